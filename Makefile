@@ -1,0 +1,106 @@
+# make            the programs, in build/bin
+# make demo       a master and three agents in a scratch directory
+# make test       all tests; ONLY=GLOB picks some by name
+# make lint       formatting and static checks; make format mends the formatting
+# make install    honours PREFIX and DESTDIR
+#
+# SANITIZE=address,undefined builds with those sanitizers. Give it a BUILD directory of its own.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+WERROR ?= -Werror
+ONLY ?= *
+
+ifeq ($(filter -j%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL))$(filter clean,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j$(shell nproc)
+endif
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla \
+            -Wno-missing-field-initializers $(WERROR)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIE -fstack-protector-strong -ffunction-sections \
+              $(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
+
+# The agent's link line lacks SQLite and libcrypto, so that a call into either does not build.
+AGENT_LIBS := -lzmq -lsodium -lyaml -ljansson -lpcre2-8 -lm
+MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
+
+SOURCE_DIRS := common pki proto states agent master
+SOURCES := $(sort $(shell find $(SOURCE_DIRS) -name '*.c'))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+C_FILES := $(sort $(shell find $(SOURCE_DIRS) tests -name '*.[ch]'))
+SCRIPTS := $(wildcard .ci/run packaging/*.sh tests/*.sh tests/*/*.sh)
+CLASSES := $(shell find states/classes -type f)
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+ARCHIVE := $(BUILD)/obj/libreeve.a
+PROGRAMS := $(BUILD)/bin/reeve
+# The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
+LIBRARY := $(BUILD)/share/reeve/classes
+
+.PHONY: all demo test check lint format install clean
+.DELETE_ON_ERROR:
+
+all: $(PROGRAMS) $(LIBRARY)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC   $<"
+	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(ARCHIVE): $(call objects,$(filter-out %/main.c,$(SOURCES)))
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/bin/reeve: $(call objects,master/cli/main.c)
+$(BUILD)/bin/reeve-master: $(call objects,master/server/main.c)
+$(BUILD)/bin/reeve-agent: $(call objects,agent/main.c)
+$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES))
+$(PROGRAMS) $(BUILD)/tests/unit: $(ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "  LINK $@"
+	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent,$@),$(AGENT_LIBS),$(MASTER_LIBS))
+
+$(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
+	@rm -rf $@ && mkdir -p $(@D) && cp -R states/classes $@
+
+demo:
+	@packaging/install-deps.sh build
+	@$(MAKE) all
+	@packaging/demo.sh $(BUILD)
+
+test:
+	@packaging/install-deps.sh build test
+	@$(MAKE) check
+
+check: all $(BUILD)/tests/unit
+	@python3 -B tests/run.py --build $(BUILD) --only '$(ONLY)'
+
+lint: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+	@clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SCRIPTS)
+	ruff check --no-cache .
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@echo "  TIDY $<"
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@$(CC) $(LANGUAGE) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@touch $@
+
+format:
+	@clang-format -i $(C_FILES)
+
+install: all
+	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
+	rm -rf $(DESTDIR)$(PREFIX)/share/reeve/classes
+	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/obj $(BUILD)/lint -name '*.d' 2>/dev/null)

@@ -1,0 +1,137 @@
+#include "common/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 64 * 1024, SMALLEST_ARRAY = 4 };
+
+/* Under AddressSanitizer a poisoned gap follows each allocation, so that overruns inside a block are found. */
+#ifdef __SANITIZE_ADDRESS__
+enum { GAP = 16 };
+#else
+enum { GAP = 0 };
+#endif
+
+struct block {
+    struct block *previous;
+    alignas(max_align_t) char data[];
+};
+
+struct deferred {
+    struct deferred *previous;
+    void (*release)(void *resource);
+    void *resource;
+};
+
+struct arena {
+    struct block *blocks;
+    struct deferred *deferred;
+    char *next;
+    size_t room, size;
+};
+
+struct arena *arena_new(void)
+{
+    return xalloc(sizeof(struct arena));
+}
+
+void arena_free(struct arena **arena)
+{
+    AUTO_FREE struct arena *self = TAKE(*arena);
+    if (!self)
+        return;
+    for (struct deferred *each = self->deferred; each; each = each->previous)
+        each->release(each->resource);
+    while (self->blocks) {
+        struct block *block = self->blocks;
+        self->blocks = block->previous;
+        free(block);
+    }
+}
+
+static char *add_block(struct arena *arena, size_t size)
+{
+    struct block *block = xrealloc(NULL, 1, sizeof(*block) + size);
+    block->previous = arena->blocks;
+    arena->blocks = block;
+    arena->size += size;
+    ASAN_POISON_MEMORY_REGION(block->data, size);
+    return block->data;
+}
+
+static void *reserve(struct arena *arena, size_t size)
+{
+    size_t padded = (MAX(size, 1) + GAP + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    char *memory;
+    if (padded > LARGEST_BLOCK / 4) {
+        memory = add_block(arena, padded);
+    } else {
+        if (padded > arena->room) {
+            arena->room = MAX(padded, MIN(MAX(arena->size, FIRST_BLOCK), LARGEST_BLOCK));
+            arena->next = add_block(arena, arena->room);
+        }
+        memory = arena->next;
+        arena->next += padded;
+        arena->room -= padded;
+    }
+    ASAN_UNPOISON_MEMORY_REGION(memory, size);
+    return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
+        abort();
+    return memset(reserve(arena, total), 0, total);
+}
+
+/* The capacity is implied: the power of two at or above the count. */
+void *arena_grow(struct arena *arena, void *array, size_t count, size_t size)
+{
+    bool full = count >= SMALLEST_ARRAY && (count & (count - 1)) == 0;
+    if (array && !full)
+        return array;
+    void *grown = arena_alloc(arena, MAX(count * 2, SMALLEST_ARRAY), size);
+    return array ? memcpy(grown, array, count * size) : grown;
+}
+
+char *arena_copy(struct arena *arena, const void *data, size_t length)
+{
+    char *copy = reserve(arena, length + 1);
+    if (length > 0)
+        memcpy(copy, data, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    AUTO_FREE char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        abort();
+    return arena_copy(arena, text, (size_t)length);
+}
+
+void arena_defer(struct arena *arena, void (*release)(void *resource), void *resource)
+{
+    struct deferred *deferred = NEW(arena, struct deferred);
+    *deferred = (struct deferred){ arena->deferred, release, resource };
+    arena->deferred = deferred;
+}
+
+size_t arena_size(const struct arena *arena)
+{
+    return arena->size;
+}

@@ -1,0 +1,57 @@
+#include "common/clock.h"
+
+#include <ctype.h>
+#include <time.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return SECONDS(now.tv_sec) + now.tv_nsec / 1000000;
+}
+
+int64_t clock_steady(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+static const struct unit {
+    const char *suffix;
+    int64_t length;
+} units[] = {
+    { "ms", 1 }, { "s", SECONDS(1) }, { "m", MINUTES(1) }, { "h", HOURS(1) }, { "d", HOURS(24) }, { "w", HOURS(168) },
+};
+
+static const struct unit *find_unit(const char *text)
+{
+    for (size_t i = 0; i < COUNT(units); i++)
+        if (starts_with(text, units[i].suffix))
+            return &units[i];
+    return NULL;
+}
+
+int duration_parse(const char *text, int64_t *out, struct error *err)
+{
+    double total = 0;
+    const char *at = text;
+    do {
+        char *end;
+        double amount = strtod(at, &end);
+        bool decimal = isdigit((unsigned char)*at) && end == at + strspn(at, "0123456789.");
+        bool bare = at == text && !*end;
+        const struct unit *unit = find_unit(bare ? "s" : end);
+        if (!decimal || !unit)
+            return error_set(err, "'%s' is not a duration; write it like 30s, 5m, 1h or 2d", text);
+        total += amount * (double)unit->length;
+        at = bare ? end : end + strlen(unit->suffix);
+    } while (*at);
+    if (total > (double)HOURS(24 * 365 * 100))
+        return error_set(err, "'%s' is more than 100 years", text);
+    *out = (int64_t)total;
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* clock.h - time in milliseconds, and durations as people write them. */
+#pragma once
+
+#include "common/error.h"
+
+#define SECONDS(n) ((int64_t)(n)*1000)
+#define MINUTES(n) (SECONDS(n) * 60)
+#define HOURS(n) (MINUTES(n) * 60)
+#define NEVER INT64_MAX
+
+/* For deadlines: it never jumps. */
+int64_t clock_steady(void);
+/* For records: since the Unix epoch. */
+int64_t clock_wall(void);
+
+/* "500ms", "30s", "5m", "1h30m", "2d", "1w", or a bare number of seconds. */
+int duration_parse(const char *text, int64_t *out, struct error *err);

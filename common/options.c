@@ -1,0 +1,144 @@
+#include "common/options.h"
+
+#include "common/clock.h"
+#include "common/suggest.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+/* An option with its field found: groups are flattened away. */
+struct bound {
+    const struct option_spec *spec;
+    void *field;
+    bool given;
+};
+
+struct parser {
+    struct arena *arena;
+    struct bound *options;
+    size_t count;
+    struct builtin {
+        bool help, version;
+        const char *config;
+    } builtin;
+};
+
+static const struct option_spec help_options[] = {
+    { "help", OPTION_FLAG, offsetof(struct builtin, help), NULL, "Show this help." },
+    { 0 },
+};
+
+static void bind_table(struct parser *parser, const struct option_spec *table, void *settings)
+{
+    for (const struct option_spec *spec = table; spec && (spec->name || spec->group); spec++) {
+        void *field = (char *)settings + spec->offset;
+        if (spec->kind == OPTION_GROUP)
+            bind_table(parser, spec->group, field);
+        else
+            PUSH(parser->arena, parser->options, parser->count, (struct bound){ spec, field });
+    }
+}
+
+static struct bound *find(struct parser *parser, const char *name, struct suggestion *near)
+{
+    *near = (struct suggestion){ .word = name };
+    for (size_t i = 0; i < parser->count; i++) {
+        if (streq(parser->options[i].spec->name, name))
+            return &parser->options[i];
+        suggest_offer(near, parser->options[i].spec->name);
+    }
+    return NULL;
+}
+
+static int parse_count(const char *text, int64_t *out, struct error *err)
+{
+    char *end;
+    errno = 0;
+    long long count = strtoll(text, &end, 10);
+    if (errno || *end || count < 1)
+        return error_set(err, "'%s' is not a whole number of 1 or more", text);
+    *out = count;
+    return 0;
+}
+
+static int assign(struct parser *parser, const struct bound *option, const char *text, struct error *err)
+{
+    struct value **list = option->field;
+    switch (option->spec->kind) {
+    case OPTION_FLAG:
+        if (!streq(text, "true") && !streq(text, "false"))
+            return error_set(err, "'%s' is neither true nor false", text);
+        *(bool *)option->field = streq(text, "true");
+        return 0;
+    case OPTION_TEXTS:
+        if (!*list)
+            *list = value_list(parser->arena);
+        list_add(*list, value_string(parser->arena, text));
+        return 0;
+    case OPTION_COUNT:
+        return parse_count(text, option->field, err);
+    case OPTION_DURATION:
+        if (duration_parse(text, option->field, err) < 0)
+            return -1;
+        return *(int64_t *)option->field > 0 ? 0 : error_set(err, "the duration must be above zero");
+    default:
+        *(const char **)option->field = text;
+        return 0;
+    }
+}
+
+/* Takes the option at **argv and its value, and leaves *argv on the last word used. */
+static int parse_option(struct parser *parser, char ***argv, struct error *err)
+{
+    const char *word = streq(**argv, "-h") ? "--help" : **argv, *equals = strchrnul(word, '=');
+    const char *start = word + MIN(strspn(word, "-"), 2), *name = arena_copy(parser->arena, start, equals - start);
+    struct suggestion near;
+    struct bound *option = find(parser, name, &near);
+    if (!option)
+        return error_set(err, "unknown option %.*s%s", (int)(equals - word), word, suggest_hint(&near));
+    const char *text = *equals ? equals + 1 : option->spec->kind == OPTION_FLAG ? "true" : *++*argv;
+    if (!text)
+        return error_set(err, "--%s needs a value: %s", name, option->spec->placeholder);
+    option->given = true;
+    return assign(parser, option, text, err) < 0 ? error_wrap(err, "--%s", name) : 0;
+}
+
+static void print_help(const struct parser *parser, const struct usage *usage)
+{
+    printf("Usage: %s [OPTION]...%s%s\n\n%s\n\nOptions:\n", usage->program, *usage->operands ? " " : "",
+           usage->operands, usage->summary);
+    for (size_t i = 0; i < parser->count; i++) {
+        const struct option_spec *spec = parser->options[i].spec;
+        AUTO_FREE char *left = xprintf("--%s %s", spec->name, spec->placeholder ? spec->placeholder : "");
+        printf("  %-24s %s\n", left, spec->help);
+    }
+}
+
+int options_parse(struct arena *arena, const struct usage *usage, char **argv, void *settings, struct value **operands,
+                  struct error *err)
+{
+    struct parser parser = { .arena = arena };
+    bind_table(&parser, usage->options, settings);
+    bind_table(&parser, help_options, &parser.builtin);
+
+    struct value *words = value_list(arena);
+    for (bool more_options = true; *argv; argv++) {
+        if (!more_options || (*argv)[0] != '-' || streq(*argv, "-"))
+            list_add(words, value_string(arena, *argv));
+        else if (streq(*argv, "--"))
+            more_options = false;
+        else if (parse_option(&parser, &argv, err) < 0)
+            return error_note(err, "Try '%s --help'.", usage->program);
+    }
+    if (parser.builtin.help) {
+        print_help(&parser, usage);
+        return OPTIONS_ANSWERED;
+    }
+    if (value_count(words) < usage->min_operands)
+        return error_set(err, "usage: %s [OPTION]... %s", usage->program, usage->operands);
+    if (value_count(words) > usage->max_operands)
+        return error_set(err, "unexpected argument '%s'; usage: %s [OPTION]... %s",
+                         value_text(value_at(words, usage->max_operands)), usage->program, usage->operands);
+    *operands = words;
+    return OPTIONS_PARSED;
+}

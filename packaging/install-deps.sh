@@ -1,0 +1,63 @@
+#!/bin/sh
+# Installs the missing Debian packages of the named groups (build, test, lint).
+# Without root, or on another distribution, it says what to install instead.
+set -eu
+
+# A row: group, a command or header that shows the package is there, its Debian name, its Fedora and EL name.
+packages() {
+    cat <<'TABLE'
+build cc           gcc            gcc
+build stdio.h      libc6-dev      glibc-devel
+build zmq.h        libzmq3-dev    zeromq-devel
+build sodium.h     libsodium-dev  libsodium-devel
+build msgpack.h    libmsgpack-dev msgpack-devel
+build yaml.h       libyaml-dev    libyaml-devel
+build jansson.h    libjansson-dev jansson-devel
+build pcre2.h      libpcre2-dev   pcre2-devel
+build sqlite3.h    libsqlite3-dev sqlite-devel
+build openssl/cms.h libssl-dev    openssl-devel
+test  python3      python3        python3
+test  openssl      openssl        openssl
+lint  clang-format clang-format   clang-tools-extra
+lint  clang-tidy   clang-tidy     clang-tools-extra
+lint  shellcheck   shellcheck     ShellCheck
+TABLE
+}
+
+present() {
+    case $1 in
+    *.h) echo "#if !__has_include(<$1>)
+#error
+#endif" | "${CC:-cc}" -E - >/dev/null 2>&1 ;;
+    *) PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null ;;
+    esac
+}
+
+# Prints the names of the missing packages for a family: debian or fedora.
+missing() {
+    packages | while read -r group probe debian fedora; do
+        case " $groups " in *" $group "*) ;; *) continue ;; esac
+        present "$probe" && continue
+        if [ "$1" = debian ]; then echo "$debian"; else echo "$fedora"; fi
+    done | uniq | paste -sd ' '
+}
+
+groups=$*
+wanted=$(missing debian)
+[ -n "$wanted" ] || exit 0
+
+if grep -qsx 'ID=debian' /etc/os-release && [ "$(id -u)" = 0 ]; then
+    echo "Installing: $wanted"
+    export DEBIAN_FRONTEND=noninteractive
+    apt-get -qq update
+    # shellcheck disable=SC2086 # a list of words
+    apt-get -qq install -y --no-install-recommends $wanted >/dev/null
+    exit 0
+fi
+
+cat >&2 <<TEXT
+Some packages are missing. Install them as root, then run this command again.
+  Debian, Ubuntu:   apt-get install $wanted
+  Fedora, EL+EPEL:  dnf install $(missing fedora)
+TEXT
+exit 1

@@ -1,0 +1,47 @@
+"""What all system tests use: the built programs, and sites on disk."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ["REEVE_BUILD"]) / "bin"
+
+# A sanitizer's finding must not pass for one of the programs' own exit statuses.
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+def write_files(top, files):
+    """Write {path: text or bytes} below top, and return top."""
+    for name, content in files.items():
+        path = top / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return top
+
+
+def run(program, *args, status=0, **options):
+    """Run one of the built programs, require that exit status, and return the finished process."""
+    command = [str(BIN / program), *map(str, args)]
+    options.setdefault("timeout", 120)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", **options)
+    assert done.returncode == status, f"{command} exited {done.returncode}, not {status}\n{done.stdout}{done.stderr}"
+    return done
+
+
+def reeve(*args, **options):
+    return run("reeve", *args, **options)
+
+
+def reeve_json(*args, **options):
+    return json.loads(reeve(*args, "--json", **options).stdout)
+
+
+def same(got, want):
+    assert got == want, f"\n  got  {got!r}\n  want {want!r}"
+
+
+def contains(text, *parts):
+    for part in parts:
+        assert part in text, f"{part!r} is not in:\n{text}"

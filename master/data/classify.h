@@ -1,0 +1,16 @@
+/* classify.h - which classes a node gets, from the site:: keys and its tags. */
+#pragma once
+
+#include "master/data/lookup.h"
+
+struct classification {
+    const struct value *classes; /* frozen: names as they were written, each with its position */
+    int64_t interval;            /* as in struct catalog */
+    int64_t chaos_seed;
+};
+
+int classify(struct arena *arena, const struct node *node, struct lookup *lookup, struct classification *out,
+             struct error *err);
+
+/* profile::ssh::base becomes profile.ssh.base. */
+const char *class_name_dotted(struct arena *arena, const char *name);

@@ -1,0 +1,37 @@
+/* node.h - one node as the hierarchy and the templates see it. */
+#pragma once
+
+#include "master/data/site.h"
+
+/* What is known of a node before the site has its say. The values are frozen, or NULL. */
+struct node_input {
+    const char *name;
+    const struct value *facts; /* reported; NULL takes the site's sample facts, if it has any */
+    const struct value *tags;  /* granted by its join token */
+    const struct value *pins;  /* from node_pin_facts; NULL for local commands */
+};
+
+/* All frozen. */
+struct node {
+    const struct site *site;
+    const char *name;
+    const char *environment;
+    const struct value *facts;   /* with the pins and then the inventory's facts on top */
+    const struct value *grains;  /* the facts, and Salt's core grains derived from them */
+    const struct value *trusted; /* certname, hostname, domain, tags */
+    const struct value *tags;
+};
+
+int node_resolve(struct arena *arena, const struct site *site, const struct node_input *input, const struct node **out,
+                 struct error *err);
+
+/*
+ * Returns pins, which may be NULL, with an entry added for each reported fact that chooses a level of the hierarchy
+ * and has none yet. The result is a frozen map, to be stored and passed in node_input from then on. A node with pins is
+ * enrolled: where the hierarchy reads the host's name it gets the enrolled one.
+ */
+const struct value *node_pin_facts(struct arena *arena, const struct site *site, const struct value *facts,
+                                   const struct value *pins);
+
+/* Letters, digits, dots, dashes and underscores, starting with a letter or digit: safe as one component of a path. */
+bool node_name_valid(const char *name);

@@ -1,0 +1,14 @@
+/* scan.h - reads a site directory into a tree: the one place where the compiler's input touches the file system. */
+#pragma once
+
+#include "master/data/tree.h"
+#include "pki/digest.h"
+
+/*
+ * Takes hiera.yaml and its data directories, reeve.yaml and its class_paths, inventory.yaml, facts/, classes/ and the
+ * library that was installed with this program. It leaves out version control and editors' leftovers.
+ */
+int scan_site(struct arena *arena, const char *dir, struct tree *out, struct error *err);
+
+/* Changes whenever scan_site would give another answer, a failure included. It reads no data or class. */
+struct digest scan_stamp(const char *dir);

@@ -1,0 +1,31 @@
+/* site.h - a tree with its configuration, inventory and data parsed and frozen. Any thread may use it. */
+#pragma once
+
+#include "common/value.h"
+#include "master/data/tree.h"
+
+struct site;
+
+struct site_options {
+    const char *dir;                /* where relative key files in hiera.yaml are */
+    const struct value *pkcs7_keys; /* paths of private keys to try besides those; may be NULL */
+    const char *environment;        /* NULL leaves it to the inventory */
+};
+
+/* The site lives in arena and borrows tree. A data file that does not parse fails only the lookups that reach it. */
+int site_open(struct arena *arena, const struct tree *tree, const struct site_options *options, const struct site **out,
+              struct error *err);
+
+/* Fails on the first data file that does not parse, whichever node would read it. */
+int site_check(const struct site *site, struct error *err);
+
+const struct tree *site_tree(const struct site *site);
+
+/* The prefixes in the tree under which salt:// looks, in order: "classes/", the class_paths, the library. */
+const struct value *site_class_roots(const struct site *site);
+
+/* The file at salt://path, or NULL. */
+const struct tree_file *site_class_file(const struct site *site, const char *path);
+
+/* facts/NAME.json, else facts/default.json, else NULL. */
+const struct value *site_sample_facts(const struct site *site, const char *name);

@@ -1,0 +1,22 @@
+/* validate.h - what the compiler asks about state functions. The answers come from the modules' argument tables. */
+#pragma once
+
+#include "proto/catalog.h"
+
+/* Which file content a function takes. The compiler resolves it into the state's contents. */
+enum content_kind {
+    CONTENT_NONE,
+    /*
+     * One content, from a salt:// source (of a list, the first that exists), contents or contents_pillar, rendered if
+     * template says so. None if the state has none of these, or if its source is on the node.
+     */
+    CONTENT_FILE,
+    CONTENT_TREE, /* one for each file below a salt:// source */
+};
+enum content_kind state_content_kind(const char *function);
+
+/*
+ * Checks the function and the names and types of the arguments, before contents are resolved. The error has the
+ * position of the argument, or else of the state, and suggests a spelling.
+ */
+int state_validate(struct arena *arena, const struct state *state, struct error *err);

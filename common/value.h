@@ -34,6 +34,7 @@ struct value {
     bool binary : 1;  /* a string that is not text */
     bool tuple : 1;   /* a list that templates treat as Python's tuple */
     bool literal : 1; /* data with nothing below it to interpolate or decrypt */
+    bool foreign : 1; /* a string that stands for a Ruby symbol or a huge integer, which a lookup refuses */
     struct pos pos;
     union {
         bool boolean;

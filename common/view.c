@@ -7,12 +7,19 @@ struct view {
     struct trace *trace;
 };
 
+static uint32_t tick(const struct trace *trace)
+{
+    return trace->clock ? ++*trace->clock : 0;
+}
+
 static struct value *fetch(void *self, const struct value *key)
 {
     struct view *view = self;
     const struct value *source = view->trace->seen;
     struct trace *child = NEW(view->arena, struct trace);
     child->key = key;
+    child->clock = view->trace->clock;
+    child->fetched_at = tick(child);
     child->next = view->trace->children;
     view->trace->children = child;
     const struct value *item =
@@ -24,6 +31,7 @@ static const struct value *shape(void *self)
 {
     struct view *view = self;
     view->trace->listed = true;
+    view->trace->listed_at = tick(view->trace);
     return view->trace->seen;
 }
 

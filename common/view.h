@@ -14,6 +14,9 @@ struct trace {
     const struct value *seen; /* the frozen value there, or NULL for a miss */
     bool listed;              /* its keys and their order, or its length, were read too */
     struct trace *children, *next;
+    /* Optional: set clock at the root, and every read below it takes the next tick. */
+    uint32_t *clock;
+    uint32_t fetched_at, listed_at;
 };
 
 /* Fills in trace, whose children go in arena. A scalar or NULL comes back as it is. */

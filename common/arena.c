@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 #include <stdalign.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum { FIRST_BLOCK = 512, LARGEST_BLOCK = 64 * 1024, SMALLEST_ARRAY = 4 };
@@ -30,6 +31,7 @@ struct arena {
     struct deferred *deferred;
     char *next;
     size_t room, size;
+    atomic_size_t keepers; /* besides its owner */
 };
 
 struct arena *arena_new(void)
@@ -39,8 +41,8 @@ struct arena *arena_new(void)
 
 void arena_free(struct arena **arena)
 {
-    AUTO_FREE struct arena *self = TAKE(*arena);
-    if (!self)
+    struct arena *self = TAKE(*arena);
+    if (!self || atomic_fetch_sub(&self->keepers, 1) > 0)
         return;
     for (struct deferred *each = self->deferred; each; each = each->previous)
         each->release(each->resource);
@@ -49,6 +51,7 @@ void arena_free(struct arena **arena)
         self->blocks = block->previous;
         free(block);
     }
+    free(self);
 }
 
 static char *add_block(struct arena *arena, size_t size)
@@ -129,6 +132,18 @@ void arena_defer(struct arena *arena, void (*release)(void *resource), void *res
     struct deferred *deferred = NEW(arena, struct deferred);
     *deferred = (struct deferred){ arena->deferred, release, resource };
     arena->deferred = deferred;
+}
+
+static void let_go(void *resource)
+{
+    struct arena *arena = resource;
+    arena_free(&arena);
+}
+
+void arena_keep(struct arena *holder, struct arena *other)
+{
+    atomic_fetch_add(&other->keepers, 1);
+    arena_defer(holder, let_go, other);
 }
 
 size_t arena_size(const struct arena *arena)

@@ -31,5 +31,8 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3) __
 /* Calls release(resource) when the arena is freed, latest first. */
 void arena_defer(struct arena *arena, void (*release)(void *resource), void *resource);
 
+/* Keeps other alive until holder is freed too. Any thread that may use other may do this. */
+void arena_keep(struct arena *holder, struct arena *other);
+
 /* Bytes taken from the system, for callers that enforce a limit. */
 size_t arena_size(const struct arena *arena);

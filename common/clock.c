@@ -1,6 +1,8 @@
 #include "common/clock.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
 #include <time.h>
 
 static int64_t read_clock(clockid_t clock)
@@ -18,6 +20,22 @@ int64_t clock_steady(void)
 int64_t clock_wall(void)
 {
     return read_clock(CLOCK_REALTIME);
+}
+
+struct timestamp timestamp_of(int64_t wall)
+{
+    struct timestamp stamp;
+    struct tm parts;
+    gmtime_r(&(time_t){ wall / 1000 }, &parts);
+    size_t length = strftime(stamp.text, sizeof stamp.text, "%F %T", &parts);
+    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(wall % 1000));
+    return stamp;
+}
+
+int poll_timeout(int64_t deadline)
+{
+    int64_t left = deadline - clock_steady();
+    return (int)MIN(MAX(left, 0), INT_MAX);
 }
 
 static const struct unit {

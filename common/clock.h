@@ -13,5 +13,14 @@ int64_t clock_steady(void);
 /* For records: since the Unix epoch. */
 int64_t clock_wall(void);
 
+/* A wall time as UTC text that sorts, and that SQLite's date functions read: "2026-01-31 09:30:00.000Z". */
+struct timestamp {
+    char text[32];
+};
+struct timestamp timestamp_of(int64_t wall);
+
+/* The wait from now until a deadline, as poll takes it. */
+int poll_timeout(int64_t deadline);
+
 /* "500ms", "30s", "5m", "1h30m", "2d", "1w", or a bare number of seconds. */
 int duration_parse(const char *text, int64_t *out, struct error *err);

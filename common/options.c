@@ -1,7 +1,10 @@
 #include "common/options.h"
 
 #include "common/clock.h"
+#include "common/fileio.h"
+#include "common/json.h"
 #include "common/suggest.h"
+#include "common/yaml.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,6 +28,12 @@ struct parser {
 
 static const struct option_spec help_options[] = {
     { "help", OPTION_FLAG, offsetof(struct builtin, help), NULL, "Show this help." },
+    { 0 },
+};
+
+static const struct option_spec daemon_options[] = {
+    { "config", OPTION_TEXT, offsetof(struct builtin, config), "FILE", "Read options from this YAML file." },
+    { "version", OPTION_FLAG, offsetof(struct builtin, version), NULL, "Show the version." },
     { 0 },
 };
 
@@ -103,6 +112,55 @@ static int parse_option(struct parser *parser, char ***argv, struct error *err)
     return assign(parser, option, text, err) < 0 ? error_wrap(err, "--%s", name) : 0;
 }
 
+/* A setting means what the same word would mean on the command line. */
+static int assign_setting(struct parser *parser, const struct bound *option, const struct value *value,
+                          struct error *err)
+{
+    if (value_is_container(value) || value->type == VALUE_NULL)
+        return error_set(err, "it needs one value, not %s", value_type_name(value->type));
+    AUTO_BUF struct buf word = { 0 };
+    if (value->type == VALUE_STRING)
+        buf_add_text(&word, value_text(value));
+    else if (value->type == VALUE_BOOL && option->spec->kind != OPTION_FLAG)
+        buf_add_text(&word, value->boolean ? "on" : "off"); /* YAML reads these two words as booleans */
+    else
+        json_write(value, false, &word);
+    return assign(parser, option, arena_strdup(parser->arena, buf_text(&word)), err);
+}
+
+static int apply_setting(struct parser *parser, const struct value *key, const struct value *value, struct error *err)
+{
+    char *name = arena_strdup(parser->arena, value_text(key) ? value_text(key) : "");
+    for (char *underscore = name; (underscore = strchr(underscore, '_'));)
+        *underscore = '-';
+    struct suggestion near;
+    const struct bound *option = find(parser, name, &near);
+    if (!option)
+        return error_set(err, "unknown setting '%s'%s", name, suggest_hint(&near));
+    bool many = option->spec->kind == OPTION_TEXTS && value->type == VALUE_LIST;
+    for (size_t i = 0; !option->given && i < (many ? value_count(value) : 1); i++)
+        if (assign_setting(parser, option, many ? value_at(value, i) : value, err) < 0)
+            return error_wrap(err, "%s", name);
+    return 0;
+}
+
+static int read_config(struct parser *parser, const char *default_path, struct error *err)
+{
+    const char *path = parser->builtin.config ? parser->builtin.config : default_path;
+    AUTO(buf_wipe) struct buf text = { 0 };
+    if (file_read(AT_FDCWD, path, MIB(1), &text, err) < 0)
+        return !parser->builtin.config && err->errnum == ENOENT ? 0 : -1;
+    struct value *settings;
+    if (yaml_read(parser->arena, buf_bytes(&text), path, YAML_SALT, &settings, err) < 0)
+        return -1;
+    if (settings->type != VALUE_MAP && settings->type != VALUE_NULL)
+        return error_at(err, settings->pos, "expected lines of 'option: value'");
+    FOR_EACH_ENTRY(key, value, settings)
+        if (apply_setting(parser, key, value, err) < 0)
+            return error_locate(err, key->pos);
+    return 0;
+}
+
 static void print_help(const struct parser *parser, const struct usage *usage)
 {
     printf("Usage: %s [OPTION]...%s%s\n\n%s\n\nOptions:\n", usage->program, *usage->operands ? " " : "",
@@ -112,6 +170,8 @@ static void print_help(const struct parser *parser, const struct usage *usage)
         AUTO_FREE char *left = xprintf("--%s %s", spec->name, spec->placeholder ? spec->placeholder : "");
         printf("  %-24s %s\n", left, spec->help);
     }
+    if (usage->config)
+        printf("\nOptions can also be set in %s, without the dashes. The command line wins.\n", usage->config);
 }
 
 int options_parse(struct arena *arena, const struct usage *usage, char **argv, void *settings, struct value **operands,
@@ -119,6 +179,8 @@ int options_parse(struct arena *arena, const struct usage *usage, char **argv, v
 {
     struct parser parser = { .arena = arena };
     bind_table(&parser, usage->options, settings);
+    size_t own_count = parser.count;
+    bind_table(&parser, usage->config ? daemon_options : NULL, &parser.builtin);
     bind_table(&parser, help_options, &parser.builtin);
 
     struct value *words = value_list(arena);
@@ -134,6 +196,13 @@ int options_parse(struct arena *arena, const struct usage *usage, char **argv, v
         print_help(&parser, usage);
         return OPTIONS_ANSWERED;
     }
+    if (parser.builtin.version) {
+        printf("%s " REEVE_VERSION "\n", usage->program);
+        return OPTIONS_ANSWERED;
+    }
+    parser.count = own_count; /* a file cannot ask for help or name another file */
+    if (usage->config && read_config(&parser, usage->config, err) < 0)
+        return -1;
     if (value_count(words) < usage->min_operands)
         return error_set(err, "usage: %s [OPTION]... %s", usage->program, usage->operands);
     if (value_count(words) > usage->max_operands)

@@ -1,0 +1,58 @@
+#include "common/daemon.h"
+
+#include "common/fileio.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STATE_FORMAT = 1 };
+
+static int check_format(int dir, const char *role, struct error *err)
+{
+    AUTO_FREE char *wanted = xprintf("reeve %s %d\n", role, STATE_FORMAT);
+    AUTO_BUF struct buf found = { 0 };
+    if (file_read(dir, "format", KIB(1), &found, err) < 0)
+        return err->errnum == ENOENT ? file_replace(dir, "format", bytes_of(wanted), err) : -1;
+    if (!streq(buf_text(&found), wanted))
+        return error_set(err, "it is marked '%.*s', and this program needs 'reeve %s %d'",
+                         (int)strcspn(buf_text(&found), "\n"), buf_text(&found), role, STATE_FORMAT);
+    return 0;
+}
+
+static int claim(const char *path, const char *role, struct error *err)
+{
+    if (dir_make_path(path, 0700, err) < 0)
+        return -1;
+    AUTO_CLOSE int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+    if (dir < 0 || fstat(dir, &status) < 0)
+        return error_errno(err, errno, "opening it");
+    if (status.st_uid != geteuid())
+        return error_set(err, "it belongs to uid %u, and this program runs as uid %u", status.st_uid, geteuid());
+    if (flock(dir, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK ? error_set(err, "another process is using it") : error_errno(err, errno, "lock");
+    return check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
+}
+
+int state_dir_open(const char *path, const char *role, struct error *err)
+{
+    int dir = claim(path, role, err);
+    return dir < 0 ? error_wrap(err, "state directory %s", path) : dir;
+}
+
+int stop_signals_open(struct error *err)
+{
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    sigaddset(&stop, SIGINT);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    int fd = signalfd(-1, &stop, SFD_CLOEXEC | SFD_NONBLOCK);
+    return fd < 0 ? error_errno(err, errno, "signalfd") : fd;
+}

@@ -1,0 +1,13 @@
+/* daemon.h - what every long-running program does first. */
+#pragma once
+
+#include "common/error.h"
+
+/*
+ * Makes the state directory of an "agent" or a "master" if it is missing, and returns a descriptor that holds its
+ * lock. It refuses, changing nothing, one that belongs to another user, another role or another format.
+ */
+int state_dir_open(const char *path, const char *role, struct error *err);
+
+/* Returns a descriptor that becomes readable on SIGTERM or SIGINT. Call it before any thread starts. */
+int stop_signals_open(struct error *err);

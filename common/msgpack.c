@@ -1,0 +1,232 @@
+/*
+ * msgpack-c packs. Its unpacker allocates whatever a header declares and stops at 32 levels, so reading is done here:
+ * memory is spent only on items that are really there.
+ */
+#include "common/msgpack.h"
+
+#include <inttypes.h>
+#include <msgpack.h>
+
+static int add_to_buf(void *buf, const char *data, size_t length)
+{
+    buf_add(buf, data, length);
+    return 0;
+}
+
+static void pack(msgpack_packer *packer, const struct value *value)
+{
+    switch (value->type) {
+    case VALUE_NULL:
+    case VALUE_OBJECT:
+        msgpack_pack_nil(packer);
+        break;
+    case VALUE_BOOL:
+        (value->boolean ? msgpack_pack_true : msgpack_pack_false)(packer);
+        break;
+    case VALUE_INT:
+        msgpack_pack_int64(packer, value->integer);
+        break;
+    case VALUE_FLOAT:
+        msgpack_pack_double(packer, value->real);
+        break;
+    case VALUE_STRING:
+        (value->binary ? msgpack_pack_bin : msgpack_pack_str)(packer, value->string.length);
+        msgpack_pack_str_body(packer, value->string.data, value->string.length);
+        break;
+    case VALUE_LIST:
+        msgpack_pack_array(packer, value_count(value));
+        FOR_EACH_ITEM(item, value)
+            pack(packer, item);
+        break;
+    case VALUE_MAP:
+        msgpack_pack_map(packer, value_count(value));
+        FOR_EACH_ENTRY(key, item, value) {
+            pack(packer, key);
+            pack(packer, item);
+        }
+        break;
+    }
+}
+
+void msgpack_write(const struct value *value, struct buf *out)
+{
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, out, add_to_buf);
+    pack(&packer, value);
+}
+
+struct bytes msgpack_bytes(struct arena *arena, const struct value *value)
+{
+    AUTO_BUF struct buf packed = { 0 };
+    msgpack_write(value, &packed);
+    return (struct bytes){ arena_copy(arena, packed.data, packed.length), packed.length };
+}
+
+enum kind { UNKNOWN, NIL, BOOLEAN, UNSIGNED, SIGNED, REAL, TEXT, BINARY, ARRAY, MAP };
+
+/* A range of first bytes. The number (a value or a length) follows in `width` bytes, or else is the byte less base. */
+static const struct form {
+    uint8_t first, last;
+    enum kind kind;
+    uint8_t width;
+    int base;
+} forms[] = {
+    { 0x00, 0x7f, UNSIGNED, 0, 0 }, { 0xa0, 0xbf, TEXT, 0, 0xa0 }, { 0x80, 0x8f, MAP, 0, 0x80 },
+    { 0x90, 0x9f, ARRAY, 0, 0x90 }, { 0xc0, 0xc0, NIL },           { 0xc2, 0xc3, BOOLEAN, 0, 0xc2 },
+    { 0xc4, 0xc4, BINARY, 1 },      { 0xc5, 0xc5, BINARY, 2 },     { 0xc6, 0xc6, BINARY, 4 },
+    { 0xca, 0xca, REAL, 4 },        { 0xcb, 0xcb, REAL, 8 },       { 0xcc, 0xcc, UNSIGNED, 1 },
+    { 0xcd, 0xcd, UNSIGNED, 2 },    { 0xce, 0xce, UNSIGNED, 4 },   { 0xcf, 0xcf, UNSIGNED, 8 },
+    { 0xd0, 0xd0, SIGNED, 1 },      { 0xd1, 0xd1, SIGNED, 2 },     { 0xd2, 0xd2, SIGNED, 4 },
+    { 0xd3, 0xd3, SIGNED, 8 },      { 0xd9, 0xd9, TEXT, 1 },       { 0xda, 0xda, TEXT, 2 },
+    { 0xdb, 0xdb, TEXT, 4 },        { 0xdc, 0xdc, ARRAY, 2 },      { 0xdd, 0xdd, ARRAY, 4 },
+    { 0xde, 0xde, MAP, 2 },         { 0xdf, 0xdf, MAP, 4 },        { 0xe0, 0xff, SIGNED, 0, 0x100 },
+    { 0x00, 0xff, UNKNOWN },
+};
+
+struct reader {
+    struct arena *arena;
+    struct bytes rest;
+    size_t items;
+    const char *problem;
+};
+
+static void *refuse(struct reader *reader, const char *problem)
+{
+    reader->problem = problem;
+    return NULL;
+}
+
+static const char *take(struct reader *reader, uint64_t length)
+{
+    if (length > reader->rest.length)
+        return refuse(reader, "it is cut short");
+    const char *taken = reader->rest.data;
+    reader->rest = (struct bytes){ taken + length, reader->rest.length - length };
+    return taken;
+}
+
+static const struct form *read_header(struct reader *reader, uint64_t *number)
+{
+    const uint8_t *lead = (const uint8_t *)take(reader, 1);
+    if (!lead)
+        return NULL;
+    const struct form *form = forms;
+    while (*lead < form->first || *lead > form->last)
+        form++;
+    const uint8_t *digits = (const uint8_t *)take(reader, form->width);
+    if (!digits)
+        return NULL;
+    if (form->width == 0)
+        *number = (uint64_t)(int64_t)(*lead - form->base);
+    else
+        *number = form->kind == SIGNED && digits[0] >= 0x80 ? UINT64_MAX : 0;
+    for (size_t i = 0; i < form->width; i++)
+        *number = *number << 8 | digits[i];
+    return form;
+}
+
+static double real_of(uint64_t bits, size_t width)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = { (uint32_t)bits };
+    union {
+        uint64_t bits;
+        double real;
+    } wide = { bits };
+    return width == sizeof narrow ? narrow.real : wide.real;
+}
+
+static struct value *read_value(struct reader *reader, int depth);
+
+static struct value *read_list(struct reader *reader, uint64_t count, int depth)
+{
+    struct value *list = value_list(reader->arena);
+    while (count-- > 0) {
+        const struct value *item = read_value(reader, depth + 1);
+        if (!item)
+            return NULL;
+        list_add(list, item);
+    }
+    return list;
+}
+
+static struct value *read_map(struct reader *reader, uint64_t count, int depth)
+{
+    struct value *map = value_map(reader->arena);
+    while (count-- > 0) {
+        const struct value *key = read_value(reader, depth + 1), *item = key ? read_value(reader, depth + 1) : NULL;
+        if (!item)
+            return NULL;
+        if (value_is_container(key) || map_find(map, key))
+            return refuse(reader, "a key is repeated, or is no scalar");
+        map_put(map, key, item);
+    }
+    return map;
+}
+
+static struct value *read_value(struct reader *reader, int depth)
+{
+    if (depth > VALUE_MAX_DEPTH || ++reader->items > MSGPACK_MAX_ITEMS)
+        return refuse(reader, "it nests too deeply or has too many items");
+    uint64_t number;
+    const struct form *form = read_header(reader, &number);
+    if (!form)
+        return NULL;
+    struct arena *arena = reader->arena;
+    switch (form->kind) {
+    case NIL:
+        return value_null(arena);
+    case BOOLEAN:
+        return value_bool(arena, number);
+    case UNSIGNED:
+        return number > INT64_MAX ? refuse(reader, "an integer is too large") : value_int(arena, (int64_t)number);
+    case SIGNED:
+        return value_int(arena, (int64_t)number);
+    case REAL:
+        return value_float(arena, real_of(number, form->width));
+    case TEXT:
+    case BINARY: {
+        struct bytes string = { take(reader, number), number };
+        return string.data ? (form->kind == TEXT ? value_bytes : value_binary)(arena, string) : NULL;
+    }
+    case ARRAY:
+        return read_list(reader, number, depth);
+    case MAP:
+        return read_map(reader, number, depth);
+    default:
+        return refuse(reader, "it holds an unknown type");
+    }
+}
+
+int msgpack_read(struct arena *arena, struct bytes data, struct value **out, struct error *err)
+{
+    struct reader reader = { arena, data };
+    struct value *value = read_value(&reader, 0);
+    if (!value || reader.rest.length > 0)
+        return error_set(err, "bad MessagePack: %s", value ? "bytes follow its end" : reader.problem);
+    *out = value;
+    return 0;
+}
+
+struct value *msgpack_record(struct arena *arena, int64_t version)
+{
+    struct value *record = value_map(arena);
+    map_set_int(record, "format", version);
+    return record;
+}
+
+int msgpack_read_record(struct arena *arena, struct bytes data, const char *what, int64_t version, struct value **out,
+                        struct error *err)
+{
+    struct value *record;
+    if (msgpack_read(arena, data, &record, err) < 0)
+        return error_wrap(err, "the %s is damaged", what);
+    int64_t found = map_int(record, "format", 0);
+    if (found != version)
+        return error_set(err, "the %s has format %" PRId64 ", and this release reads format %" PRId64, what, found,
+                         version);
+    *out = record;
+    return 0;
+}

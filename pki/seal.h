@@ -1,0 +1,34 @@
+/*
+ * seal.h - signatures, sealed boxes and objects. Each function adds its result to out.
+ *
+ * A signed text is the signature, a label that says what it is, a NUL and the payload. So a signature made for one
+ * purpose is worth nothing for another.
+ */
+#pragma once
+
+#include "pki/digest.h"
+#include "pki/keys.h"
+
+void sign(const struct signer *signer, const char *label, struct bytes payload, struct buf *out);
+
+/* True if key signed it under that label. *payload then points into text. */
+bool verify(const struct public_key *key, const char *label, struct bytes text, struct bytes *payload);
+
+/* A sealed box hides its content but says nothing of its sender: sign first, and name the recipient inside. */
+int seal(const struct public_key *recipient, struct bytes plain, struct buf *out, struct error *err);
+bool unseal(const struct key_pair *recipient, struct bytes sealed, struct buf *out);
+
+/*
+ * An object is encrypted under a key made from its content and the master's secret, and named by the digest of the
+ * result. Equal content gives one object, which anyone can check against its name and only a holder of the key can
+ * read.
+ */
+struct object_ref {
+    struct digest name;
+    struct secret key;
+};
+#define OBJECT_OVERHEAD 16
+
+struct object_ref object_make_ref(const struct secret *master_secret, struct bytes plain);
+void object_encrypt(const struct object_ref *ref, struct bytes plain, struct buf *out);
+bool object_decrypt(const struct object_ref *ref, struct bytes object, struct buf *out);

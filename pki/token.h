@@ -1,0 +1,32 @@
+/*
+ * token.h - join strings: where the master is, which keys it has, and a secret that lets a host in.
+ *
+ * The secret never travels. It yields a CURVE key, which opens the door, and a signing key, which proves the token
+ * over the joining host's name and keys. The master stores only their public halves.
+ */
+#pragma once
+
+#include "pki/keys.h"
+
+#define ADDRESS_SIZE 272
+
+struct master_contact {
+    char address[ADDRESS_SIZE]; /* HOST:PORT */
+    struct public_key root, curve;
+};
+
+struct token {
+    struct master_contact master;
+    struct secret secret;
+};
+
+struct token_keys {
+    struct key_pair curve;
+    struct signer proof;
+};
+
+void token_derive_keys(const struct token *token, struct token_keys *out);
+
+/* reeve1:HOST:PORT/KEYS. A checksum covers the keys but not the address, which may be edited. */
+void token_format(const struct token *token, struct buf *out);
+int token_parse(const char *text, struct token *out, struct error *err);

@@ -1,8 +1,20 @@
 #include "proto/catalog.h"
 
+#include "proto/unpack.h"
+
 int content_stream(const struct content *content, content_consumer *consume, void *context, struct error *err)
 {
-    return consume(context, (struct bytes){ content->data, content->size }, err);
+    const struct pieces *pieces = content->pieces;
+    if (!pieces)
+        return consume(context, (struct bytes){ content->data, content->size }, err);
+    for (size_t i = 0; i < pieces->count; i++) {
+        AUTO(buf_wipe) struct buf piece = { 0 };
+        if (!object_load(pieces->source, &pieces->refs[i], &piece))
+            return error_set(err, "a piece of the file is missing from the agent's cache, or damaged");
+        if (consume(context, buf_bytes(&piece), err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int add_piece(void *out, struct bytes piece, struct error *err)

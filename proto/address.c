@@ -1,0 +1,52 @@
+#include "proto/address.h"
+
+#include <stdio.h>
+
+int address_parse(const char *text, struct address *out, struct error *err)
+{
+    static const char host_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_%:";
+    const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : "";
+    bool bracketed = colon && text[0] == '[' && colon[-1] == ']';
+    const char *host = text + bracketed;
+    size_t length = colon ? (size_t)(colon - host) - bracketed : 0, digits = strspn(port, "0123456789");
+    unsigned long number = strtoul(port, NULL, 10);
+    if (length == 0 || length >= sizeof out->host || strspn(host, host_characters) < length ||
+        (!bracketed && memchr(host, ':', length)) || digits == 0 || port[digits] || number > UINT16_MAX)
+        return error_set(err, "'%s' is not HOST:PORT, such as 10.0.0.1:7460 or [::1]:7460", text);
+    *out = (struct address){ .port = (unsigned)number };
+    memcpy(out->host, host, length);
+    return 0;
+}
+
+void address_format(const struct address *address, struct buf *out)
+{
+    buf_printf(out, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u", address->host, address->port);
+}
+
+bool address_is_wildcard(const struct address *address)
+{
+    return streq(address->host, "0.0.0.0") || streq(address->host, "::");
+}
+
+int address_resolve(const struct address *address, size_t choice, struct buf *out, struct error *err)
+{
+    struct addrinfo *found;
+    int problem = getaddrinfo(address->host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
+    if (problem)
+        return error_set(err, "resolving %s: %s", address->host, gai_strerror(problem));
+    size_t count = 1;
+    for (const struct addrinfo *each = found->ai_next; each; each = each->ai_next)
+        count++;
+    const struct addrinfo *chosen = found;
+    for (choice %= count; choice > 0 && chosen->ai_next; choice--)
+        chosen = chosen->ai_next;
+    struct address numeric = { .port = address->port };
+    problem =
+        getnameinfo(chosen->ai_addr, chosen->ai_addrlen, numeric.host, sizeof numeric.host, NULL, 0, NI_NUMERICHOST);
+    freeaddrinfo(found);
+    if (problem)
+        return error_set(err, "resolving %s: %s", address->host, gai_strerror(problem));
+    buf_add_text(out, "tcp://");
+    address_format(&numeric, out);
+    return 0;
+}

@@ -1,0 +1,96 @@
+#include "proto/dialer.h"
+
+#include "proto/socket.h"
+
+#include <errno.h>
+
+struct dialer {
+    struct watched_socket dealer;
+    zmq_msg_t frame;
+    int events; /* all that have happened */
+};
+
+/* The first row whose event happened, and whose `unless` did not, says why the connection is over. */
+static const struct ending {
+    int event, unless, errnum;
+    const char *message;
+} endings[] = {
+    { ZMQ_EVENT_HANDSHAKE_FAILED_AUTH, 0, EACCES, "it turned this key away" },
+    { ZMQ_EVENT_DISCONNECTED, ZMQ_EVENT_HANDSHAKE_SUCCEEDED, 0,
+      "it hung up in the handshake, as another master or another program would" },
+    { ZMQ_EVENT_DISCONNECTED, 0, 0, "the connection ended" },
+    { ZMQ_EVENT_CLOSED, 0, 0, "nothing answers there" },
+};
+
+int dialer_open(const struct address *address, size_t choice, const struct public_key *server,
+                const struct key_pair *own, struct dialer **out, struct error *err)
+{
+    AUTO_BUF struct buf endpoint = { 0 };
+    AUTO(dialer_close) struct dialer *dialer = xalloc(sizeof(*dialer));
+    zmq_msg_init(&dialer->frame);
+    int events = 0;
+    for (size_t i = 0; i < COUNT(endings); i++)
+        events |= endings[i].event | endings[i].unless;
+    if (address_resolve(address, choice, &endpoint, err) < 0 ||
+        socket_open(&dialer->dealer, ZMQ_DEALER, endpoint.data, events, err) < 0)
+        return -1;
+    /* libzmq's own reconnecting has no jitter to speak of, and after a denial it may or may not go on. */
+    void *socket = dialer->dealer.socket;
+    if (socket_set_int(socket, ZMQ_RECONNECT_IVL, -1, err) < 0 ||
+        socket_set(socket, ZMQ_CURVE_SERVERKEY, BYTES(*server), err) < 0 ||
+        socket_set(socket, ZMQ_CURVE_PUBLICKEY, BYTES(own->public), err) < 0 ||
+        socket_set(socket, ZMQ_CURVE_SECRETKEY, BYTES(own->secret), err) < 0)
+        return -1;
+    if (zmq_connect(socket, endpoint.data) < 0)
+        return error_errno(err, errno, "connecting");
+    *out = TAKE(dialer);
+    return 0;
+}
+
+void dialer_close(struct dialer **dialer)
+{
+    AUTO_FREE struct dialer *self = TAKE(*dialer);
+    if (!self)
+        return;
+    zmq_msg_close(&self->frame);
+    socket_close(&self->dealer);
+}
+
+static int check_connection(struct dialer *dialer, struct error *err)
+{
+    for (int event, value; (event = socket_next_event(&dialer->dealer, &value));)
+        dialer->events |= event;
+    for (const struct ending *ending = endings; ending < endings + COUNT(endings); ending++) {
+        if ((dialer->events & ending->event) && !(dialer->events & ending->unless)) {
+            error_set(err, "%s", ending->message);
+            err->errnum = ending->errnum;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int dialer_send(struct dialer *dialer, struct bytes frame, struct error *err)
+{
+    if (zmq_send(dialer->dealer.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0)
+        return 0;
+    return check_connection(dialer, err) < 0 ? -1 : error_set(err, "the connection takes no more");
+}
+
+void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int64_t deadline)
+{
+    if (!dialer) {
+        socket_poll(NULL, 0, fds, fd_count, deadline);
+        return;
+    }
+    void *const sockets[] = { dialer->dealer.socket, dialer->dealer.monitor };
+    socket_poll(sockets, COUNT(sockets), fds, fd_count, deadline);
+}
+
+int dialer_receive(struct dialer *dialer, struct bytes *frame, struct error *err)
+{
+    if (!socket_receive_last(dialer->dealer.socket, &dialer->frame))
+        return check_connection(dialer, err);
+    *frame = (struct bytes){ zmq_msg_data(&dialer->frame), zmq_msg_size(&dialer->frame) };
+    return 1;
+}

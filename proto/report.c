@@ -1,0 +1,155 @@
+#include "proto/report.h"
+
+#include "common/msgpack.h"
+
+enum { REPORT_FORMAT = 1 };
+
+/* The year 10000, past which a timestamp no longer sorts. */
+#define LATEST_START INT64_C(253402300799999)
+
+void report_add(struct arena *arena, struct report *report, const struct result *result)
+{
+    report->counts[result->status]++;
+    if (result->status == STATUS_OK)
+        return;
+    if (!report->states)
+        report->states = value_list(arena);
+    list_add(report->states, result_to_value(arena, result));
+}
+
+enum status report_status(const struct report *report)
+{
+    if (report->error)
+        return STATUS_ERROR;
+    if (report->counts[STATUS_FAILED] || report->counts[STATUS_SKIPPED])
+        return STATUS_FAILED;
+    return report->counts[STATUS_CHANGED] ? STATUS_CHANGED : STATUS_OK;
+}
+
+static size_t packed_size(const struct value *value)
+{
+    AUTO_BUF struct buf packed = { 0 };
+    msgpack_write(value, &packed);
+    return packed.length;
+}
+
+static const struct value *without_changes(struct arena *arena, const struct value *state)
+{
+    struct value *brief = value_map(arena), *changes = value_map(arena);
+    FOR_EACH_ENTRY(key, item, state)
+        map_put(brief, key, item);
+    map_set_text(changes, "omitted", "the report was too large");
+    map_set(brief, "changes", changes);
+    return brief;
+}
+
+/* Details may take half of the room. Of the rest, the last quarter is kept for failures. */
+static struct value *states_that_fit(struct arena *arena, const struct value *states)
+{
+    const size_t room = REPORT_LIMIT - KIB(64);
+    struct value *kept = value_list(arena);
+    size_t used = 0;
+    FOR_EACH_ITEM(state, states) {
+        const struct value *entry = used + packed_size(state) > room / 2 ? without_changes(arena, state) : state;
+        size_t size = packed_size(entry);
+        bool failed = streq(map_text(state, "status"), status_name(STATUS_FAILED));
+        if (used + size <= (failed ? room : room / 4 * 3)) {
+            list_add(kept, entry);
+            used += size;
+        }
+    }
+    return kept;
+}
+
+void report_write(const struct report *report, struct buf *out)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *record = msgpack_record(arena, REPORT_FORMAT), *counts = value_list(arena);
+    for (size_t i = 0; i < COUNT(report->counts); i++)
+        list_add(counts, value_int(arena, report->counts[i]));
+    map_set_text(record, "run", report->run.text);
+    map_set_text(record, "job", report->job.text);
+    map_set_text(record, "revision", report->revision.text);
+    map_set_int(record, "started", report->started);
+    map_set_int(record, "duration_ms", report->duration_ms);
+    map_set_bool(record, "test", report->test);
+    map_set_bool(record, "cached", report->cached);
+    map_set_text(record, "error", report->error);
+    map_set_int(record, "chaos_seed", report->chaos_seed);
+    map_set_int(record, "lost", report->lost);
+    map_set(record, "counts", counts);
+    map_set(record, "states", states_that_fit(arena, report->states));
+    msgpack_write(record, out);
+}
+
+static bool read_optional_id(const struct value *record, const char *key, struct id *out)
+{
+    const char *text = map_text(record, key);
+    return text && (!*text || id_parse(text, out));
+}
+
+static bool read_counts(const struct value *counts, struct report *report)
+{
+    for (size_t i = 0; i < COUNT(report->counts); i++) {
+        const struct value *count = value_at(counts, i);
+        if (!value_is(count, VALUE_INT) || count->integer < 0 || count->integer > INT32_MAX)
+            return false;
+        report->counts[i] = count->integer;
+    }
+    return true;
+}
+
+static bool read_state(struct arena *arena, const struct value *record, struct report *listed)
+{
+    const struct value *duration = map_get(record, "duration_ms");
+    struct result result = {
+        .id = map_text(record, "id"),
+        .function = map_text(record, "function"),
+        .name = map_text(record, "name"),
+        .comment = map_text(record, "comment"),
+        .changes = map_get(record, "changes"),
+        .duration_ms = value_is(duration, VALUE_FLOAT) ? duration->real : 0,
+    };
+    if (!result.id || !result.function || !result.name || !value_is(result.changes, VALUE_MAP) ||
+        !status_parse(map_text(record, "status"), &result.status) || result.status > STATUS_SKIPPED)
+        return false;
+    report_add(arena, listed, &result);
+    return true;
+}
+
+/* The counts decide the status, so they must cover the states. */
+static bool read_states(struct arena *arena, const struct value *states, struct report *report)
+{
+    struct report listed = { .states = value_list(arena) };
+    FOR_EACH_ITEM(state, states)
+        if (!read_state(arena, state, &listed))
+            return false;
+    for (size_t i = 0; i < COUNT(report->counts); i++)
+        if (listed.counts[i] > report->counts[i])
+            return false;
+    report->states = listed.states;
+    return true;
+}
+
+int report_read(struct arena *arena, struct bytes packed, struct report *out, struct error *err)
+{
+    struct value *record;
+    if (msgpack_read_record(arena, packed, "report", REPORT_FORMAT, &record, err) < 0)
+        return -1;
+    struct report report = {
+        .started = map_int(record, "started", -1),
+        .duration_ms = map_int(record, "duration_ms", 0),
+        .test = map_bool(record, "test"),
+        .cached = map_bool(record, "cached"),
+        .error = map_text(record, "error"),
+        .chaos_seed = map_int(record, "chaos_seed", 0),
+        .lost = map_int(record, "lost", 0),
+    };
+    if (!id_parse(map_text(record, "run"), &report.run) || !read_optional_id(record, "job", &report.job) ||
+        !read_optional_id(record, "revision", &report.revision) || report.started < 0 ||
+        report.started > LATEST_START || !read_counts(map_get(record, "counts"), &report) ||
+        !read_states(arena, map_get(record, "states"), &report))
+        return error_set(err, "the report is malformed");
+    *out = report;
+    return 0;
+}

@@ -1,0 +1,31 @@
+/* report.h - what one run did. It lists only the states that were not ok, so a quiet run is a few bytes. */
+#pragma once
+
+#include "pki/random.h"
+#include "proto/result.h"
+
+#define REPORT_LIMIT (MIB(4) - KIB(1))
+
+struct report {
+    struct id run;
+    struct id job, revision; /* empty if there is none */
+    int64_t started, duration_ms;
+    bool test;
+    bool cached;       /* the master was away, and the cached catalog was enforced */
+    const char *error; /* why there was no run, or no whole one */
+    int64_t chaos_seed;
+    int64_t lost; /* earlier reports that the spool had to drop */
+    int64_t counts[STATUS_SKIPPED + 1];
+    struct value *states; /* a list of result_to_value's maps; may be NULL */
+};
+
+void report_add(struct arena *arena, struct report *report, const struct result *result);
+
+/* error, failed, changed or ok: the first that applies. */
+enum status report_status(const struct report *report);
+
+/* Adds the report to out. To stay within REPORT_LIMIT it drops details, then states; the counts stay true. */
+void report_write(const struct report *report, struct buf *out);
+
+/* The states come back with every field present and of the right type. */
+int report_read(struct arena *arena, struct bytes packed, struct report *out, struct error *err);

@@ -31,10 +31,15 @@ struct value {
     enum value_type type : 8;
     bool secret : 1; /* of a leaf; value_has_secret answers for any value */
     bool frozen : 1;
-    bool binary : 1;  /* a string that is not text */
-    bool tuple : 1;   /* a list that templates treat as Python's tuple */
-    bool literal : 1; /* data with nothing below it to interpolate or decrypt */
-    bool foreign : 1; /* a string that stands for a Ruby symbol or a huge integer, which a lookup refuses */
+    bool binary : 1; /* a string that is not text */
+    bool tuple : 1;  /* a list that templates treat as Python's tuple */
+    /* The rest, up to pos, matter only to master/data. */
+    bool literal : 1;   /* data with nothing below it to interpolate, decrypt or refuse */
+    bool foreign : 1;   /* a string that stands for a Ruby symbol or a huge integer, which a lookup refuses */
+    bool reported : 1;  /* text to which a node's facts contributed */
+    bool sensitive : 1; /* converted to Puppet's Sensitive */
+    uint8_t height;     /* how deep it nests, and */
+    uint32_t weight;    /* how large it is when written out */
     struct pos pos;
     union {
         bool boolean;

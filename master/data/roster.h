@@ -11,7 +11,8 @@ struct roster_entry {
     const struct value *tags;
     const struct value *classes; /* dotted */
     const struct value *facts;   /* all of them: for operators only */
-    const struct value *peer;    /* what nodes() shows to other nodes */
+    const struct value *listed;  /* those that the inventory gives it */
+    const struct value *peer;    /* {name, tags, facts}: what nodes() shows to other nodes */
     const char *problem;         /* why its tags or classes are incomplete, or NULL */
 };
 
@@ -32,3 +33,13 @@ struct selection {
 /* Fails on a malformed target, and points at the place. */
 int roster_select(struct arena *arena, const struct roster *roster, const char *target, enum audience audience,
                   struct selection *out, struct error *err);
+
+/*
+ * The answer to nodes(target): a frozen list of the peer values. The roster remembers it, so asking again is cheap and
+ * gives the same list; once that memory is full, new lists go in arena. Errors do not quote the target.
+ */
+int roster_peers(struct arena *arena, const struct roster *roster, const char *target, const struct value **out,
+                 struct error *err);
+
+/* NULL if there is no such node. */
+const struct roster_entry *roster_find(const struct roster *roster, const char *name);

@@ -19,3 +19,9 @@ int yaml_read(struct arena *arena, struct bytes text, const char *file, enum yam
 /* The same for rendered text: positions are those of the template, and a scalar that touches a secret is secret. */
 int yaml_read_text(struct arena *arena, const struct text *text, enum yaml_dialect dialect, struct value **out,
                    struct error *err);
+
+/*
+ * Adds value as block YAML for people, which either dialect reads back as it was. With places, each leaf's file and
+ * line follow it in a comment. Secrets are written like any other value.
+ */
+void yaml_write(const struct value *value, bool places, struct buf *out);

@@ -1,4 +1,4 @@
-/* yaml_scalar.h - the type of an unquoted scalar, which Ruby and Python decide differently. For yaml.c only. */
+/* yaml_scalar.h - the type of an unquoted scalar, which Ruby and Python decide differently. For yaml*.c only. */
 #pragma once
 
 #include "common/yaml.h"

@@ -1,16 +1,8 @@
 /* lookup.h - Hiera lookups for one node. */
 #pragma once
 
-#include "master/data/node.h"
-
-enum merge {
-    MERGE_DEFAULT, /* as lookup_options say, else first */
-    MERGE_FIRST,
-    MERGE_UNIQUE,
-    MERGE_HASH,
-    MERGE_DEEP,
-};
-int merge_parse(const char *name, enum merge *out, struct error *err);
+#include "master/data/layers.h"
+#include "master/data/merge.h"
 
 /* Belongs to one thread. It remembers its answers, which are frozen and share subtrees with the site's data. */
 struct lookup;
@@ -25,3 +17,16 @@ int lookup_pillar(struct lookup *lookup, const struct value *key, const struct v
 
 /* A map whose keys are the top-level keys of all the node's levels. Its items mean nothing. */
 int lookup_pillar_keys(struct lookup *lookup, const struct value **out, struct error *err);
+
+/* terraform.self.tags, or NULL. It reads nothing else under terraform, so it needs no private key. */
+int lookup_terraform_tags(struct lookup *lookup, const struct value **out, struct error *err);
+
+/* How lookup_key goes about a key. */
+struct route {
+    const struct value *root; /* the part of the key that is sought in the files */
+    struct strategy strategy;
+    const struct value *conversion; /* convert_to, or NULL */
+    const struct layer *layers;
+    size_t layer_count;
+};
+int lookup_route(struct lookup *lookup, const char *key, enum merge merge, struct route *out, struct error *err);

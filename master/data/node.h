@@ -8,7 +8,7 @@ struct node_input {
     const char *name;
     const struct value *facts; /* reported; NULL takes the site's sample facts, if it has any */
     const struct value *tags;  /* granted by its join token */
-    const struct value *pins;  /* from node_pin_facts; NULL for local commands */
+    const struct value *pins;  /* from node_pin_facts; NULL unless it is enrolled */
 };
 
 /* All frozen. */
@@ -20,18 +20,23 @@ struct node {
     const struct value *grains;  /* the facts, and Salt's core grains derived from them */
     const struct value *trusted; /* certname, hostname, domain, tags */
     const struct value *tags;
+    bool named; /* the hierarchy reads its name for the host's: it is enrolled, or its facts are not its own */
 };
 
 int node_resolve(struct arena *arena, const struct site *site, const struct node_input *input, const struct node **out,
                  struct error *err);
 
+/* Just node.facts, which cannot fail. */
+const struct value *node_facts(struct arena *arena, const struct site *site, const struct node_input *input);
+
 /*
- * Returns pins, which may be NULL, with an entry added for each reported fact that chooses a level of the hierarchy
- * and has none yet. The result is a frozen map, to be stored and passed in node_input from then on. A node with pins is
- * enrolled: where the hierarchy reads the host's name it gets the enrolled one.
+ * Returns pins, which may be NULL, with an entry added for each fact that chooses a level of the hierarchy and has
+ * none yet; it is null if the node lacks the fact. The result is a frozen map, to be stored and passed in node_input
+ * from then on. A node with pins is enrolled: where the hierarchy reads the host's name it gets the enrolled one.
  */
 const struct value *node_pin_facts(struct arena *arena, const struct site *site, const struct value *facts,
                                    const struct value *pins);
 
 /* Letters, digits, dots, dashes and underscores, starting with a letter or digit: safe as one component of a path. */
 bool node_name_valid(const char *name);
+#define NODE_NAME_RULE "use letters, digits, '.', '-' and '_', and start with a letter or digit"

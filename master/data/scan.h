@@ -5,8 +5,8 @@
 #include "pki/digest.h"
 
 /*
- * Takes hiera.yaml and its data directories, reeve.yaml and its class_paths, inventory.yaml, facts/, classes/ and the
- * library that was installed with this program. It leaves out version control and editors' leftovers.
+ * Takes hiera.yaml and the data that it can reach, reeve.yaml and its class_paths, inventory.yaml, facts/, classes/ and
+ * the library that was installed with this program. It leaves out version control, editors' leftovers and eyaml's keys.
  */
 int scan_site(struct arena *arena, const char *dir, struct tree *out, struct error *err);
 

@@ -28,3 +28,6 @@ void tree_finish(struct tree *tree);
 const struct tree_file *tree_find(const struct tree *tree, const char *path);
 /* The files whose paths start with prefix. */
 struct tree tree_below(const struct tree *tree, const char *prefix);
+
+/* The form that paths have in a tree: no empty or "." component, and ".." only at the start. */
+const char *tree_clean_path(struct arena *arena, const char *path);

@@ -1,0 +1,72 @@
+#include "master/cli/local.h"
+
+#include "agent/facts.h"
+#include "common/fileio.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "master/data/scan.h"
+
+#define MAX_FACTS_BYTES MIB(16)
+
+const struct option_spec site_option_specs[] = {
+    { "site", OPTION_TEXT, offsetof(struct site_settings, dir), "DIR", "The site's directory." },
+    { "pkcs7-key", OPTION_TEXTS, offsetof(struct site_settings, pkcs7_keys), "FILE",
+      "A private key for eyaml's values, besides those in hiera.yaml. May be repeated." },
+    { "environment", OPTION_TEXT, offsetof(struct site_settings, environment), "NAME",
+      "The value of %{environment}, instead of the inventory's." },
+    { 0 },
+};
+
+const struct option_spec node_option_specs[] = {
+    { "", OPTION_GROUP, offsetof(struct node_settings, site), .group = site_option_specs },
+    { "node", OPTION_TEXT, offsetof(struct node_settings, name), "NAME", "The node's name." },
+    { "facts", OPTION_TEXT, offsetof(struct node_settings, facts_file), "FILE",
+      "The node's facts as JSON, instead of those in the site's facts/." },
+    { "reveal", OPTION_FLAG, offsetof(struct node_settings, reveal), NULL, "Print secrets." },
+    { 0 },
+};
+
+int local_site(struct arena *arena, const struct site_settings *settings, const struct site **out, struct error *err)
+{
+    if (!settings->dir || !*settings->dir)
+        return error_set(err, "name the site's directory with --site DIR");
+    struct tree tree;
+    if (scan_site(arena, settings->dir, &tree, err) < 0)
+        return -1;
+    struct site_options options = { settings->dir, settings->pkcs7_keys, settings->environment };
+    return site_open(arena, &tree, &options, out, err);
+}
+
+static int read_facts(struct arena *arena, const char *path, struct value **out, struct error *err)
+{
+    AUTO_BUF struct buf text = { 0 };
+    if (file_read(AT_FDCWD, path, MAX_FACTS_BYTES, &text, err) < 0 ||
+        json_read(arena, buf_bytes(&text), path, out, err) < 0)
+        return -1;
+    if ((*out)->type != VALUE_MAP)
+        return error_at(err, (*out)->pos, "facts must be a JSON object, not %s", value_type_name((*out)->type));
+    return 0;
+}
+
+int local_node(struct arena *arena, const struct site *site, const struct node_settings *settings,
+               struct node_input *out, struct error *err)
+{
+    if (!settings->name)
+        return error_set(err, "name the node with --node NAME");
+    struct node_input input = { settings->name };
+    struct value *facts = NULL;
+    if (settings->facts_file) {
+        if (read_facts(arena, settings->facts_file, &facts, err) < 0)
+            return -1;
+    } else if (!site_sample_facts(site, settings->name)) {
+        log_info("using this host's facts for %s; give its own with --facts or in facts/%s.json", settings->name,
+                 settings->name);
+        if (facts_gather(arena, NULL, &facts, err) < 0)
+            return -1;
+        /* As if it were enrolled, so that the hierarchy reads the node's name and not this host's. */
+        input.pins = value_freeze(value_map(arena));
+    }
+    input.facts = facts ? value_freeze(facts) : NULL;
+    *out = input;
+    return 0;
+}

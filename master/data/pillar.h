@@ -1,0 +1,8 @@
+/* pillar.h - Salt's pillar files: Jinja that yields YAML, and may include other such files. */
+#pragma once
+
+#include "master/data/node.h"
+
+/* Gives a settled map. Imports and includes count from datadir. */
+int pillar_render(struct arena *arena, const struct node *node, const char *datadir, const struct tree_file *file,
+                  const struct value **out, struct error *err);

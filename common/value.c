@@ -129,6 +129,25 @@ bool value_has_secret(const struct value *value)
     return has_secret(value, 0);
 }
 
+static size_t weight(const struct value *value, size_t limit, int depth)
+{
+    size_t sum = sizeof(*value) + (value->type == VALUE_STRING ? value->string.length : 0);
+    if (!value_is_container(value) || value->frozen)
+        return sum;
+    if (depth > VALUE_MAX_DEPTH)
+        return limit + 1;
+    const struct container *self = value->container;
+    for (size_t i = 0; i < self->count && sum <= limit; i++)
+        sum += weight(self->items[i], limit - sum, depth + 1) +
+               (self->keys ? weight(self->keys[i], limit - sum, depth + 1) : 0);
+    return sum;
+}
+
+size_t value_weight(const struct value *value, size_t limit)
+{
+    return weight(value, limit, 0);
+}
+
 static struct value *copy(struct arena *arena, const struct value *value, bool secret, int depth)
 {
     if (!value_is_container(value)) {

@@ -134,6 +134,12 @@ bool value_equal(const struct value *a, const struct value *b);
 bool value_has_secret(const struct value *value);
 
 /*
+ * Roughly the bytes in a deep copy of what is neither frozen nor still to be fetched. Counting stops past limit, and
+ * what nests too deeply is past it.
+ */
+size_t value_weight(const struct value *value, size_t limit);
+
+/*
  * Deep, unfrozen copies, strings included; pos.file and objects are shared. The second makes every leaf secret but
  * leaves keys as they are. Both return NULL for nesting beyond VALUE_MAX_DEPTH.
  */

@@ -46,7 +46,10 @@ struct template_host {
 int template_render(struct arena *arena, const struct template *template, const char *name,
                     const struct template_host *host, struct value *variables, struct text *out, struct error *err);
 
-/* A function of the host's that templates can call. */
+/*
+ * A function of the host's that templates can call. If an argument holds a secret, each leaf of the result that is
+ * neither frozen nor has a position counts as made from it and becomes secret, and an error's text is withheld.
+ */
 struct template_function {
     const char *name;
     /* Names in order, then NULL. The first `required` must be given. "*" takes the rest as a list, "**" as a map. */

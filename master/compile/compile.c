@@ -1,0 +1,193 @@
+#include "master/compile/compile.h"
+
+#include "master/compile/lower.h"
+#include "master/compile/scope.h"
+#include "states/graph.h"
+
+struct compiler {
+    struct files *files;
+    struct cache *cache;
+};
+
+struct compiler *compiler_new(struct arena *arena, const struct site *site)
+{
+    struct compiler *compiler = NEW(arena, struct compiler);
+    compiler->files = files_new(arena, site);
+    compiler->cache = cache_new(arena, COMPILER_CACHE_BYTES);
+    return compiler;
+}
+
+void compiler_limit_cache(struct compiler *compiler, size_t bytes)
+{
+    cache_limit(compiler->cache, bytes);
+}
+
+struct cache_stats compiler_stats(struct compiler *compiler)
+{
+    return cache_stats(compiler->cache);
+}
+
+static int with_source_line(const struct compiler *compiler, struct error *err)
+{
+    files_quote_line(compiler->files, err);
+    return -1;
+}
+
+int compiler_check(struct compiler *compiler, struct error *err)
+{
+    return files_check(compiler->files, err) < 0 ? with_source_line(compiler, err) : 0;
+}
+
+static int open_subject(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                        struct subject *subject, struct error *err)
+{
+    *subject = (struct subject){ arena, compiler->files, compiler->cache, .requested = request->classes,
+                                 .roster = request->roster };
+    if (node_resolve(arena, files_site(compiler->files), &request->node, &subject->node, err) < 0 ||
+        lookup_new(arena, subject->node, &subject->lookup, err) < 0)
+        return -1;
+    return classify(arena, subject->node, subject->lookup, &subject->classification, err);
+}
+
+/* A state that runs only on a condition may be an alternative to another, and one that only creates yields to it. */
+static bool always_writes(const struct state *state)
+{
+    static const char *const conditions[] = { "onlyif", "unless",     "creates",    "onchanges", "onchanges_any",
+                                              "onfail", "onfail_any", "onfail_all", "prereq" };
+    for (size_t i = 0; i < COUNT(conditions); i++)
+        if (map_get(state->args, conditions[i]))
+            return false;
+    return !map_get(state->args, "replace") || template_truth(map_get(state->args, "replace"));
+}
+
+static int check_conflicts(const struct catalog *catalog, struct error *err)
+{
+    AUTO_TABLE struct table writers = { 0 };
+    for (size_t i = 0; i < catalog->state_count; i++) {
+        const struct state *state = &catalog->states[i];
+        if (state->content_count != 1 || !streq(state->function, "file.managed"))
+            continue;
+        const struct state *other = table_get(&writers, bytes_of(state->name));
+        if (!other || !always_writes(other))
+            table_put(&writers, bytes_of(state->name), (void *)state);
+        else if (always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest))
+            return error_at(err, state->pos, "%s gets other content from '%s', at %s:%u",
+                            other->secrecy & SECRET_NAME ? WITHHELD : state_shown_name(state), state_shown_id(other),
+                            other->pos.file, other->pos.line);
+    }
+    return 0;
+}
+
+static int make_graph(void *catalog, struct draft *draft, struct error *err)
+{
+    (void)draft;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const struct graph *graph;
+    return graph_build(scratch, catalog, &graph, err);
+}
+
+/* Requisites depend on the declarations alone, so nodes that differ only in file content share the verdict. */
+static int check_requisites(struct subject *subject, const struct program *program, struct catalog *catalog,
+                            struct error *err)
+{
+    struct bytes *identities = NEW_ARRAY(subject->arena, struct bytes, program->count);
+    for (size_t i = 0; i < program->count; i++)
+        identities[i] = BYTES(program->units[i]->identity);
+    const struct entry *verdict;
+    return cache_get(subject, cache_key("graph", identities, program->count), make_graph, catalog, subject->arena,
+                     &verdict, err);
+}
+
+static struct catalog assemble(struct arena *arena, const struct subject *subject, const struct program *program,
+                               const struct lowered *const *parts)
+{
+    struct value *classes = value_list(arena);
+    for (size_t i = 0; i < program->class_count; i++)
+        list_add(classes, value_string(arena, program->units[i]->sls->name));
+    size_t count = 0;
+    for (size_t i = 0; i < program->count; i++)
+        count += parts[i]->count;
+    struct state *states = NEW_ARRAY(arena, struct state, count), *next = states;
+    for (size_t i = 0; i < program->count; i++)
+        for (size_t state = 0; state < parts[i]->count; state++)
+            *next++ = parts[i]->states[state];
+    return (struct catalog){ states, count, value_freeze(classes), subject->classification.interval,
+                             subject->classification.chaos_seed };
+}
+
+static const struct origin *trace_origins(struct arena *arena, struct subject *subject, const struct program *program,
+                                          const struct lowered *const *parts)
+{
+    struct origin *origins = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < program->count; i++) {
+        struct value *class_reads = value_list(arena);
+        subject->params = program->units[i]->sls->params;
+        entry_explain(arena, program->units[i]->entry, subject, class_reads);
+        for (size_t state = 0; state < parts[i]->count; state++) {
+            const struct provenance *provenance = &parts[i]->provenances[state];
+            struct value *content_reads = value_list(arena);
+            for (size_t entry = 0; entry < provenance->entry_count; entry++)
+                entry_explain(arena, provenance->entries[entry], subject, content_reads);
+            PUSH(arena, origins, count, (struct origin){ provenance->source, class_reads, content_reads });
+        }
+    }
+    return origins;
+}
+
+static int compile(struct subject *subject, struct arena *arena, bool low, struct catalog *out,
+                   const struct origin **origins, struct error *err)
+{
+    struct program program;
+    const struct value *names = subject->requested ? subject->requested : subject->classification.classes;
+    if (link_classes(subject, names, &program, err) < 0)
+        return -1;
+    const struct lowered **parts = NEW_ARRAY(subject->arena, const struct lowered *, program.count);
+    for (size_t i = 0; i < program.count; i++) {
+        const struct entry *entry;
+        if (lower_unit(subject, program.units[i], low, arena, &entry, err) < 0)
+            return -1;
+        parts[i] = entry_result(entry);
+    }
+    struct catalog catalog = assemble(arena, subject, &program, parts);
+    if (!low && (check_requisites(subject, &program, &catalog, err) < 0 || check_conflicts(&catalog, err) < 0))
+        return -1;
+    if (origins)
+        *origins = trace_origins(arena, subject, &program, parts);
+    *out = catalog;
+    return 0;
+}
+
+int compile_with_origins(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                         struct catalog *out, const struct origin **origins, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct subject subject;
+    if (open_subject(compiler, scratch, request, &subject, err) < 0 ||
+        compile(&subject, arena, request->low, out, origins, err) < 0)
+        return with_source_line(compiler, err);
+    return 0;
+}
+
+int compile_node(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                 struct catalog *out, struct error *err)
+{
+    return compile_with_origins(compiler, arena, request, out, NULL, err);
+}
+
+int compile_text(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                 const char *file, struct bytes source, const struct value *context, struct text *out,
+                 struct error *err)
+{
+    struct subject subject;
+    struct recorder recorder = { &subject, arena };
+    const struct template *template;
+    if (open_subject(compiler, arena, request, &subject, err) == 0 &&
+        template_parse(arena, file, source, &template, err) == 0 &&
+        render_file(&recorder, template, &(struct file_scope){ .path = "", .context = context }, out, err) == 0)
+        return 0;
+    if (!streq(err->file, file))
+        return with_source_line(compiler, err);
+    quote_line(file, source, err);
+    return -1;
+}

@@ -1,0 +1,301 @@
+#include "master/compile/files.h"
+
+#include "common/suggest.h"
+#include "common/table.h"
+#include "common/utf8.h"
+#include "common/yaml.h"
+#include "master/data/classify.h"
+#include "proto/catalog.h"
+
+#include <pthread.h>
+
+/* A longer line is not worth quoting. */
+enum { QUOTE_MAX_BYTES = 300 };
+
+struct files {
+    const struct site *site;
+    pthread_mutex_t lock; /* for all below */
+    struct arena *arena;
+    struct table templates, digests; /* by path in the tree */
+    const struct value *paths, *classes;
+    const struct roster *roster;
+};
+
+static void files_free(void *resource)
+{
+    struct files *files = resource;
+    table_free(&files->templates);
+    table_free(&files->digests);
+    arena_free(&files->arena);
+    pthread_mutex_destroy(&files->lock);
+}
+
+struct files *files_new(struct arena *arena, const struct site *site)
+{
+    struct files *files = NEW(arena, struct files);
+    files->site = site;
+    files->arena = arena_new();
+    pthread_mutex_init(&files->lock, NULL);
+    arena_defer(arena, files_free, files);
+    return files;
+}
+
+const struct site *files_site(const struct files *files)
+{
+    return files->site;
+}
+
+static struct files *lock(struct files *files)
+{
+    pthread_mutex_lock(&files->lock);
+    return files;
+}
+
+static void unlock(struct files **files)
+{
+    pthread_mutex_unlock(&(*files)->lock);
+}
+
+#define LOCK_UNTIL_RETURN(files) AUTO(unlock) __attribute__((unused)) struct files *locked = lock(files)
+
+const struct roster *files_listed_nodes(struct files *files)
+{
+    LOCK_UNTIL_RETURN(files);
+    if (!files->roster)
+        files->roster = roster_build(files->arena, files->site, NULL, 0);
+    return files->roster;
+}
+
+static void free_arena(void *resource)
+{
+    struct arena *arena = resource;
+    arena_free(&arena);
+}
+
+int files_template(struct files *files, const struct tree_file *file, const struct template **out, struct error *err)
+{
+    LOCK_UNTIL_RETURN(files);
+    const struct template *template = table_get(&files->templates, bytes_of(file->path));
+    if (!template) {
+        /* In an arena of its own, so that a file that fails again and again costs no memory. */
+        AUTO_ARENA struct arena *arena = arena_new();
+        if (template_parse(arena, file->path, file->content, &template, err) < 0)
+            return -1;
+        arena_defer(files->arena, free_arena, TAKE(arena));
+        table_put(&files->templates, bytes_of(file->path), (void *)template);
+    }
+    *out = template;
+    return 0;
+}
+
+static const struct digest *known_digest(struct files *files, const struct tree_file *file)
+{
+    LOCK_UNTIL_RETURN(files);
+    return table_get(&files->digests, bytes_of(file->path));
+}
+
+struct digest files_digest(struct files *files, const struct tree_file *file)
+{
+    const struct digest *known = known_digest(files, file);
+    if (known)
+        return *known;
+    /* Outside the lock: the file may be large. */
+    struct digest digest = digest_bytes(file->content);
+    LOCK_UNTIL_RETURN(files);
+    table_put(&files->digests, bytes_of(file->path), arena_copy(files->arena, &digest, sizeof digest));
+    return digest;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static const struct value *sorted_set(struct arena *arena, const char **texts, size_t count)
+{
+    struct value *list = value_list(arena);
+    if (count > 0)
+        qsort(texts, count, sizeof(*texts), compare_texts);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !streq(texts[i], texts[i - 1]))
+            list_add(list, value_string(arena, texts[i]));
+    return value_freeze(list);
+}
+
+/* NULL unless path is that of a class. A dot in it would be taken for a slash, so such a file has no name. */
+static const char *class_of_path(struct arena *arena, const char *path)
+{
+    if (!ends_with(path, ".sls"))
+        return NULL;
+    char *name = arena_copy(arena, path, strlen(path) - strlen(ends_with(path, "/init.sls") ? "/init.sls" : ".sls"));
+    if (strchr(name, '.'))
+        return NULL;
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    return name;
+}
+
+static void list_files(struct files *files)
+{
+    LOCK_UNTIL_RETURN(files);
+    if (files->paths)
+        return;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const char **paths = NULL, **classes = NULL;
+    size_t path_count = 0, class_count = 0;
+    FOR_EACH_ITEM(root, site_class_roots(files->site)) {
+        struct tree below = tree_below(site_tree(files->site), value_text(root));
+        for (size_t i = 0; i < below.count; i++) {
+            const char *path = below.files[i].path + root->string.length, *name = class_of_path(scratch, path);
+            PUSH(scratch, paths, path_count, path);
+            if (name)
+                PUSH(scratch, classes, class_count, name);
+        }
+    }
+    files->paths = sorted_set(files->arena, paths, path_count);
+    files->classes = sorted_set(files->arena, classes, class_count);
+}
+
+const struct value *files_paths(struct files *files)
+{
+    list_files(files);
+    return files->paths;
+}
+
+const struct value *files_classes(struct files *files)
+{
+    list_files(files);
+    return files->classes;
+}
+
+/* Root by root, so that a site's a/init.sls replaces the library's a.sls. */
+bool files_find_class(struct files *files, struct arena *arena, const char *name, struct class_file *out)
+{
+    static const char *const endings[] = { ".sls", "/init.sls" };
+    const char *dotted = class_name_dotted(arena, name);
+    char *stem = arena_strdup(arena, dotted);
+    for (char *dot = stem; (dot = strchr(dot, '.'));)
+        *dot = '/';
+    FOR_EACH_ITEM(root, site_class_roots(files->site)) {
+        for (size_t i = 0; i < COUNT(endings); i++) {
+            AUTO_BUF struct buf path = { 0 };
+            buf_add_text(&path, value_text(root));
+            buf_add_text(&path, stem);
+            buf_add_text(&path, endings[i]);
+            const struct tree_file *file = tree_find(site_tree(files->site), buf_text(&path));
+            if (file) {
+                *out = (struct class_file){ dotted, file->path + root->string.length, file };
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static const char *with_colons(struct arena *arena, const char *dotted)
+{
+    AUTO_BUF struct buf name = { 0 };
+    for (const char *c = dotted; *c; c++)
+        *c == '.' ? buf_add_text(&name, "::") : buf_add_char(&name, *c);
+    return arena_strdup(arena, buf_text(&name));
+}
+
+const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name)
+{
+    if (name->secret)
+        return "there is no class " WITHHELD;
+    struct suggestion near = { .word = value_text(name) };
+    bool colons = strstr(near.word, "::");
+    FOR_EACH_ITEM(known, files_classes(files))
+        suggest_offer(&near, colons ? with_colons(arena, value_text(known)) : value_text(known));
+    return arena_printf(arena, "there is no class '%s'%s", near.word, suggest_hint(&near));
+}
+
+int class_uses_jinja(const struct tree_file *file, bool *out, struct error *err)
+{
+    struct bytes text = utf8_skip_bom(file->content);
+    /* As in Salt, "#!/" starts no list of renderers. */
+    if (!starts_with(text.data, "#!") || starts_with(text.data, "#!/")) {
+        *out = true;
+        return 0;
+    }
+    AUTO_BUF struct buf line = { 0 };
+    for (const char *c = text.data + 2; *c && *c != '\n'; c++)
+        if (!strchr(" \t\r", *c))
+            buf_add_char(&line, *c);
+    *out = starts_with(buf_text(&line), "jinja|");
+    const char *reader = buf_text(&line) + (*out ? strlen("jinja|") : 0);
+    if (!streq(reader, "yaml"))
+        return error_at(err, ((struct pos){ file->path, 1, 3 }),
+                        "these renderers are not supported; a class is 'jinja|yaml' or 'yaml'");
+    return 0;
+}
+
+static struct bytes line_of(struct bytes text, uint32_t number)
+{
+    const char *start = text.data, *end = text.data + text.length;
+    for (; number > 1 && start < end; number--) {
+        const char *newline = memchr(start, '\n', (size_t)(end - start));
+        start = newline ? newline + 1 : end;
+    }
+    return (struct bytes){ start, strcspn(start, "\r\n") };
+}
+
+void quote_line(const char *file, struct bytes source, struct error *err)
+{
+    struct bytes line = line_of(utf8_skip_bom(source), err->line);
+    if (!streq(file, err->file) || !err->line || !line.length || line.length > QUOTE_MAX_BYTES)
+        return;
+    AUTO_BUF struct buf quote = { 0 };
+    buf_printf(&quote, "%5u | ", err->line);
+    utf8_add_printable(&quote, line);
+    if (err->column) {
+        buf_add_text(&quote, "\n      | ");
+        size_t offset = 0;
+        for (uint32_t column = 1; column < err->column && offset < line.length; column++)
+            buf_add_char(&quote, utf8_next(line, &offset) == '\t' ? '\t' : ' ');
+        buf_add_char(&quote, '^');
+    }
+    buf_add_text(&quote, err->notes);
+    err->notes[0] = '\0';
+    error_append(err, "%s", buf_text(&quote));
+}
+
+void files_quote_line(const struct files *files, struct error *err)
+{
+    const struct tree_file *file = tree_find(site_tree(files->site), err->file);
+    FOR_EACH_ITEM(root, file ? site_class_roots(files->site) : NULL) {
+        if (starts_with(file->path, value_text(root))) {
+            quote_line(file->path, file->content, err);
+            return;
+        }
+    }
+}
+
+static int check_class(struct files *files, const struct tree_file *file, struct error *err)
+{
+    bool jinja;
+    const struct template *template;
+    if (class_uses_jinja(file, &jinja, err) < 0 || (jinja && files_template(files, file, &template, err) < 0))
+        return -1;
+    if (jinja && !template_is_plain(template))
+        return 0;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct value *document;
+    return yaml_read(scratch, file->content, file->path, YAML_SALT, &document, err);
+}
+
+int files_check(struct files *files, struct error *err)
+{
+    struct tree own = tree_below(site_tree(files->site), value_text(value_at(site_class_roots(files->site), 0)));
+    for (size_t i = 0; i < own.count; i++) {
+        const struct tree_file *file = &own.files[i];
+        const struct template *template;
+        if (ends_with(file->path, ".sls") && check_class(files, file, err) < 0)
+            return -1;
+        bool jinja = ends_with(file->path, ".jinja") || ends_with(file->path, ".j2");
+        if (jinja && files_template(files, file, &template, err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,45 @@
+/* files.h - what is found under salt://, with each file parsed or hashed at most once. Any thread may use it. */
+#pragma once
+
+#include "master/data/roster.h"
+#include "master/template/template.h"
+#include "pki/digest.h"
+
+struct files;
+
+/* It lives in arena, which it does not allocate from again. */
+struct files *files_new(struct arena *arena, const struct site *site);
+const struct site *files_site(const struct files *files);
+
+/* The roster of the nodes that the site itself lists. */
+const struct roster *files_listed_nodes(struct files *files);
+
+int files_template(struct files *files, const struct tree_file *file, const struct template **out, struct error *err);
+struct digest files_digest(struct files *files, const struct tree_file *file);
+
+/* The sorted paths of all files under salt://, and the sorted dotted names of all classes. */
+const struct value *files_paths(struct files *files);
+const struct value *files_classes(struct files *files);
+
+struct class_file {
+    const char *name; /* dotted */
+    const char *path; /* under salt:// */
+    const struct tree_file *file;
+};
+
+/* False if there is no such class. */
+bool files_find_class(struct files *files, struct arena *arena, const char *name, struct class_file *out);
+
+/* "there is no class 'x'; did you mean 'y'?", for the name as it was written. */
+const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name);
+
+/* Reads the #! line of a class, which says whether it goes through Jinja before it is read as YAML. */
+int class_uses_jinja(const struct tree_file *file, bool *out, struct error *err);
+
+/* Puts the line that err points at, with a caret, below its message, if the line is in source, the text of file. */
+void quote_line(const char *file, struct bytes source, struct error *err);
+/* The same for any file under salt://. Data files are never quoted, as they may hold secrets. */
+void files_quote_line(const struct files *files, struct error *err);
+
+/* As compiler_check. */
+int files_check(struct files *files, struct error *err);

@@ -1,0 +1,15 @@
+/* lower.h - the declarations of one unit become states: one for each name, checked, and with its content. */
+#pragma once
+
+#include "master/compile/contents.h"
+#include "master/compile/link.h"
+
+struct lowered {
+    struct state *states;
+    struct provenance *provenances; /* one for each state */
+    size_t count;
+};
+
+/* With low, arguments stay as they were written. The entry's result is a struct lowered. */
+int lower_unit(struct subject *subject, const struct unit *unit, bool low, struct arena *holder,
+               const struct entry **out, struct error *err);

@@ -1,0 +1,138 @@
+#include "master/compile/merge.h"
+
+#include "common/yaml.h"
+
+enum { MAX_ITEMS = 2000000, MAX_NESTING = VALUE_MAX_DEPTH / 2 };
+
+static int too_large(struct error *err)
+{
+    return error_set(err, "the value holds itself, nests more than %d deep or has more than %d items", MAX_NESTING,
+                     MAX_ITEMS);
+}
+
+static int walk(const struct value *value, int depth, size_t *items, struct error *err)
+{
+    if (value_is(value, VALUE_OBJECT))
+        return error_set(err, "expected data, but got a macro, a function or the like");
+    if (depth > MAX_NESTING || ++*items > MAX_ITEMS)
+        return too_large(err);
+    for (size_t i = 0; i < value_count(value); i++)
+        if (walk(value_at(value, i), depth + 1, items, err) < 0 ||
+            (value->type == VALUE_MAP && walk(value_key_at(value, i), depth + 1, items, err) < 0))
+            return -1;
+    return 0;
+}
+
+int check_plain(const struct value *value, struct error *err)
+{
+    size_t items = 0;
+    return walk(value, 0, &items, err);
+}
+
+/* Scalars never change, so they are shared. */
+static struct value *copy_containers(struct arena *arena, const struct value *value)
+{
+    if (!value_is_container(value))
+        return (struct value *)value;
+    struct value *copy = value->type == VALUE_MAP ? value_map(arena) : value_list(arena);
+    copy->pos = value->pos;
+    copy->tuple = value->tuple;
+    for (size_t i = 0; i < value_count(value); i++) {
+        const struct value *item = copy_containers(arena, value_at(value, i));
+        value->type == VALUE_MAP ? map_put(copy, value_key_at(value, i), item) : list_add(copy, item);
+    }
+    return copy;
+}
+
+int deep_copy(struct arena *arena, const struct value *value, struct value **out, struct error *err)
+{
+    if (check_plain(value, err) < 0)
+        return -1;
+    *out = copy_containers(arena, value);
+    return 0;
+}
+
+int add_missing(struct value *to, const struct value *from, struct error *err)
+{
+    if (check_plain(to, err) < 0 || check_plain(from, err) < 0)
+        return -1;
+    size_t known = value_count(to), offered = value_count(from);
+    if (known * offered > (size_t)MAX_ITEMS * 50)
+        return error_set(err, "the lists are too long to merge");
+    for (size_t i = 0; i < offered; i++) {
+        size_t same = 0;
+        while (same < known && !value_equal(value_at(to, same), value_at(from, i)))
+            same++;
+        if (same == known)
+            list_add(to, value_at(from, i));
+    }
+    return 0;
+}
+
+static int merge(struct arena *arena, struct value *to, const struct value *from, bool merge_lists, int depth,
+                 size_t *items, struct error *err)
+{
+    if (to->frozen)
+        return error_set(err, "this map cannot be changed");
+    FOR_EACH_ENTRY(key, item, from) {
+        if (depth > MAX_NESTING || ++*items > MAX_ITEMS)
+            return too_large(err);
+        struct value *present = map_find(to, key), *replacement = item;
+        if (value_is(present, VALUE_MAP) && item->type == VALUE_MAP) {
+            if (merge(arena, present, item, merge_lists, depth + 1, items, err) < 0)
+                return -1;
+            continue;
+        }
+        if (merge_lists && value_is(present, VALUE_LIST) && item->type == VALUE_LIST &&
+            (deep_copy(arena, present, &replacement, err) < 0 || add_missing(replacement, item, err) < 0))
+            return -1;
+        map_put(to, key, replacement);
+    }
+    return 0;
+}
+
+int merge_into(struct arena *arena, struct value *to, const struct value *from, bool merge_lists, struct error *err)
+{
+    if (to->type != VALUE_MAP || from->type != VALUE_MAP)
+        return error_set(err, "only maps can be merged, not %s and %s", value_type_name(to->type),
+                         value_type_name(from->type));
+    size_t items = 0;
+    return merge(arena, to, from, merge_lists, 0, &items, err);
+}
+
+/* A step that misses as text is tried as the number or boolean that it spells. */
+static struct value *step_into_map(struct arena *arena, const struct value *map, const char *step)
+{
+    struct value *found = map_get(map, step), *key;
+    struct error not_yaml;
+    if (found || strlen(step) > 20 || !strchr("0123456789-TtFf", *step) ||
+        yaml_read(arena, bytes_of(step), NULL, YAML_SALT, &key, &not_yaml) < 0)
+        return found;
+    return key->type == VALUE_STRING || value_is_container(key) ? NULL : map_find(map, key);
+}
+
+/* The key of a member that is a map comes before an index. */
+static struct value *step_into_list(const struct value *list, const char *step)
+{
+    char *end;
+    struct value index = { .type = VALUE_INT, .integer = strtoll(step, &end, 10) };
+    bool numeric = *step && !*end;
+    FOR_EACH_ITEM(member, list) {
+        struct value *found = numeric ? map_find(member, &index) : map_get(member, step);
+        if (found)
+            return found;
+    }
+    size_t from_end = index.integer < 0 ? value_count(list) : 0;
+    return numeric ? value_at(list, (size_t)index.integer + from_end) : NULL;
+}
+
+struct value *traverse(struct arena *arena, struct value *root, const char *path, const char *delimiter)
+{
+    while (root && path) {
+        const char *end = *delimiter ? strstr(path, delimiter) : NULL;
+        const char *step = end ? arena_copy(arena, path, (size_t)(end - path)) : path;
+        root = root->type == VALUE_LIST ? step_into_list(root, step) : step_into_map(arena, root, step);
+        path = end ? end + strlen(delimiter) : NULL;
+    }
+    return root;
+}

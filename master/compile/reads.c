@@ -1,0 +1,260 @@
+#include "master/compile/reads.h"
+
+#include "common/json.h"
+
+/* With more reads than this below it, a subtree is first compared by its digest, which frozen data remembers. */
+enum { SHORTCUT_WEIGHT = 16 };
+
+struct asked {
+    struct query query;
+    struct trace trace;
+    struct asked *earlier;
+};
+
+struct read {
+    const struct value *key;      /* in the parent */
+    uint32_t time, listed_time;   /* the second is 0 unless its keys or length were read */
+    struct digest answer;         /* see glance() */
+    const struct digest *listing; /* of the keys or length, if they were read */
+    const struct digest *whole;   /* of all that is below, if much of that was read */
+    struct read *children;        /* in order of time */
+    size_t child_count;
+};
+
+struct root {
+    struct query query;
+    struct read read;
+};
+
+struct reads {
+    struct root *roots; /* in order of time */
+    size_t count;
+    struct digest fingerprint;
+};
+
+int recorder_ask(struct recorder *recorder, struct query query, struct value **out, struct error *err)
+{
+    const struct value *answer;
+    if (subject_answer(recorder->subject, &query, &answer, err) < 0)
+        return -1;
+    struct asked *asked = NEW(recorder->arena, struct asked);
+    *asked = (struct asked){ query, { .clock = &recorder->clock, .fetched_at = ++recorder->clock }, recorder->asked };
+    recorder->asked = asked;
+    *out = view_open(recorder->arena, answer, &asked->trace);
+    return 0;
+}
+
+/* What a render learns by fetching a value: all of a scalar, but of a list or map only the flags that a view shows. */
+static struct digest glance(const struct value *value)
+{
+    if (value_is_container(value))
+        return (struct digest){ { value->type, value->tuple, value->secret } };
+    return digest_value(value);
+}
+
+static struct digest listing(const struct value *container)
+{
+    struct hasher hasher;
+    hasher_start(&hasher);
+    size_t count = value_count(container);
+    hasher_add(&hasher, BYTES(count));
+    for (size_t i = 0; container->type == VALUE_MAP && i < count; i++) {
+        struct digest key = digest_value(value_key_at(container, i));
+        hasher_add(&hasher, BYTES(key));
+    }
+    return hasher_finish(&hasher);
+}
+
+static const struct digest *keep_digest(struct arena *arena, struct digest digest)
+{
+    return memcpy(NEW(arena, struct digest), &digest, sizeof digest);
+}
+
+static const struct value *keep_key(struct arena *arena, const struct value *key, struct hasher *fingerprint)
+{
+    struct digest digest = digest_value(key);
+    hasher_add(fingerprint, BYTES(digest));
+    return key ? value_freeze(value_copy(arena, key)) : NULL;
+}
+
+/* Returns the number of reads at and below trace. */
+static size_t keep(struct arena *arena, const struct trace *trace, struct read *read, struct hasher *fingerprint)
+{
+    read->time = trace->fetched_at;
+    read->listed_time = trace->listed_at;
+    read->answer = glance(trace->seen);
+    for (const struct trace *child = trace->children; child; child = child->next)
+        read->child_count++;
+    uint64_t counts[] = { read->time, read->listed_time, read->child_count };
+    hasher_add(fingerprint, BYTES(counts));
+    hasher_add(fingerprint, BYTES(read->answer));
+    if (trace->listed) {
+        read->listing = keep_digest(arena, listing(trace->seen));
+        hasher_add(fingerprint, BYTES(*read->listing));
+    }
+
+    size_t weight = 1, index = read->child_count;
+    read->children = index ? NEW_ARRAY(arena, struct read, index) : NULL;
+    for (const struct trace *child = trace->children; child && index > 0; child = child->next) {
+        struct read *kept = &read->children[--index];
+        kept->key = keep_key(arena, child->key, fingerprint);
+        weight += keep(arena, child, kept, fingerprint);
+    }
+    if (weight > SHORTCUT_WEIGHT)
+        read->whole = keep_digest(arena, digest_value(trace->seen));
+    return weight;
+}
+
+const struct reads *reads_keep(struct arena *arena, const struct recorder *recorder)
+{
+    if (!recorder->asked)
+        return NULL;
+    struct reads *reads = NEW(arena, struct reads);
+    for (const struct asked *asked = recorder->asked; asked; asked = asked->earlier)
+        reads->count++;
+    reads->roots = NEW_ARRAY(arena, struct root, reads->count);
+
+    struct hasher fingerprint;
+    hasher_start(&fingerprint);
+    struct root *root = reads->roots + reads->count;
+    for (const struct asked *asked = recorder->asked; asked; asked = asked->earlier) {
+        uint8_t kind[] = { asked->query.kind, asked->query.merge };
+        hasher_add(&fingerprint, BYTES(kind));
+        (--root)->query = asked->query;
+        root->query.key = keep_key(arena, asked->query.key, &fingerprint);
+        keep(arena, &asked->trace, &root->read, &fingerprint);
+    }
+    reads->fingerprint = hasher_finish(&fingerprint);
+    return reads;
+}
+
+const struct digest *reads_fingerprint(const struct reads *reads)
+{
+    return &reads->fingerprint;
+}
+
+static const struct value *child_of(const struct value *container, const struct read *child)
+{
+    if (value_is(container, VALUE_LIST))
+        return value_at(container, (size_t)child->key->integer);
+    return map_find(container, child->key);
+}
+
+static bool matches(struct digest got, struct digest wanted, uint32_t time, struct difference *earliest)
+{
+    if (digest_equal(got, wanted))
+        return true;
+    if (time < earliest->time)
+        *earliest = (struct difference){ time, got };
+    return false;
+}
+
+static void compare(const struct read *read, const struct value *value, size_t *checks, struct difference *earliest)
+{
+    ++*checks;
+    if (!matches(glance(value), read->answer, read->time, earliest))
+        return;
+    if (read->whole && digest_equal(digest_value(value), *read->whole))
+        return;
+    if (read->listing && read->listed_time < earliest->time)
+        matches(listing(value), *read->listing, read->listed_time, earliest);
+    for (size_t i = 0; i < read->child_count && read->children[i].time < earliest->time; i++)
+        compare(&read->children[i], child_of(value, &read->children[i]), checks, earliest);
+}
+
+bool reads_agree(const struct reads *reads, struct subject *subject, struct difference *difference)
+{
+    struct difference earliest = { .time = UINT32_MAX };
+    for (size_t i = 0; i < reads->count && reads->roots[i].read.time < earliest.time; i++) {
+        const struct root *root = &reads->roots[i];
+        const struct value *answer;
+        struct error ignored; /* the subject's own render will meet it again, and report it */
+        if (subject_answer(subject, &root->query, &answer, &ignored) < 0)
+            earliest = (struct difference){ root->read.time };
+        else
+            compare(&root->read, answer, &subject->checks, &earliest);
+    }
+    *difference = earliest;
+    return earliest.time == UINT32_MAX;
+}
+
+struct explainer {
+    struct arena *arena;
+    struct value *list;
+    struct value *seen; /* a map whose keys are the paths in the list */
+    struct buf path;
+};
+
+static void report(struct explainer *explainer, const struct value *value)
+{
+    const char *path = buf_text(&explainer->path);
+    if (map_get(explainer->seen, path))
+        return;
+    struct value *item = value_map(explainer->arena);
+    map_set_text(item, "query", path);
+    if (value)
+        map_set(item, "value", value_copy(explainer->arena, value));
+    if (value && value->pos.file && value->pos.line) {
+        map_set_text(item, "file", value->pos.file);
+        map_set_int(item, "line", value->pos.line);
+    }
+    map_set(explainer->seen, path, item);
+    list_add(explainer->list, item);
+}
+
+static bool read_whole(const struct read *read, const struct value *value)
+{
+    if (!value_is_container(value))
+        return true;
+    for (size_t i = 0; read->listing && i < read->child_count; i++)
+        if (!read_whole(&read->children[i], child_of(value, &read->children[i])))
+            return false;
+    return read->listing != NULL;
+}
+
+static void explain(struct explainer *explainer, const struct read *read, const struct value *value)
+{
+    if (read_whole(read, value)) {
+        report(explainer, value);
+        return;
+    }
+    size_t length = explainer->path.length;
+    for (size_t i = 0; i < read->child_count; i++) {
+        const struct read *child = &read->children[i];
+        buf_add_char(&explainer->path, '[');
+        if (value_has_secret(child->key))
+            buf_add_text(&explainer->path, WITHHELD);
+        else
+            json_write(child->key, false, &explainer->path);
+        buf_add_char(&explainer->path, ']');
+        explain(explainer, child, child_of(value, child));
+        buf_truncate(&explainer->path, length);
+    }
+}
+
+void reads_explain(struct arena *arena, const struct reads *reads, struct subject *subject, struct value *list)
+{
+    struct explainer explainer = { arena, list, value_map(arena) };
+    FOR_EACH_ITEM(item, list)
+        map_set(explainer.seen, map_text(item, "query"), item);
+    for (size_t i = 0; i < reads->count; i++) {
+        const struct root *root = &reads->roots[i];
+        const struct value *answer;
+        struct error ignored; /* the same question was answered a moment ago */
+        if (subject_answer(subject, &root->query, &answer, &ignored) < 0)
+            continue;
+        /* Each variable of a file template is sought among the parameters, which is not worth a line. */
+        struct read read = root->read;
+        if (root->query.kind == QUERY_PARAMS) {
+            read.children = NEW_ARRAY(arena, struct read, read.child_count);
+            read.child_count = 0;
+            for (size_t child = 0; child < root->read.child_count; child++)
+                if (child_of(answer, &root->read.children[child]))
+                    read.children[read.child_count++] = root->read.children[child];
+        }
+        query_format(&root->query, &explainer.path);
+        explain(&explainer, &read, answer);
+        buf_truncate(&explainer.path, 0);
+    }
+    buf_free(&explainer.path);
+}

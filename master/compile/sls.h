@@ -1,0 +1,47 @@
+/* sls.h - one class, rendered for a node and read into declarations, as Salt reads an SLS file. */
+#pragma once
+
+#include "master/compile/cache.h"
+#include "master/compile/files.h"
+
+/* One state module under one id. */
+struct declaration {
+    const struct value *id;   /* a string */
+    const char *module;       /* "file" */
+    const char *function;     /* "managed"; NULL in an extension that keeps the function */
+    const struct value *args; /* a map, with name and names if they were given */
+    struct pos pos;
+    bool secret_words; /* a secret reached the module or the function */
+};
+
+/* Those of one id stand together. */
+struct declarations {
+    struct declaration *items;
+    size_t count;
+};
+
+struct exclusion {
+    bool by_id; /* else by a glob over class names */
+    const char *text;
+};
+
+struct sls {
+    const char *name;             /* dotted */
+    const struct value *includes; /* absolute names or globs, each with its position */
+    struct declarations declarations, extensions;
+    struct exclusion *exclusions;
+    size_t exclusion_count;
+    const struct value *params; /* a map from name to value */
+};
+
+/* The entry's result is a struct sls. It lasts until the compile ends. */
+int sls_get(struct subject *subject, const struct class_file *class, const struct entry **out, struct error *err);
+
+/* Whether an extension adds to this argument instead of replacing it. */
+bool is_requisite(const char *argument);
+
+/* A string for a message. */
+static inline const char *shown(const struct value *string)
+{
+    return string->secret ? WITHHELD : value_text(string);
+}

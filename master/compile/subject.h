@@ -1,0 +1,44 @@
+/* subject.h - the node that is being compiled, and every question that a render can ask about it. */
+#pragma once
+
+#include "master/compile/compile.h"
+#include "master/data/classify.h"
+
+/* Belongs to one thread. */
+struct subject {
+    struct arena *arena; /* freed when the compile ends */
+    struct files *files;
+    struct cache *cache;
+    const struct node *node;
+    struct lookup *lookup;
+    struct classification classification;
+    const struct value *requested; /* classes asked for instead of the node's own, or NULL */
+    const struct roster *roster;   /* NULL until nodes() first needs the site's own */
+    const struct value *params;    /* of the class whose files are being rendered */
+    size_t checks;                 /* for cache_stats */
+};
+
+enum query_kind {
+    QUERY_FACTS,
+    QUERY_GRAINS,
+    QUERY_TRUSTED,
+    QUERY_PARAMS,
+    QUERY_PILLAR_KEYS,
+    /* These take a key: */
+    QUERY_PILLAR,
+    QUERY_LOOKUP,
+    QUERY_HAS_CLASS,
+    QUERY_NODES,
+};
+
+struct query {
+    enum query_kind kind;
+    enum merge merge;
+    const struct value *key; /* a scalar for QUERY_PILLAR, else a string */
+};
+
+/* The answer is frozen, or NULL if there is none. */
+int subject_answer(struct subject *subject, const struct query *query, const struct value **out, struct error *err);
+
+/* Adds the query as a template would write it. */
+void query_format(const struct query *query, struct buf *out);

@@ -127,3 +127,17 @@ TEST(rendered_text_keeps_places_and_secrets)
     CHECK_INT(value_at(map_get(map, "c"), 1)->pos.line, 8);
     CHECK_INT(value_at(map_get(map, "c"), 1)->pos.column, 8);
 }
+
+TEST(what_is_written_reads_back)
+{
+    const struct value *value =
+        from_json(arena, "{'a': [{'b': 1, 'c': [[], ['x']]}, 'two\\n lines\\n', 'no\\n\\nend', ' x\\n'], 'e': {},"
+                         " 'texts': ['yes', '0644', '1,000', '', 'a: b', 'a #b', '- x', '%{x}', ':s', 'plain text'],"
+                         " 'others': [null, true, 1e100, 0.5]}");
+    for (int places = 0; places < 2; places++) {
+        AUTO_BUF struct buf text = { 0 };
+        yaml_write(value, places, &text);
+        CHECK(value_equal(parsed(arena, text.data, YAML_HIERA), value));
+        value = parsed(arena, text.data, YAML_HIERA);
+    }
+}

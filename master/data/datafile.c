@@ -62,7 +62,7 @@ static const struct parsed *parse(struct arena *arena, const struct tree_file *f
 {
     struct parsed *parsed = NEW(arena, struct parsed);
     struct error err;
-    if ((format == FORMAT_TEMPLATE ? error_at(&err, (struct pos){ file->path }, "Jinja is not supported")
+    if ((format == FORMAT_TEMPLATE ? template_parse(arena, file->path, file->content, &parsed->template, &err)
                                    : parse_map(arena, file, format, &parsed->map, &err)) < 0)
         parsed->problem = memcpy(NEW(arena, struct error), &err, sizeof err);
     return parsed;

@@ -207,6 +207,8 @@ static int read_level(struct arena *arena, const struct value *entry, const stru
     level->datadir = datadir ? datadir : value_freeze(value_string(arena, "data"));
     if (read_backend(entry, defaults, level, err) < 0 || read_locations(arena, entry, level, err) < 0)
         return -1;
+    if (!backends[level->backend].option && value_count(map_get(entry, "options")) > 0)
+        return error_at(err, map_get(entry, "options")->pos, "%s takes no options", backends[level->backend].function);
     return read_option(setting(entry, defaults, "options"), level, err);
 }
 

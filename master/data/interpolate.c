@@ -8,8 +8,8 @@
 
 #define MAX_TEXT_BYTES MIB(16)
 #define MAX_VALUE_BYTES MIB(256)
-#define MAX_ARENA_BYTES MIB(512)
-enum { MAX_NESTING = 512, MAX_WORK = 2000000 };
+#define MAX_ARENA_BYTES MIB(256)
+enum { MAX_NESTING = 512, MAX_WORK = 500000 };
 
 /* What holds for a value because of where it came from. */
 struct context {
@@ -44,7 +44,7 @@ static int evaluate(struct interpolator *self, const struct token *token, struct
     if (token->function && !streq(token->function, "scope"))
         return error_set(err, "unknown function in %%{...}; there are lookup, hiera, alias, literal and scope");
     *out = NULL;
-    context->reported |= *token->argument && !scope_is_trusted(self->arena, token->argument);
+    context->reported |= *token->argument && !scope_is_trusted(token->argument);
     return *token->argument ? scope_read(self->arena, &(struct scope){ self->node }, token->argument, out, err) : 0;
 }
 

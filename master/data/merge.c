@@ -206,18 +206,28 @@ static bool holds_only_maps(const struct value *list)
     return true;
 }
 
-static const struct value *deep_merge(struct deep *deep, const struct value *high, const struct value *low);
+/* The gem merges a new item with a shallow copy of itself. That spends its knockouts, drops repeats and sorts. */
+enum kinship {
+    UNRELATED,
+    COPY,
+    SAME, /* one list on both sides, so that what a knockout takes from low is gone from high too */
+};
 
-static struct value *merge_by_position(struct deep *deep, const struct value *high, const struct value *low)
+static const struct value *deep_merge(struct deep *deep, const struct value *high, const struct value *low,
+                                      enum kinship kinship);
+
+static struct value *merge_by_position(struct deep *deep, const struct value *high, const struct value *low,
+                                       enum kinship kinship)
 {
     struct value *list = list_at(deep->arena, high->pos);
     for (size_t i = 0; i < MAX(value_count(high), value_count(low)); i++)
-        list_add(list,
-                 i < value_count(high) ? deep_merge(deep, value_at(high, i), value_at(low, i)) : value_at(low, i));
+        list_add(list, i < value_count(high) ? deep_merge(deep, value_at(high, i), value_at(low, i), kinship)
+                                             : value_at(low, i));
     return list;
 }
 
-static const struct value *deep_merge_list(struct deep *deep, const struct value *high, const struct value *low)
+static const struct value *deep_merge_list(struct deep *deep, const struct value *high, const struct value *low,
+                                           enum kinship kinship)
 {
     struct value *added = list_at(deep->arena, high->pos), *kept = list_at(deep->arena, low->pos);
     struct value *removed = value_map(deep->arena);
@@ -237,14 +247,18 @@ static const struct value *deep_merge_list(struct deep *deep, const struct value
     FOR_EACH_ITEM(item, low)
         if (!clears && !map_find(removed, item))
             list_add(kept, item);
+    if (kinship == SAME)
+        added = kept;
     bool by_position = deep->strategy->merge_hash_arrays && holds_only_maps(added) && holds_only_maps(kept);
-    struct value *list = by_position ? merge_by_position(deep, added, kept) : united(deep->arena, kept, added);
+    struct value *list = by_position ? merge_by_position(deep, added, kept, kinship == UNRELATED ? UNRELATED : SAME)
+                                     : united(deep->arena, kept, added);
     if (deep->strategy->sort_merged_arrays)
         sort_list(deep, list);
     return list;
 }
 
-static const struct value *deep_merge_map(struct deep *deep, const struct value *high, const struct value *low)
+static const struct value *deep_merge_map(struct deep *deep, const struct value *high, const struct value *low,
+                                          enum kinship kinship)
 {
     if (value_count(high) == 0)
         return low;
@@ -253,22 +267,25 @@ static const struct value *deep_merge_map(struct deep *deep, const struct value 
     struct value *map = shallow_copy(deep->arena, replaces ? high : low);
     for (size_t i = replaces ? 1 : 0; i < value_count(high); i++) {
         const struct value *key = value_key_at(high, i), *item = value_at(high, i), *below = map_find(map, key);
-        /* A new item is merged with itself, which spends its knockouts, drops repeats and sorts. */
-        map_put(map, key, deep_merge(deep, item, is_nothing(below) ? item : below));
+        if (is_nothing(below))
+            map_put(map, key, deep_merge(deep, item, item, COPY));
+        else
+            map_put(map, key, deep_merge(deep, item, below, replaces || kinship != UNRELATED ? SAME : UNRELATED));
     }
     return map;
 }
 
-static const struct value *deep_merge(struct deep *deep, const struct value *high, const struct value *low)
+static const struct value *deep_merge(struct deep *deep, const struct value *high, const struct value *low,
+                                      enum kinship kinship)
 {
     if (is_nothing(low))
         return low && high->type == VALUE_NULL ? low : high;
     if (high->type == VALUE_NULL)
         return low;
     if (high->type == VALUE_MAP)
-        return deep_merge_map(deep, high, low);
+        return deep_merge_map(deep, high, low, kinship);
     if (high->type == VALUE_LIST)
-        return deep_merge_list(deep, high, low);
+        return deep_merge_list(deep, high, low, kinship);
     if (!knocked_out(deep, high))
         return high;
     struct value *blank = value_string(deep->arena, "");
@@ -281,7 +298,7 @@ static int merge_pair(struct arena *arena, const struct strategy *strategy, cons
 {
     if (strategy->kind == MERGE_DEEP) {
         struct deep deep = { arena, strategy };
-        const struct value *merged = deep_merge(&deep, *high, low);
+        const struct value *merged = deep_merge(&deep, *high, low, UNRELATED);
         if (deep.unsortable)
             return error_at(err, deep.unsortable->pos, "sort_merged_arrays cannot order %s among the other items",
                             value_type_name(deep.unsortable->type));

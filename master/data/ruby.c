@@ -39,9 +39,9 @@ static void add_quoted(struct bytes text, struct buf *out)
             buf_printf(out, "\\%c", letters[special - specials]);
         else if (c == '#' && at < text.length && text.data[at] && strchr("{$@", text.data[at]))
             buf_add_text(out, "\\#");
-        else if (c == UTF8_INVALID || c == 0x7f)
+        else if (c == UTF8_INVALID)
             buf_printf(out, "\\x%02X", (unsigned char)text.data[start]);
-        else if (c < 0x20 || (c >= 0x80 && c < 0xa0))
+        else if (c < 0x20 || (c >= 0x7f && c < 0xa0 && c != 0x85))
             buf_printf(out, "\\u%04" PRIX32, c);
         else
             utf8_add(out, c);

@@ -84,8 +84,9 @@ static int read_fact(struct arena *arena, const struct scope *scope, const struc
 int scope_read(struct arena *arena, const struct scope *scope, const char *variable, const struct value **out,
                struct error *err)
 {
+    AUTO_ARENA struct arena *scratch = arena_new();
     struct value *segments;
-    if (key_split(arena, variable, &segments, err) < 0)
+    if (key_split(scratch, variable, &segments, err) < 0)
         return -1;
     if (value_equal(value_at(segments, 0), scope->local_name))
         return key_dig(scope->local, segments, 1, out, err);
@@ -93,11 +94,12 @@ int scope_read(struct arena *arena, const struct scope *scope, const char *varia
         return key_dig(scope->node->trusted, segments, 1, out, err);
     if (streq(root_of(segments), "environment"))
         return key_dig(value_string(arena, scope->node->environment), segments, 1, out, err);
-    return read_fact(arena, scope, segments, out, err);
+    return read_fact(scratch, scope, segments, out, err);
 }
 
-bool scope_is_trusted(struct arena *arena, const char *variable)
+bool scope_is_trusted(const char *variable)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
     struct value *segments;
     struct error ignored;
     return key_split(arena, variable, &segments, &ignored) == 0 && is_trusted_root(root_of(segments));

@@ -14,7 +14,7 @@ int scope_read(struct arena *arena, const struct scope *scope, const char *varia
                struct error *err);
 
 /* Whether the master answers for the variable, whatever the node reports. */
-bool scope_is_trusted(struct arena *arena, const char *variable);
+bool scope_is_trusted(const char *variable);
 
 /*
  * The facts by which a node can choose among the site's levels, but for its name and os.*: a map from each one's

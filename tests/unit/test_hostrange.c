@@ -30,7 +30,8 @@ TEST(ranges_and_globs_mix)
     struct hostrange range;
     CHECK_OK(hostrange_parse(arena, "node[09-11].*,gpu[a-c],db?", &range, err));
     CHECK(hostrange_has(&range, "node10.example.org") && hostrange_has(&range, "gpub") && hostrange_has(&range, "db1"));
-    CHECK(!hostrange_has(&range, "node9.example.org") && !hostrange_has(&range, "gpud") && !hostrange_has(&range, "db"));
+    CHECK(!hostrange_has(&range, "node9.example.org") && !hostrange_has(&range, "gpud") &&
+          !hostrange_has(&range, "db"));
     CHECK_INT(value_count(range.names), 0);
 }
 
@@ -40,10 +41,10 @@ TEST(faults_have_a_place)
         const char *text, *message;
         int column;
     } cases[] = {
-        { "n[1-3", "not closed", 2 },       { "n[5-1]", "backwards", 3 },    { "n[1-]", "number is missing", 5 },
-        { "n[]", "number is missing", 3 },  { "n[1-010]", "widths", 3 },     { "a,,b", "name is missing", 3 },
-        { "a/b", "this character", 2 },     { "n1]", "this character", 3 },  { "n[1-2-3]", "two ends", 6 },
-        { "n[1,x]", "only numbers", 2 },    { "[0-999][0-999]", "many", 1 }, { "n[9999999999999999999]", "long", 3 },
+        { "n[1-3", "not closed", 2 },      { "n[5-1]", "backwards", 3 },    { "n[1-]", "number is missing", 5 },
+        { "n[]", "number is missing", 3 }, { "n[1-010]", "widths", 3 },     { "a,,b", "name is missing", 3 },
+        { "a/b", "this character", 2 },    { "n1]", "this character", 3 },  { "n[1-2-3]", "two ends", 6 },
+        { "n[1,x]", "only numbers", 2 },   { "[0-999][0-999]", "many", 1 }, { "n[9999999999999999999]", "long", 3 },
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct hostrange range;

@@ -62,14 +62,14 @@ static const struct value *get(struct arena *arena, const struct site *site, str
 
 TEST(the_default_hierarchy_ranks_node_tags_os_and_common)
 {
-    const struct site *site =
-        SITE("inventory.yaml", "nodes: {n1: {tags: [b, a]}}", "data/nodes/n1.yaml", "k: node", "data/tags/a.yaml", "k: a",
-             "data/tags/b.yaml", "k: b", "data/os/Debian.yaml", "k: os", "data/common.yaml",
-             "k: common\nlookup_options: {k: {merge: unique}}");
+    const struct site *site = SITE("inventory.yaml", "nodes: {n1: {tags: [b, a]}}", "data/nodes/n1.yaml", "k: node",
+                                   "data/tags/a.yaml", "k: a", "data/tags/b.yaml", "k: b", "data/os/Debian.yaml",
+                                   "k: os", "data/common.yaml", "k: common\nlookup_options: {k: {merge: unique}}");
     const char *all = "[\"node\", \"b\", \"a\", \"os\", \"common\"]";
     CHECK_JSON(get(arena, site, NODE("n1", FROZEN("{'os': {'family': 'Debian'}}")), "k"), all);
     CHECK_JSON(get(arena, site, NODE("n1", FROZEN("{'os': 'Ubuntu', 'os_family': 'Debian'}")), "k"), all);
-    CHECK_JSON(get(arena, site, NODE("n2", FROZEN("{'trusted': {'tags': ['a']}, 'tags': ['a']}")), "k"), "[\"common\"]");
+    CHECK_JSON(get(arena, site, NODE("n2", FROZEN("{'trusted': {'tags': ['a']}, 'tags': ['a']}")), "k"),
+               "[\"common\"]");
 }
 
 TEST(inventory_entries_apply_in_file_order)
@@ -90,7 +90,8 @@ TEST(inventory_entries_apply_in_file_order)
 TEST(configuration_faults_have_a_place)
 {
     static const char *const cases[][3] = {
-        { "inventory.yaml", "nodes:\n  n1: {tag: [a]}", "inventory.yaml:2:8: unknown key 'tag' in a node's entry; did" },
+        { "inventory.yaml", "nodes:\n  n1: {tag: [a]}",
+          "inventory.yaml:2:8: unknown key 'tag' in a node's entry; did" },
         { "inventory.yaml", "n1: {}", "unknown key 'n1'" },
         { "inventory.yaml", "nodes:\n  n1:\n  n1:", "inventory.yaml:3:3: this key is repeated" },
         { "inventory.yaml", "nodes:\n  n[3-1]:", "inventory.yaml:2:3: 'n[3-1]', at character 3: this range runs" },
@@ -100,6 +101,7 @@ TEST(configuration_faults_have_a_place)
         { "reeve.yaml", "class_paths: [a/..]", "cannot hold the site" },
         { "hiera.yaml", ":backends: [yaml]", "Reeve reads Hiera 5" },
         { LEVELS("- {name: a, path: a, data_hash: vault}"), "hiera.yaml:3:33: unknown backend 'vault'" },
+        { LEVELS("- {name: a, path: a, options: {x: 1}}"), "yaml_data takes no options" },
         { "facts/n1.json", "[]", "must be a JSON object" },
     };
     const struct site *site;
@@ -135,13 +137,15 @@ TEST(an_enrolled_node_cannot_claim_another_name)
     CHECK_JSON(pins, "{}");
     CHECK_JSON(resolve(arena, site, NODE("node1.example.org", liar, .pins = pins))->tags, "[\"node\"]");
     const struct value *dump = FROZEN("{'id': 'mgmt1', 'os': 'Debian'}");
-    CHECK_JSON(resolve(arena, site, NODE("node1", dump, .pins = pins))->grains, "{\"id\": \"node1\", \"os\": \"Debian\"}");
+    CHECK_JSON(resolve(arena, site, NODE("node1", dump, .pins = pins))->grains,
+               "{\"id\": \"node1\", \"os\": \"Debian\"}");
 }
 
 TEST(plain_subtrees_are_shared_between_nodes)
 {
     const struct site *site = SITE(TERRAFORM "  me: '%{trusted.certname}'");
-    const struct value *a = get(arena, site, NODE("mgmt1"), "terraform"), *b = get(arena, site, NODE("node1"), "terraform");
+    const struct value *a = get(arena, site, NODE("mgmt1"), "terraform"),
+                       *b = get(arena, site, NODE("node1"), "terraform");
     CHECK(map_get(a, "instances") == map_get(b, "instances"));
     CHECK(map_get(b, "self") == map_get(map_get(a, "instances"), "node1"));
     CHECK_TEXT(map_text(b, "me"), "node1");
@@ -154,7 +158,8 @@ TEST(facts_that_choose_levels_are_pinned)
                                    "data/web", "k: web", "data/db", "k: db", "data/vault", "j: vault");
     const struct value *pins = node_pin_facts(arena, site, FROZEN("{'role': 'web', 'groups': ['g']}"), NULL);
     CHECK_JSON(pins, "{\"role\": \"web\", \"cloud.zone\": null, \"groups\": [\"g\"]}");
-    const struct value *later = FROZEN("{'role': 'db', 'cloud': {'zone': 'vault'}, 'groups': ['vault'], 'fqdn': 'vault'}");
+    const struct value *later =
+        FROZEN("{'role': 'db', 'cloud': {'zone': 'vault'}, 'groups': ['vault'], 'fqdn': 'vault'}");
     CHECK(value_equal(node_pin_facts(arena, site, later, pins), pins));
     CHECK_JSON(get(arena, site, NODE("n1", later, .pins = pins), "k"), "\"web\"");
     CHECK(!get(arena, site, NODE("n1", later, .pins = pins), "j"));
@@ -167,10 +172,12 @@ TEST(a_fact_is_one_literal_path_component)
                                    "data/secret.yaml", "k: secret");
     static const char *const harmless[] = { "*", "d?", "{db,x}", "[d]b", "**", "%{other}", "\\\\db" };
     for (size_t i = 0; i < COUNT(harmless); i++)
-        CHECK(!get(arena, site, NODE("n1", FROZEN(arena_printf(arena, "{'role': '%s', 'other': 'db'}", harmless[i]))), "k"));
+        CHECK(!get(arena, site, NODE("n1", FROZEN(arena_printf(arena, "{'role': '%s', 'other': 'db'}", harmless[i]))),
+                   "k"));
     static const char *const refused[] = { "..", "x/../db", "db\\u0000" };
     for (size_t i = 0; i < COUNT(refused); i++)
-        CHECK_REFUSED(site, NODE("n1", FROZEN(arena_printf(arena, "{'role': '%s'}", refused[i]))), "k", "one component");
+        CHECK_REFUSED(site, NODE("n1", FROZEN(arena_printf(arena, "{'role': '%s'}", refused[i]))), "k",
+                      "one component");
 }
 
 TEST(a_fact_cannot_read_data)
@@ -219,10 +226,11 @@ TEST(interpolation_is_bounded)
 
 TEST(grains_derive_from_facts)
 {
-    const struct value *facts = FROZEN("{'os': {'name': 'Rocky', 'family': 'RedHat', 'release': {'full': '9.4'},"
-                                       "        'distro': {'description': 'Rocky Linux 9.4 (Blue Onyx)'}},"
-                                       " 'networking': {'interfaces': {'eth0': {'bindings': [{'address': '10.0.0.1'}]}}},"
-                                       " 'memory': {'system': {'total_bytes': 2147483648}}, 'rack': 'r1'}");
+    const struct value *facts =
+        FROZEN("{'os': {'name': 'Rocky', 'family': 'RedHat', 'release': {'full': '9.4'},"
+               "        'distro': {'description': 'Rocky Linux 9.4 (Blue Onyx)'}},"
+               " 'networking': {'interfaces': {'eth0': {'bindings': [{'address': '10.0.0.1'}]}}},"
+               " 'memory': {'system': {'total_bytes': 2147483648}}, 'rack': 'r1'}");
     const struct value *grains = resolve(arena, SITE("reeve.yaml", ""), NODE("n1", facts))->grains;
     static const char *const wanted[][2] = {
         { "id", "\"n1\"" },         { "os", "\"Rocky\"" },     { "osfinger", "\"Rocky Linux-9\"" },
@@ -285,13 +293,15 @@ static const struct roster *fleet(struct arena *arena)
     const struct site *site = SITE(TERRAFORM, "data/common.yaml", "site::tags: {mgmt: [slurm::controller]}",
                                    "inventory.yaml", "nodes: {'gpu[1-2]': {tags: [node, gpu], facts: {rack: r1}}}",
                                    "facts/default.json", "{\"networking\": {\"ip\": \"192.0.2.1\"}}");
-    const struct value *facts = FROZEN("{'rack': 'r1', 'os': {'family': 'Debian'}, 'processors': {'count': 4, 'cores': 'x'},"
-                                       " 'networking': {'ip': '10.0.0.9 evil', 'ip6': 'fd00::9'},"
-                                       " 'ssh': {'rsa': {'type': 'ssh-rsa', 'key': 'AAAA\\nAAAA'}}}");
+    const struct value *facts =
+        FROZEN("{'rack': 'r1', 'os': {'family': 'Debian'}, 'processors': {'count': 4, 'cores': 'x'},"
+               " 'networking': {'ip': '10.0.0.9 evil', 'ip6': 'fd00::9'},"
+               " 'ssh': {'rsa': {'type': 'ssh-rsa', 'key': 'AAAA\\nAAAA'}}}");
     return roster_build(arena, site, &NODE("node1.example.org", facts, .pins = FROZEN("{}")), 1);
 }
 
-static const char *selected(struct arena *arena, const struct roster *roster, const char *target, enum audience audience)
+static const char *selected(struct arena *arena, const struct roster *roster, const char *target,
+                            enum audience audience)
 {
     struct error problem, *err = &problem;
     struct selection selection;
@@ -384,4 +394,12 @@ TEST(threads_get_one_remembered_selection)
         CHECK(answers[i] == answers[0]);
     }
     CHECK_INT(value_count(answers[0]), 3);
+}
+
+TEST(knockouts_in_new_subtrees_follow_the_gem)
+{
+    const struct site *site =
+        SITE("data/nodes/n1.yaml", "k: {top: [b, --b, c], new: {list: [b, --b, c]}}", "data/common.yaml",
+             "k: {}\nlookup_options: {k: {merge: {strategy: deep, knockout_prefix: --}}}");
+    CHECK_JSON(get(arena, site, NODE("n1"), "k"), "{\"top\": [\"c\", \"b\"], \"new\": {\"list\": [\"c\"]}}");
 }

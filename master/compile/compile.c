@@ -1,7 +1,7 @@
 #include "master/compile/compile.h"
 
 #include "master/compile/lower.h"
-#include "master/compile/scope.h"
+#include "master/compile/world.h"
 #include "states/graph.h"
 
 struct compiler {

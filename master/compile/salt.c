@@ -44,18 +44,18 @@ static HOST_FUNCTION(refuse)
                      refusal->advice);
 }
 
-static struct value *find_function(struct scope *scope, const char *name)
+static struct value *find_function(struct world *world, const char *name)
 {
     static const char *const anything[] = { "*", "**", NULL };
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const struct template_function *function = tables[i]; function->name; function++)
             if (streq(function->name, name))
-                return template_function(scope->arena, function, scope);
+                return template_function(world->arena, function, world);
     for (size_t i = 0; i < COUNT(on_the_node); i++) {
         if (starts_with(name, on_the_node[i].name)) {
-            struct refusal *refusal = NEW(scope->arena, struct refusal);
+            struct refusal *refusal = NEW(world->arena, struct refusal);
             *refusal = (struct refusal){ { name, anything, 0, refuse }, on_the_node[i].advice };
-            return template_function(scope->arena, &refusal->function, refusal);
+            return template_function(world->arena, &refusal->function, refusal);
         }
     }
     return NULL;
@@ -63,14 +63,14 @@ static struct value *find_function(struct scope *scope, const char *name)
 
 /* salt itself, whose prefix is "", or one of its modules, whose prefix is "pillar." */
 struct module {
-    struct scope *scope;
+    struct world *world;
     const char *prefix;
 };
 
 static const struct value *list_functions(void *self)
 {
     const struct module *module = self;
-    struct value *names = value_map(module->scope->arena);
+    struct value *names = value_map(module->world->arena);
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const struct template_function *function = tables[i]; function->name; function++)
             if (starts_with(function->name, module->prefix))
@@ -78,33 +78,33 @@ static const struct value *list_functions(void *self)
     return names;
 }
 
-static struct value *open_module(struct scope *scope, const char *prefix);
+static struct value *open_module(struct world *world, const char *prefix);
 
 static struct value *fetch_function(void *self, const struct value *key)
 {
     const struct module *module = self;
-    struct scope *scope = module->scope;
+    struct world *world = module->world;
     if (!value_text(key) || key->secret)
         return NULL;
     if (*module->prefix)
-        return find_function(scope, arena_printf(scope->arena, "%s%s", module->prefix, value_text(key)));
+        return find_function(world, arena_printf(world->arena, "%s%s", module->prefix, value_text(key)));
     if (strchr(value_text(key), '.'))
-        return find_function(scope, value_text(key));
-    struct module inner = { scope, arena_printf(scope->arena, "%s.", value_text(key)) };
-    if (!find_function(scope, inner.prefix) && value_count(list_functions(&inner)) == 0)
+        return find_function(world, value_text(key));
+    struct module inner = { world, arena_printf(world->arena, "%s.", value_text(key)) };
+    if (!find_function(world, inner.prefix) && value_count(list_functions(&inner)) == 0)
         return NULL;
-    return template_namespace(scope->arena, open_module(scope, inner.prefix));
+    return template_namespace(world->arena, open_module(world, inner.prefix));
 }
 
-static struct value *open_module(struct scope *scope, const char *prefix)
+static struct value *open_module(struct world *world, const char *prefix)
 {
     static const struct lazy_source source = { fetch_function, list_functions };
-    struct module *module = NEW(scope->arena, struct module);
-    *module = (struct module){ scope, prefix };
-    return value_lazy(scope->arena, VALUE_MAP, &source, module);
+    struct module *module = NEW(world->arena, struct module);
+    *module = (struct module){ world, prefix };
+    return value_lazy(world->arena, VALUE_MAP, &source, module);
 }
 
-struct value *salt_object(struct scope *scope)
+struct value *salt_object(struct world *world)
 {
-    return open_module(scope, "");
+    return open_module(world, "");
 }

@@ -1,10 +1,10 @@
 /* salt.h - the salt[...] functions that facts, data and the file root can answer. */
 #pragma once
 
-#include "master/compile/scope.h"
+#include "master/compile/world.h"
 
 /* Serves both salt['pillar.get'] and salt.pillar.get. */
-struct value *salt_object(struct scope *scope);
+struct value *salt_object(struct world *world);
 
 /* What pillar.get or grains.get finds at key, or NULL. */
 int fetch_path(struct recorder *recorder, bool grains, const struct value *key, const char *delimiter,

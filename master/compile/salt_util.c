@@ -177,9 +177,9 @@ static HOST_FUNCTION(deserialize)
     return 0;
 }
 
-static struct files *files_of(const struct scope *scope)
+static struct files *files_of(const struct world *world)
 {
-    return scope->recorder->subject->files;
+    return world->recorder->subject->files;
 }
 
 static HOST_FUNCTION(list_states)

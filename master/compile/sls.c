@@ -1,7 +1,7 @@
 #include "master/compile/sls.h"
 
 #include "common/yaml.h"
-#include "master/compile/scope.h"
+#include "master/compile/world.h"
 
 bool is_requisite(const char *argument)
 {

@@ -1,4 +1,4 @@
-/* scope.h - a render with all that templates see: facts, data, parameters and functions, each read through a recorder.
+/* world.h - a render with all that templates see: facts, data, parameters and functions, each read through a recorder.
  */
 #pragma once
 
@@ -18,8 +18,8 @@ struct file_scope {
 int render_file(struct recorder *recorder, const struct template *template, const struct file_scope *file,
                 struct text *out, struct error *err);
 
-/* The rest is for the functions that templates call, whose self is the scope. */
-struct scope {
+/* The rest is for the functions that templates call, whose self is the world. */
+struct world {
     struct recorder *recorder;
     struct arena *arena;
     const char *path, *class_name;
@@ -35,18 +35,18 @@ struct scope {
     struct error *failure; /* a lazy map has no way to fail, so its error waits here until the render ends */
 };
 
-/* A scope in which only facts and data can be read. */
-struct scope *scope_new(struct recorder *recorder);
+/* A world in which only facts and data can be read. */
+struct world *world_new(struct recorder *recorder);
 
 /* Returns status, unless a lazy read failed: then that is the error. */
-int scope_finish(const struct scope *scope, int status, struct error *err);
+int world_finish(const struct world *world, int status, struct error *err);
 
-/* The scope must have a path. */
-int scope_render(struct scope *scope, const struct template *template, struct text *out, struct error *err);
+/* The world must have a path. */
+int world_render(struct world *world, const struct template *template, struct text *out, struct error *err);
 
-struct value *scope_pillar(struct scope *scope);
-struct value *scope_grains(struct scope *scope);
-struct value *scope_opts(struct scope *scope);
+struct value *world_pillar(struct world *world);
+struct value *world_grains(struct world *world);
+struct value *world_opts(struct world *world);
 
 /* Fails unless the argument called name is a string. */
 int expect_text(const struct value *value, const char *name, struct error *err);

@@ -1,0 +1,272 @@
+#include "master/compile/world.h"
+
+#include "master/compile/params.h"
+#include "master/compile/salt.h"
+
+struct world *world_new(struct recorder *recorder)
+{
+    struct world *world = NEW(recorder->arena, struct world);
+    world->recorder = recorder;
+    world->arena = recorder->arena;
+    return world;
+}
+
+int world_finish(const struct world *world, int status, struct error *err)
+{
+    if (!world->failure)
+        return status;
+    *err = *world->failure;
+    return -1;
+}
+
+int expect_text(const struct value *value, const char *name, struct error *err)
+{
+    if (value->type != VALUE_STRING)
+        return error_set(err, "the %s must be a string, not %s", name, value_type_name(value->type));
+    return 0;
+}
+
+static struct value *ask_lazily(struct world *world, struct query query)
+{
+    struct value *answer;
+    struct error err;
+    if (recorder_ask(world->recorder, query, &answer, &err) == 0)
+        return answer;
+    if (!world->failure)
+        world->failure = memcpy(NEW(world->arena, struct error), &err, sizeof err);
+    return NULL;
+}
+
+static struct value *fetch_pillar(void *world, const struct value *key)
+{
+    if (value_is_container(key) || key->type == VALUE_OBJECT)
+        return NULL;
+    return ask_lazily(world, (struct query){ QUERY_PILLAR, .key = key });
+}
+
+static const struct value *list_pillar(void *world)
+{
+    return ask_lazily(world, (struct query){ QUERY_PILLAR_KEYS });
+}
+
+struct value *world_pillar(struct world *world)
+{
+    static const struct lazy_source source = { fetch_pillar, list_pillar };
+    if (!world->pillar) {
+        world->pillar = value_lazy(world->arena, VALUE_MAP, &source, world);
+        world->pillar->secret = true; /* it may hold one; each item answers for itself once it is fetched */
+    }
+    return world->pillar;
+}
+
+struct value *world_grains(struct world *world)
+{
+    if (!world->grains)
+        world->grains = ask_lazily(world, (struct query){ QUERY_GRAINS });
+    return world->grains;
+}
+
+static struct value *facts(struct world *world)
+{
+    return ask_lazily(world, (struct query){ QUERY_FACTS });
+}
+
+static struct value *trusted(struct world *world)
+{
+    return ask_lazily(world, (struct query){ QUERY_TRUSTED });
+}
+
+static struct value *saltenv(struct world *world)
+{
+    return value_string(world->arena, "base");
+}
+
+/* The options of a Salt minion that mean something here. Formulas read __cli to learn what config.get can do. */
+static struct value *fetch_option(void *self, const struct value *key)
+{
+    struct world *world = self;
+    const char *name = value_text(key) ? value_text(key) : "";
+    if (streq(name, "id"))
+        return map_get(trusted(world), "certname");
+    if (streq(name, "__cli"))
+        return value_string(world->arena, "salt-minion");
+    return streq(name, "saltenv") ? saltenv(world) : NULL;
+}
+
+static const struct value *list_options(void *self)
+{
+    static const char *const names[] = { "id", "saltenv", "__cli" };
+    struct value *map = value_map(((struct world *)self)->arena);
+    for (size_t i = 0; i < COUNT(names); i++)
+        map_set_text(map, names[i], NULL);
+    return map;
+}
+
+struct value *world_opts(struct world *world)
+{
+    static const struct lazy_source source = { fetch_option, list_options };
+    return value_lazy(world->arena, VALUE_MAP, &source, world);
+}
+
+static HOST_FUNCTION(call_lookup)
+{
+    struct world *world = self;
+    struct query query = { QUERY_LOOKUP, .key = args[0] };
+    if (expect_text(args[0], "key", err) < 0)
+        return -1;
+    if (args[2] && args[2]->type != VALUE_NULL &&
+        (expect_text(args[2], "merge", err) < 0 || merge_parse(value_text(args[2]), &query.merge, err) < 0))
+        return -1;
+    if (recorder_ask(world->recorder, query, out, err) < 0)
+        return args[0]->secret ? error_set(err, "the lookup of a secret key failed") : -1;
+    if (!*out && !(*out = args[1]))
+        return error_set(err, "the key '%s' is not set for %s, and lookup() was given no default",
+                         args[0]->secret ? WITHHELD : value_text(args[0]), world->recorder->subject->node->name);
+    return 0;
+}
+
+static int ask_by_name(struct world *world, enum query_kind kind, const struct value *key, const char *what,
+                       struct value **out, struct error *err)
+{
+    if (expect_text(key, what, err) < 0)
+        return -1;
+    return recorder_ask(world->recorder, (struct query){ kind, .key = key }, out, err);
+}
+
+static HOST_FUNCTION(call_has_class)
+{
+    return ask_by_name(self, QUERY_HAS_CLASS, args[0], "class", out, err);
+}
+
+static HOST_FUNCTION(call_nodes)
+{
+    return ask_by_name(self, QUERY_NODES, args[0], "target", out, err);
+}
+
+static const struct template_function functions[] = {
+    { "lookup", PARAMETERS("key", "default", "merge"), 1, call_lookup },
+    { "has_class", PARAMETERS("name"), 1, call_has_class },
+    { "nodes", PARAMETERS("target"), 1, call_nodes },
+    { "param", PARAMETERS("name"), 1, call_param },
+};
+
+static const struct {
+    const char *name;
+    struct value *(*make)(struct world *world);
+} variables[] = {
+    { "salt", salt_object }, { "pillar", world_pillar }, { "grains", world_grains }, { "facts", facts },
+    { "trusted", trusted },  { "opts", world_opts },     { "saltenv", saltenv },
+};
+
+/* The template's directory under salt://, in Salt's spellings. */
+static const struct {
+    const char *name;
+    char separator;
+    const char *at_top;
+} directories[] = {
+    { "slspath", '/', "" },      { "sls_path", '_', "" }, { "slsdotpath", '.', "" },
+    { "slscolonpath", ':', "" }, { "tpldir", '/', "." },  { "tpldot", '.', "" },
+};
+
+static struct value *place_variable(const struct world *world, const char *name)
+{
+    if (!*world->path)
+        return NULL;
+    if (streq(name, "tplfile") || streq(name, "tplpath"))
+        return value_string(world->arena, world->path);
+    for (size_t i = 0; i < COUNT(directories); i++) {
+        if (!streq(name, directories[i].name))
+            continue;
+        const char *last = strrchr(world->path, '/');
+        if (!last)
+            return value_string(world->arena, directories[i].at_top);
+        char *directory = arena_copy(world->arena, world->path, (size_t)(last - world->path));
+        for (char *slash = directory; (slash = strchr(slash, '/')); slash++)
+            *slash = directories[i].separator;
+        return value_string(world->arena, directory);
+    }
+    return NULL;
+}
+
+static struct value *standard_variable(struct world *world, const char *name)
+{
+    for (size_t i = 0; i < COUNT(variables); i++)
+        if (streq(name, variables[i].name))
+            return variables[i].make(world);
+    for (size_t i = 0; i < COUNT(functions); i++)
+        if (streq(name, functions[i].name))
+            return template_function(world->arena, &functions[i], world);
+    if (streq(name, "sls") && world->class_name)
+        return value_string(world->arena, world->class_name);
+    return place_variable(world, name);
+}
+
+static struct value *fetch_variable(void *self, const struct value *key)
+{
+    struct world *world = self;
+    struct value *value = map_find(world->context, key);
+    if (!value && world->sees_params && !world->class_params)
+        world->class_params = ask_lazily(world, (struct query){ QUERY_PARAMS });
+    if (!value)
+        value = map_find(world->sees_params ? world->class_params : world->bound, key);
+    if (!value)
+        value = map_find(world->arguments, key);
+    return value || !value_text(key) ? value : standard_variable(world, value_text(key));
+}
+
+static const struct value *list_variables(void *self)
+{
+    struct world *world = self;
+    struct value *names = value_map(world->arena);
+    FOR_EACH_ENTRY(key, value, world->context)
+        map_put(names, key, key);
+    for (size_t i = 0; i < COUNT(variables); i++)
+        map_set_text(names, variables[i].name, NULL);
+    for (size_t i = 0; i < COUNT(functions); i++)
+        map_set_text(names, functions[i].name, NULL);
+    return names;
+}
+
+static int load(void *self, const char *name, const struct template **out, struct error *err)
+{
+    struct files *files = ((struct world *)self)->recorder->subject->files;
+    const struct tree_file *file = site_class_file(files_site(files), name);
+    *out = NULL;
+    return file ? files_template(files, file, out, err) : 0;
+}
+
+int world_render(struct world *world, const struct template *template, struct text *out, struct error *err)
+{
+    static const struct lazy_source source = { fetch_variable, list_variables };
+    const struct template_host host = { world, load, param_value, param_bound };
+    struct value *names = value_lazy(world->arena, VALUE_MAP, &source, world);
+    world->template = template;
+    return world_finish(world, template_render(world->arena, template, world->path, &host, names, out, err), err);
+}
+
+int render_class(struct recorder *recorder, const struct class_file *class, struct text *out, struct value **params,
+                 struct error *err)
+{
+    const struct template *template;
+    if (files_template(recorder->subject->files, class->file, &template, err) < 0)
+        return -1;
+    struct world *world = world_new(recorder);
+    world->path = class->path;
+    world->class_name = class->name;
+    *params = world->bound = value_map(world->arena);
+    return world_render(world, template, out, err);
+}
+
+int render_file(struct recorder *recorder, const struct template *template, const struct file_scope *file,
+                struct text *out, struct error *err)
+{
+    struct world *world = world_new(recorder);
+    /* These are part of the render's key, so what is read of them need not be kept. */
+    struct trace *unused = NEW_ARRAY(world->arena, struct trace, 2);
+    world->context = view_open(world->arena, file->context, &unused[0]);
+    world->arguments = view_open(world->arena, file->arguments, &unused[1]);
+    world->path = file->path;
+    world->class_name = file->class_name;
+    world->sees_params = file->class_name != NULL;
+    return world_render(world, template, out, err);
+}

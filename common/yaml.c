@@ -114,10 +114,13 @@ static int read_scalar(struct reader *reader, int depth, struct value **out, str
     struct bytes text = { (const char *)event->data.scalar.value, event->data.scalar.length };
     if (account(reader, VALUE_BYTES + text.length, depth, err) < 0)
         return -1;
+    bool plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (plain && yaml_source_misspaced(text.data))
+        return error_syntax(err, reader->pos, "bad YAML: " YAML_MISSPACED);
     struct value *value;
     if (event->data.scalar.tag)
         value = tagged_scalar(reader, tag_name(event->data.scalar.tag), text);
-    else if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE)
+    else if (plain)
         value = yaml_resolve(reader->arena, text, reader->dialect);
     else
         value = value_bytes(reader->arena, text);

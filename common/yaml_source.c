@@ -72,13 +72,41 @@ static const char *cause_of(const char *problem, const char *found)
     return problem;
 }
 
-static bool indented_with_tab(struct bytes bytes, size_t offset)
+static size_t line_start(struct bytes bytes, size_t offset)
 {
     while (offset > 0 && bytes.data[offset - 1] != '\n')
         offset--;
+    return offset;
+}
+
+static bool indented_with_tab(struct bytes bytes, size_t offset)
+{
+    offset = line_start(bytes, offset);
     while (offset < bytes.length && bytes.data[offset] == ' ')
         offset++;
     return offset < bytes.length && bytes.data[offset] == '\t';
+}
+
+bool yaml_source_misspaced(const char *text)
+{
+    const char *word = text + strspn(text, " "), *end = word + strcspn(word, " \n\xc2");
+    return starts_with(end, "\xc2\xa0") && (end == word || end[-1] == ':' || (end == word + 1 && *word == '-'));
+}
+
+/* Such a space makes its line run on into the next, where libyaml then stumbles. */
+static bool find_misspaced(struct bytes bytes, size_t *offset)
+{
+    size_t start = *offset;
+    for (int lines = 0; lines<2; lines++, start -= start> 0) {
+        start = line_start(bytes, start);
+        AUTO_BUF struct buf line = { 0 };
+        buf_add(&line, bytes.data + start, MIN(bytes.length - start, KIB(1)));
+        if (yaml_source_misspaced(buf_text(&line))) {
+            *offset = start;
+            return true;
+        }
+    }
+    return false;
 }
 
 static void explain_encoding(struct yaml_source *source, const yaml_parser_t *parser, struct error *err)
@@ -110,5 +138,7 @@ void yaml_source_explain(struct yaml_source *source, const yaml_parser_t *parser
         offset = yaml_source_offset(source, parser->context_mark); /* where the unfinished thing began */
     else if (indented_with_tab(bytes, offset))
         cause = "this line is indented with a tab; use spaces";
+    if (find_misspaced(bytes, &offset))
+        cause = YAML_MISSPACED;
     error_fill(err, ERROR_SYNTAX, text_pos(source->text, offset), "bad YAML: %s", cause);
 }

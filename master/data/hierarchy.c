@@ -225,7 +225,8 @@ static int read_sections(struct arena *arena, const struct tree *tree, const str
         return -1;
     const struct value *version = map_get(config, "version");
     if (config->type == VALUE_MAP && map_int(config, "version", 0) != 5)
-        return error_at(err, (version ? version : config)->pos, "Reeve reads Hiera 5, whose file says 'version: 5'");
+        return error_at(err, (version ? version : config)->pos,
+                        "Reeve reads Hiera 5, whose file has the number 5 under 'version'");
     if (config_check_map(config, "the file", keys, err) < 0)
         return -1;
     FOR_EACH_ENTRY(key, fallback, fallbacks)

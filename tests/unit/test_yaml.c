@@ -86,6 +86,9 @@ TEST(mistakes_are_named)
           "a",
           "UTF-16" },
         { "  a: 1\nb: 2", "f:2:1: bad YAML: text follows the end" },
+        { "k:\n  n:\u00a01", "f:2:3: bad YAML: a no-break space" },
+        { "j: 1\nk:\u00a01\nl: 2", "f:2:1: bad YAML: a no-break space" },
+        { "k:\n\u00a0\u00a0n: 1", "f:2:1: bad YAML: a no-break space" },
         { "&a [*a]", "inside its own anchor" },
     };
     for (size_t i = 0; i < COUNT(cases); i++) {

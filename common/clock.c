@@ -1,6 +1,7 @@
 #include "common/clock.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <time.h>
@@ -72,4 +73,11 @@ int duration_parse(const char *text, int64_t *out, struct error *err)
         return error_set(err, "'%s' is more than 100 years", text);
     *out = (int64_t)total;
     return 0;
+}
+
+void clock_pause(int64_t milliseconds)
+{
+    struct timespec left = { milliseconds / 1000, milliseconds % 1000 * 1000000 };
+    while (nanosleep(&left, &left) < 0 && errno == EINTR)
+        continue;
 }

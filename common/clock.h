@@ -12,6 +12,8 @@
 int64_t clock_steady(void);
 /* For records: since the Unix epoch. */
 int64_t clock_wall(void);
+/* Sleeps that long, through any signals. */
+void clock_pause(int64_t milliseconds);
 
 /* A wall time as UTC text that sorts, and that SQLite's date functions read: "2026-01-31 09:30:00.000Z". */
 struct timestamp {

@@ -1,0 +1,255 @@
+#include "common/process.h"
+
+#include "common/clock.h"
+#include "common/fileio.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KILL_PATIENCE SECONDS(5) /* a process that is stuck in the kernel is then left behind */
+#define KILL_SWEEPS 3
+#define READ_SIZE KIB(64)
+#define DRAIN_READS 16 /* enough for the largest pipe */
+
+/* The child's descriptors, by number. It writes a struct failure to REPORT unless it gets to exec. */
+enum channel { INPUT, OUTPUT, ERRORS, REPORT, CHANNELS };
+
+enum stage { STAGE_SETUP, STAGE_ROOT, STAGE_USER, STAGE_DIRECTORY, STAGE_EXEC };
+
+struct failure {
+    enum stage stage;
+    int errnum;
+};
+
+struct channels {
+    int ours[CHANNELS], theirs[CHANNELS];
+};
+
+struct capture {
+    struct buf text;
+    size_t total;
+};
+
+static void close_all(int fds[static CHANNELS])
+{
+    for (int i = 0; i < CHANNELS; i++)
+        if (fds[i] >= 0)
+            close(take_fd(&fds[i]));
+}
+
+static void channels_close(struct channels *channels)
+{
+    close_all(channels->ours);
+    close_all(channels->theirs);
+}
+
+static int channels_open(struct channels *channels, struct bytes input, struct error *err)
+{
+    /* A file, since feeding a pipe could block or raise SIGPIPE. */
+    int file = channels->theirs[INPUT] = memfd_create("input", MFD_CLOEXEC);
+    if (file < 0)
+        return error_errno(err, errno, "making a program's input");
+    if (fd_write_all(file, input, err) < 0)
+        return -1;
+    lseek(file, 0, SEEK_SET);
+    for (int i = OUTPUT; i < CHANNELS; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return error_errno(err, errno, "making a pipe");
+        channels->ours[i] = ends[0];
+        channels->theirs[i] = ends[1];
+        fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    }
+    return 0;
+}
+
+static char **make_environment(struct arena *arena, const struct value *extra)
+{
+    struct value *all = value_map(arena);
+    map_set_text(all, "PATH", PROCESS_PATH);
+    map_set_text(all, "LANG", "C.UTF-8");
+    struct passwd entry, *self = NULL;
+    char room[KIB(4)];
+    if (getpwuid_r(geteuid(), &entry, room, sizeof(room), &self) == 0 && self) {
+        map_set_text(all, "HOME", self->pw_dir);
+        map_set_text(all, "USER", self->pw_name);
+        map_set_text(all, "LOGNAME", self->pw_name);
+    }
+    FOR_EACH_ENTRY(name, text, extra)
+        map_put(all, name, text);
+    char **environment = NEW_ARRAY(arena, char *, value_count(all) + 1), **next = environment;
+    FOR_EACH_ENTRY(name, text, all)
+        *next++ = arena_printf(arena, "%s=%s", value_text(name), value_text(text) ? value_text(text) : "");
+    return environment;
+}
+
+static bool place_descriptors(int fds[static CHANNELS])
+{
+    /* Out of the way first, in case one has the number that another needs. */
+    for (int i = 0; i < CHANNELS; i++) {
+        int moved = fcntl(fds[i], F_DUPFD_CLOEXEC, CHANNELS);
+        if (moved < 0)
+            return false;
+        fds[i] = moved;
+    }
+    for (int i = 0; i < CHANNELS; i++)
+        if (dup3(fds[i], i, i == REPORT ? O_CLOEXEC : 0) < 0)
+            return false;
+    fds[REPORT] = REPORT;
+    closefrom(CHANNELS);
+    return true;
+}
+
+/* Runs between fork and exec, where another thread may have held any lock. Returns the stage that failed. */
+static enum stage become_program(const struct process *process, int fds[static CHANNELS], char **environment)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    if (setsid() < 0 || !place_descriptors(fds) || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        return STAGE_SETUP;
+    if (process->root && (chroot(process->root) < 0 || chdir("/") < 0))
+        return STAGE_ROOT;
+    const struct process_user *user = process->user;
+    if (user && (setgroups(user->group_count, user->groups) < 0 || setgid(user->gid) < 0 || setuid(user->uid) < 0))
+        return STAGE_USER;
+    if (chdir(process->directory ? process->directory : "/") < 0)
+        return STAGE_DIRECTORY;
+    umask(process->umask ? *process->umask : 022);
+    environ = environment;
+    execvp(process->argv[0], (char *const *)process->argv);
+    return STAGE_EXEC;
+}
+
+static int explain(const struct process *process, struct failure failure, struct error *err)
+{
+    switch (failure.stage) {
+    case STAGE_ROOT:
+        return error_errno(err, failure.errnum, "changing the root to %s", process->root);
+    case STAGE_USER:
+        return error_errno(err, failure.errnum, "changing to uid %u", process->user->uid);
+    case STAGE_DIRECTORY:
+        return error_errno(err, failure.errnum, "entering %s", process->directory ? process->directory : "/");
+    default:
+        return error_errno(err, failure.errnum, "starting %s", process->argv[0]);
+    }
+}
+
+/* A shell may put its children in process groups of their own, so the whole session is sought out. */
+static void kill_session(pid_t leader)
+{
+    kill(leader, SIGKILL);
+    kill(-leader, SIGKILL);
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return;
+    for (int sweep = 0; sweep < KILL_SWEEPS; sweep++, rewinddir(processes)) {
+        for (const struct dirent *entry; (entry = readdir(processes));) {
+            pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+            if (pid > 0 && getsid(pid) == leader)
+                kill(pid, SIGKILL);
+        }
+    }
+    closedir(processes);
+}
+
+static void keep_end(struct buf *text, size_t length)
+{
+    if (text->length <= length)
+        return;
+    memmove(text->data, text->data + text->length - length, length);
+    buf_truncate(text, length);
+}
+
+/* Reads once, and says whether there was anything. At the end of the stream it takes pipe out of the poll. */
+static bool capture_more(struct capture *capture, struct pollfd *pipe, size_t limit)
+{
+    char piece[READ_SIZE];
+    ssize_t got = pipe->fd < 0 ? 0 : read(pipe->fd, piece, sizeof(piece));
+    if (got == 0)
+        pipe->fd = -1;
+    if (got <= 0)
+        return false;
+    buf_add(&capture->text, piece, (size_t)got);
+    capture->total += (size_t)got;
+    if (capture->text.length > 2 * limit)
+        keep_end(&capture->text, limit);
+    return true;
+}
+
+static void collect(struct arena *arena, const struct process *process, pid_t pid, int pidfd,
+                    const struct channels *channels, struct process_result *out)
+{
+    size_t limit = process->output_limit ? process->output_limit : PROCESS_OUTPUT_LIMIT;
+    struct pollfd watched[] = { { channels->ours[OUTPUT], POLLIN },
+                                { channels->ours[ERRORS], POLLIN },
+                                { pidfd, POLLIN } };
+    struct capture captures[2] = { 0 };
+    int64_t now = clock_steady(), deadline = now + MIN(process->timeout, NEVER - now);
+    for (; !watched[2].revents && !(out->timed_out && now >= deadline); now = clock_steady()) {
+        if (now >= deadline) {
+            kill_session(pid);
+            out->timed_out = true;
+            deadline = now + KILL_PATIENCE;
+        }
+        poll(watched, COUNT(watched), (int)MIN(deadline - now, HOURS(1)));
+        for (size_t i = 0; i < COUNT(captures); i++)
+            capture_more(&captures[i], &watched[i], limit);
+    }
+    struct bytes *streams[] = { &out->out, &out->err };
+    for (size_t i = 0; i < COUNT(captures); i++) {
+        struct buf *text = &captures[i].text;
+        for (int reads = 0; reads < DRAIN_READS && capture_more(&captures[i], &watched[i], limit);)
+            reads++;
+        keep_end(text, limit);
+        out->truncated |= captures[i].total > limit;
+        *streams[i] = (struct bytes){ arena_copy(arena, text->data, text->length), text->length };
+        buf_free(text);
+    }
+}
+
+int process_run(struct arena *arena, const struct process *process, struct process_result *out, struct error *err)
+{
+    AUTO(channels_close) struct channels channels = { { -1, -1, -1, -1 }, { -1, -1, -1, -1 } };
+    if (channels_open(&channels, process->input, err) < 0)
+        return -1;
+    char **environment = make_environment(arena, process->environment);
+    struct failure failure;
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_errno(err, errno, "starting %s", process->argv[0]);
+    if (pid == 0) {
+        failure.stage = become_program(process, channels.theirs, environment);
+        failure.errnum = errno;
+        _exit(write(channels.theirs[REPORT], &failure, sizeof(failure)) < 0 ? 126 : 127);
+    }
+    close_all(channels.theirs);
+
+    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (pidfd < 0) {
+        error_errno(err, errno, "watching %s", process->argv[0]);
+        kill_session(pid);
+        waitpid(pid, NULL, 0);
+        return -1;
+    }
+    struct process_result result = { 0 };
+    collect(arena, process, pid, pidfd, &channels, &result);
+    int status = SIGKILL;
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, result.timed_out ? WNOHANG : 0)) < 0)
+        return error_errno(err, errno, "waiting for %s", process->argv[0]);
+    if (read(channels.ours[REPORT], &failure, sizeof(failure)) == sizeof(failure))
+        return explain(process, failure, err);
+    result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    *out = result;
+    return 0;
+}

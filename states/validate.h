@@ -12,7 +12,13 @@ enum content_kind {
      */
     CONTENT_FILE,
     CONTENT_TREE, /* one for each file below a salt:// source */
+    /*
+     * No content. The function's own arguments list pillar keys, and the compiler adds DATA_TYPES_ARG: a map from each
+     * that is set to its value_type_name.
+     */
+    CONTENT_DATA_TYPES,
 };
+#define DATA_TYPES_ARG "found_types"
 enum content_kind state_content_kind(const char *function);
 
 /*

@@ -1,0 +1,93 @@
+#include "agent/engine_results.h"
+
+#include "common/utf8.h"
+
+#define MAX_LABEL KIB(1) /* an id, a name, or a key of the changes */
+#define MAX_TEXT KIB(68) /* a little more than a diff or a command's output */
+#define MAX_CHANGES 200  /* of one state */
+/* Once a run's comments and changes have come to this much, each further text gets only a line. */
+#define RUN_TEXT_BUDGET MIB(2)
+#define MAX_TEXT_OVER_BUDGET 200
+
+void results_start(struct results *results, struct arena *arena, const struct catalog *catalog)
+{
+    *results = (struct results){ .arena = arena };
+    for (size_t i = 0; i < catalog->state_count; i++)
+        if (catalog->states[i].secrecy && catalog->states[i].name[0] == '/')
+            table_put(&results->secret_names, bytes_of(catalog->states[i].name), results);
+}
+
+void results_finish(struct results *results)
+{
+    table_free(&results->secret_names);
+}
+
+/* Valid UTF-8 without a NUL, made of at most limit bytes of text. */
+static const char *clip(struct arena *arena, struct bytes text, size_t limit)
+{
+    AUTO_BUF struct buf clean = { 0 };
+    utf8_add_repaired(&clean, (struct bytes){ text.data, MIN(text.length, limit) });
+    for (size_t i = 0; i < clean.length; i++)
+        if (clean.data[i] == '\0')
+            clean.data[i] = '?';
+    if (text.length > limit)
+        buf_printf(&clean, "... (%zu more bytes)", text.length - limit);
+    return arena_strdup(arena, buf_text(&clean));
+}
+
+static const char *keep_text(struct results *results, struct bytes text)
+{
+    size_t limit = results->text_bytes < RUN_TEXT_BUDGET ? MAX_TEXT : MAX_TEXT_OVER_BUDGET;
+    results->text_bytes += MIN(text.length, limit);
+    return clip(results->arena, text, limit);
+}
+
+static struct value *keep_value(struct results *results, const struct value *value)
+{
+    struct arena *arena = results->arena;
+    if (value_is(value, VALUE_STRING))
+        return value_string(arena, keep_text(results, value->string));
+    if (!value_is(value, VALUE_MAP))
+        return value_copy(arena, value);
+    struct value *map = value_map(arena);
+    for (size_t i = 0; i < MIN(value_count(value), MAX_CHANGES); i++)
+        map_set(map, clip(arena, value_key_at(value, i)->string, MAX_LABEL), keep_value(results, value_at(value, i)));
+    if (value_count(value) > MAX_CHANGES)
+        map_set_text(map, "...", arena_printf(arena, "%zu more", value_count(value) - MAX_CHANGES));
+    return map;
+}
+
+static void add(struct results *results, const struct state *state, struct result result)
+{
+    result.id = clip(results->arena, bytes_of(state_shown_id(state)), MAX_LABEL);
+    result.name = clip(results->arena, bytes_of(state_shown_name(state)), MAX_LABEL);
+    result.function = state->function;
+    PUSH(results->arena, results->items, results->count, result);
+}
+
+void results_add(struct results *results, const struct state *state, const struct result *raw, int errnum)
+{
+    struct result result = { .status = raw->status, .duration_ms = raw->duration_ms };
+    if (!state->secrecy && !table_get(&results->secret_names, bytes_of(state->name))) {
+        result.comment = keep_text(results, bytes_of(raw->comment));
+        result.changes = keep_value(results, raw->changes);
+    } else {
+        /* Even the keys of the changes may be secret. The system's words for an error are not. */
+        struct value *changes = value_map(results->arena);
+        if (value_count(raw->changes) > 0)
+            map_set_text(changes, "details", WITHHELD);
+        result.changes = changes;
+        result.comment =
+            raw->status != STATUS_FAILED
+                ? ""
+                : arena_printf(results->arena, "%s%sthe details are withheld, since a secret reaches this state",
+                               errnum ? strerror(errnum) : "", errnum ? "; " : "");
+    }
+    add(results, state, result);
+}
+
+void results_add_unrun(struct results *results, const struct state *state, enum status status, const char *reason)
+{
+    const char *comment = keep_text(results, bytes_of(reason));
+    add(results, state, (struct result){ .status = status, .comment = comment, .changes = value_map(results->arena) });
+}

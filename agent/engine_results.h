@@ -1,0 +1,23 @@
+/* engine_results.h - the one way into a run's results: secrets are withheld here, and sizes bounded. For engine.c. */
+#pragma once
+
+#include "common/table.h"
+#include "proto/catalog.h"
+#include "proto/result.h"
+
+struct results {
+    struct arena *arena;
+    struct result *items;
+    size_t count;
+    size_t text_bytes;
+    struct table secret_names; /* another state's diff of such a file would show the secret too */
+};
+
+void results_start(struct results *results, struct arena *arena, const struct catalog *catalog);
+void results_finish(struct results *results); /* the items stay */
+
+/* Copies what may be shown of raw's status, comment, changes and duration. errnum, or 0, is why it failed. */
+void results_add(struct results *results, const struct state *state, const struct result *raw, int errnum);
+
+/* The same for a state that did not run. The reason holds no secret. */
+void results_add_unrun(struct results *results, const struct state *state, enum status status, const char *reason);

@@ -1,0 +1,221 @@
+#include "agent/engine_state.h"
+
+#include "pki/random.h"
+#include "states/host/accounts.h"
+#include "states/host/packages.h"
+#include "states/host/place.h"
+
+struct task {
+    struct arena *arena;
+    const struct enforcement *how;
+    const struct state *state;
+    struct bound_state bound;
+    bool triggered;
+    bool guarded; /* a guard said that there is nothing to do */
+    struct plan plan;
+};
+
+static struct plan plan_new(const struct task *task, struct arena *arena)
+{
+    return (struct plan){ arena, task->how->catalog, task->state, task->triggered, .changes = value_map(arena) };
+}
+
+/* 1 if all of the commands succeed, else 0. */
+static int all_succeed(const struct task *task, const char *guard, const struct value *commands, struct error *err)
+{
+    struct shell shell = task->bound.type->shell ? *task->bound.type->shell(task->bound.args) : (struct shell){ 0 };
+    shell.input = NULL;
+    FOR_EACH_ITEM(command, commands) {
+        struct process_result result;
+        if (shell_run(task->arena, task->how->host, &shell, value_text(command), &result, err) < 0)
+            return error_wrap(err, "%s", guard);
+        if (result.timed_out)
+            return command_failure(guard, &result, err);
+        if (result.status != 0)
+            return 0;
+    }
+    return 1;
+}
+
+static int all_exist(const struct task *task, const struct value *paths, struct error *err)
+{
+    FOR_EACH_ITEM(path, paths) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        struct place *place;
+        if (place_find(scratch, task->how->host, value_text(path), FOLLOW, &place, err) < 0)
+            return err->errnum == ENOTDIR ? 0 : error_wrap(err, "creates");
+        if (!place_exists(place))
+            return 0;
+    }
+    return 1;
+}
+
+/* Gives the reason to do nothing, or NULL. */
+static int run_guards(const struct task *task, const char **reason, struct error *err)
+{
+    const struct controls *controls = &task->bound.controls;
+    int answer = 0;
+    *reason = NULL;
+    if (value_count(controls->creates) > 0 && (answer = all_exist(task, controls->creates, err)) != 0)
+        *reason = "what it creates exists";
+    else if ((answer = all_succeed(task, "onlyif", controls->onlyif, err)) != 1)
+        *reason = "the onlyif condition is false";
+    else if (value_count(controls->unless) > 0 && (answer = all_succeed(task, "unless", controls->unless, err)) != 0)
+        *reason = "the unless condition is true";
+    return answer < 0 ? -1 : 0;
+}
+
+static int check(const struct task *task, struct plan *plan, struct error *err)
+{
+    if (task->bound.type->check(task->how->host, task->bound.args, plan, err) < 0)
+        return -1;
+    return plan->verdict == VERDICT_NONE ? error_set(err, "the check came to no conclusion") : 0;
+}
+
+static int make_plan(struct task *task, struct error *err)
+{
+    task->plan = plan_new(task, task->arena);
+    const char *reason;
+    if (run_guards(task, &reason, err) < 0)
+        return -1;
+    task->guarded = reason != NULL;
+    if (reason)
+        return plan_conclude(&task->plan, "%s", reason);
+    if (check(task, &task->plan, err) == 0)
+        return 0;
+    if (!task->bound.type->action)
+        task->plan = plan_new(task, task->arena);
+    return -1;
+}
+
+/* Looks again after apply, and leaves in the plan only the changes that were made. Fails if any is still due. */
+static int verify(struct task *task, bool applied, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct plan again = plan_new(task, scratch);
+    again.triggered = task->triggered && !applied;
+    if (check(task, &again, err) < 0) {
+        if (!applied)
+            value_clear(task->plan.changes);
+        return error_wrap(err, "checking the change");
+    }
+    if (again.verdict == VERDICT_KEEP)
+        return 0;
+    AUTO_BUF struct buf keys = { 0 };
+    FOR_EACH_ENTRY(key, change, again.changes) {
+        buf_printf(&keys, "%s%s", keys.length ? ", " : "", value_text(key));
+        map_remove(task->plan.changes, key);
+    }
+    return error_set(err, "the change reported no error, but this is still not as declared: %s", buf_text(&keys));
+}
+
+static int apply(struct task *task, struct error *err)
+{
+    const struct state_type *type = task->bound.type;
+    struct host *host = task->how->host;
+    int status = type->apply(host, task->bound.args, &task->plan, err);
+    accounts_forget(host);
+    if (task->bound.controls.reload_modules)
+        packages_forget(host);
+    if (type->action)
+        return status;
+    if (status == 0)
+        return verify(task, true, err);
+    struct error later;
+    verify(task, false, &later);
+    return -1;
+}
+
+static int attempt(struct task *task, struct error *err)
+{
+    int status = make_plan(task, err);
+    if (status == 0 && task->plan.verdict == VERDICT_CHANGE)
+        status = apply(task, err);
+    const struct value *commands = task->bound.controls.check_cmd;
+    if (value_count(commands) == 0 || task->guarded || task->plan.verdict == VERDICT_NONE)
+        return status;
+    /* As in Salt, these overrule a failure too. */
+    int passed = all_succeed(task, "check_cmd", commands, err);
+    return passed == 1 ? 0 : passed == 0 ? error_set(err, "check_cmd says that the state failed") : -1;
+}
+
+static int attempt_with_retries(struct task *task, struct error *err)
+{
+    const struct retry *retry = &task->bound.controls.retry;
+    struct arena *lasting = task->arena;
+    struct value *changes = value_map(lasting); /* of all attempts */
+    for (int attempts = 1;; attempts++) {
+        AUTO_ARENA struct arena *scratch = task->arena = arena_new();
+        int status = attempt(task, err);
+        bool last = (status == 0) == retry->until || attempts == retry->attempts.value;
+        if (last || !task->bound.type->action)
+            FOR_EACH_ENTRY(key, change, task->plan.changes)
+                map_set(changes, value_text(key), value_copy(lasting, change));
+        if (!last) {
+            clock_pause(retry->interval.value + random_below(retry->splay.value + 1));
+            continue;
+        }
+        const char *comment = task->plan.comment ? task->plan.comment : "";
+        if (attempts > 1 && status < 0)
+            error_append(err, "after %d attempts", attempts);
+        if (attempts > 1)
+            comment = arena_printf(scratch, "%s%safter %d attempts", comment, *comment ? "\n" : "", attempts);
+        task->plan = (struct plan){ .verdict = value_count(changes) > 0 ? VERDICT_CHANGE : task->plan.verdict,
+                                    .comment = arena_strdup(lasting, comment),
+                                    .changes = changes };
+        task->arena = lasting;
+        return status;
+    }
+}
+
+static int predict(struct task *task, struct error *err)
+{
+    const struct state_type *type = task->bound.type;
+    struct host *host = task->how->host;
+    if (make_plan(task, err) < 0) {
+        if (err->errnum != ENOENT || !host->uncertain)
+            return -1;
+        task->plan.verdict = VERDICT_CHANGE;
+        task->plan.comment =
+            arena_printf(task->arena, "this depends on what earlier states would do; for now, %s", err->message);
+    } else if (task->plan.verdict == VERDICT_CHANGE && type->foresee) {
+        type->foresee(host, task->bound.args, &task->plan);
+    } else if (task->plan.verdict == VERDICT_CHANGE) {
+        host->uncertain = true;
+    }
+    return 0;
+}
+
+int enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state, bool triggered,
+                  struct result *out)
+{
+    struct task task = { arena, how, state, .triggered = triggered, .plan.changes = value_map(arena) };
+    struct error err;
+    int status = state_bind(arena, state, &task.bound, &err);
+    if (status == 0 && how->test)
+        status = predict(&task, &err);
+    else if (status == 0)
+        status =
+            task.bound.controls.retry.attempts.value > 1 ? attempt_with_retries(&task, &err) : attempt(&task, &err);
+    out->changes = task.plan.changes;
+    if (status < 0) {
+        out->status = STATUS_FAILED;
+        out->comment = arena_printf(arena, "%s%s", err.message, err.notes);
+        return err.kind == ERROR_SYSTEM ? err.errnum : 0;
+    }
+    out->status = task.plan.verdict == VERDICT_KEEP ? STATUS_OK : STATUS_CHANGED;
+    out->comment = task.plan.comment ? task.plan.comment : "";
+    return 0;
+}
+
+bool state_would_change(const struct enforcement *how, const struct state *state, bool triggered)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct task task = { arena, how, state, .triggered = triggered };
+    struct error err;
+    if (state_bind(arena, state, &task.bound, &err) < 0)
+        return false;
+    if (make_plan(&task, &err) < 0)
+        return err.errnum == ENOENT; /* what it lacks may be made before its turn */
+    return task.plan.verdict == VERDICT_CHANGE;
+}

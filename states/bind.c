@@ -1,0 +1,131 @@
+/* bind.c - implements bind.h, and validate.h with it. */
+#include "states/bind.h"
+
+#include "common/clock.h"
+#include "common/suggest.h"
+#include "states/requisite.h"
+
+#define MAX_ATTEMPTS 10000
+
+#define CONTROL(field) offsetof(struct controls, field)
+const struct arg_spec control_args[] = {
+    { "onlyif", ARG_COMMAND, CONTROL(onlyif), "Do nothing unless all of these commands succeed.", ARG_LIST },
+    { "unless", ARG_COMMAND, CONTROL(unless), "Do nothing if all of these commands succeed.", ARG_LIST },
+    { "creates", ARG_PATH, CONTROL(creates), "Do nothing if all of these paths exist.", ARG_LIST },
+    { "check_cmd", ARG_COMMAND, CONTROL(check_cmd), "Commands that run afterwards and decide the result.", ARG_LIST },
+    { "failhard", ARG_FLAG, CONTROL(failhard), "If this state fails, skip all that have not run." },
+    { "reload_modules", ARG_FLAG, CONTROL(reload_modules), "After a change, read the installed packages again." },
+    { "parallel", ARG_REFUSED, 0, "states run one at a time" },
+    { "fire_event", ARG_REFUSED, 0, "there is no event bus; query the results instead" },
+    { 0 },
+};
+
+#define RETRY(field) offsetof(struct retry, field)
+static const struct arg_spec retry_args[] = {
+    { "attempts", ARG_INTEGER, RETRY(attempts), "How many times to try, in all." },
+    { "interval", ARG_SECONDS, RETRY(interval), "The pause between attempts." },
+    { "splay", ARG_SECONDS, RETRY(splay), "The most that is added to a pause, at random." },
+    { "until", ARG_FLAG, RETRY(until), "The result that ends the attempts.", ARG_DEFAULT_ON },
+    { 0 },
+};
+
+/* Those that no table reads. The graph takes order and the requisites. */
+static bool is_flow_argument(const char *name)
+{
+    return streq(name, "retry") || streq(name, "order") || requisite_find(name);
+}
+
+static struct pos key_pos(const struct value *key, const struct value *item)
+{
+    return key->pos.line ? key->pos : item->pos;
+}
+
+static int bind_retry(struct arena *arena, const struct value *given, struct retry *out, struct error *err)
+{
+    *out = (struct retry){ { true, 1 }, { true, SECONDS(30) }, { true, 0 }, true };
+    if (!given || given->type == VALUE_NULL || (given->type == VALUE_BOOL && !given->boolean))
+        return 0;
+    out->attempts.value = 2;
+    if (given->type == VALUE_BOOL)
+        return 0;
+    if (given->type != VALUE_MAP)
+        return error_at(err, given->pos, "'retry' must be true, false or a map");
+    FOR_EACH_ENTRY(key, item, given)
+        if (!value_text(key) || !args_find(retry_args, value_text(key)))
+            return error_at(err, key_pos(key, item), "'retry' takes only attempts, interval, splay and until");
+    if (args_bind(arena, retry_args, given, out, err) < 0)
+        return -1;
+    if (out->attempts.value < 1 || out->attempts.value > MAX_ATTEMPTS)
+        return error_at(err, given->pos, "'attempts' must be from 1 to %d", MAX_ATTEMPTS);
+    return 0;
+}
+
+static int unknown_function(const struct state *state, struct error *err)
+{
+    struct suggestion near = { .word = state->function };
+    for (const struct state_type *const *type = state_types; *type; type++)
+        suggest_offer(&near, (*type)->function);
+    return error_at(err, state->pos, "unknown state function '%s'%s", state->function, suggest_hint(&near));
+}
+
+static int unknown_argument(const struct state_type *type, const struct value *key, struct pos pos, struct error *err)
+{
+    if (!value_text(key) || key->secret)
+        return error_at(err, pos, "an argument's name is not one that it takes");
+    struct suggestion near = { .word = value_text(key) };
+    args_suggest(type->args, &near);
+    args_suggest(control_args, &near);
+    for (const struct requisite *requisite = requisites; requisite->name; requisite++)
+        suggest_offer(&near, requisite->name);
+    suggest_offer(&near, "retry");
+    suggest_offer(&near, "order");
+    return error_at(err, pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
+}
+
+static int bind_arguments(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err)
+{
+    const struct state_type *type = out->type;
+    struct value *own = value_map(arena), *controls = value_map(arena);
+    map_set_text(own, "name", state->name);
+    FOR_EACH_ENTRY(key, item, state->args) {
+        const char *name = value_text(key);
+        if (name && args_find(type->args, name))
+            map_put(own, key, item);
+        else if (name && args_find(control_args, name))
+            map_put(controls, key, item);
+        else if (!name || !is_flow_argument(name))
+            return unknown_argument(type, key, key_pos(key, item), err);
+    }
+    void *args = arena_alloc(arena, 1, type->args_size);
+    out->args = args;
+    if (args_bind(arena, type->args, own, args, err) < 0 ||
+        args_bind(arena, control_args, controls, &out->controls, err) < 0 ||
+        bind_retry(arena, map_get(state->args, "retry"), &out->controls.retry, err) < 0)
+        return -1;
+    return type->validate ? type->validate(arena, args, err) : 0;
+}
+
+int state_bind(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err)
+{
+    struct bound_state bound = { .type = state_type_find(state->function) };
+    if (!bound.type)
+        return unknown_function(state, err);
+    if (bind_arguments(arena, state, &bound, err) < 0) {
+        error_prefix(err, "%s", state->function);
+        return error_locate(err, state->pos);
+    }
+    *out = bound;
+    return 0;
+}
+
+int state_validate(struct arena *arena, const struct state *state, struct error *err)
+{
+    struct bound_state bound;
+    return state_bind(arena, state, &bound, err);
+}
+
+enum content_kind state_content_kind(const char *function)
+{
+    const struct state_type *type = state_type_find(function);
+    return type ? type->content : CONTENT_NONE;
+}

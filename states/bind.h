@@ -1,0 +1,26 @@
+/* bind.h - a state's arguments, read into its function's struct and the engine's. */
+#pragma once
+
+#include "states/module.h"
+
+struct retry {
+    struct number attempts, interval, splay; /* all set */
+    bool until;                              /* the success or failure that ends the attempts */
+};
+
+/* The arguments that every function takes, but for requisites. The first four are lists of strings, or NULL. */
+struct controls {
+    const struct value *onlyif, *unless, *creates, *check_cmd;
+    bool failhard, reload_modules;
+    struct retry retry;
+};
+extern const struct arg_spec control_args[];
+
+struct bound_state {
+    const struct state_type *type;
+    const void *args;
+    struct controls controls;
+};
+
+/* Fails as state_validate does. */
+int state_bind(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err);

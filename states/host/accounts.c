@@ -1,0 +1,394 @@
+#include "states/host/accounts.h"
+
+#include "states/host/place.h"
+
+#include <ctype.h>
+#include <grp.h>
+#include <limits.h>
+#include <pwd.h>
+
+#define NSS_ROOM MIB(4) /* for one entry: a group may be large */
+#define FIRST_FORESEEN_ID (UINT32_MAX - 16)
+
+/* Users or groups. */
+struct directory {
+    struct table by_name, by_id;
+};
+
+struct account_cache {
+    struct arena *arena; /* NULL until the files are read */
+    struct directory users, groups;
+    uint32_t foreseen_ids;
+};
+
+static void cache_clear(void *resource)
+{
+    struct account_cache *cache = resource;
+    table_free(&cache->users.by_name);
+    table_free(&cache->users.by_id);
+    table_free(&cache->groups.by_name);
+    table_free(&cache->groups.by_id);
+    arena_free(&cache->arena);
+    *cache = (struct account_cache){ 0 };
+}
+
+struct account_cache *account_cache_new(struct arena *arena)
+{
+    struct account_cache *cache = NEW(arena, struct account_cache);
+    arena_defer(arena, cache_clear, cache);
+    return cache;
+}
+
+void accounts_forget(struct host *host)
+{
+    cache_clear(host->accounts);
+}
+
+/* Of two with one name or id the first counts, as it does for the C library, unless the second replaces it. */
+static void enter(struct directory *directory, const char *name, const uint32_t *id, void *entry, bool replace)
+{
+    if (replace || !table_get(&directory->by_name, bytes_of(name)))
+        table_put(&directory->by_name, bytes_of(name), entry);
+    if (replace || !table_get(&directory->by_id, BYTES(*id)))
+        table_put(&directory->by_id, BYTES(*id), entry);
+}
+
+static const struct user *add_user(struct account_cache *cache, const struct user *from, bool replace)
+{
+    struct arena *arena = cache->arena;
+    struct user *user = NEW(arena, struct user);
+    *user = *from;
+    user->name = arena_strdup(arena, from->name);
+    user->gecos = arena_strdup(arena, from->gecos);
+    user->home = arena_strdup(arena, from->home);
+    user->shell = arena_strdup(arena, from->shell);
+    enter(&cache->users, user->name, &user->uid, user, replace);
+    return user;
+}
+
+static const struct user_group *add_group(struct account_cache *cache, const struct user_group *from, bool replace)
+{
+    struct user_group *group = NEW(cache->arena, struct user_group);
+    *group = *from;
+    group->name = arena_strdup(cache->arena, from->name);
+    group->members = from->members ? value_copy(cache->arena, from->members) : NULL;
+    enter(&cache->groups, group->name, &group->gid, group, replace);
+    return group;
+}
+
+static bool parse_id(const char *text, uint32_t *out)
+{
+    char *end;
+    unsigned long long id = strtoull(text, &end, 10);
+    *out = (uint32_t)id;
+    return isdigit((unsigned char)*text) && *end == '\0' && id < UINT32_MAX;
+}
+
+bool account_name_valid(const char *name)
+{
+    return !strchr(name, ':') && name[strspn(name, "0123456789")] != '\0';
+}
+
+/* Cuts the next line off *text into count fields. Those that it lacks are "". */
+static bool next_record(char **text, const char **fields, size_t count)
+{
+    char *line = strsep(text, "\n");
+    if (!line)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        fields[i] = line ? strsep(&line, ":") : "";
+    return true;
+}
+
+static int read_records(struct arena *arena, const struct host *host, const char *path, char **out, struct error *err)
+{
+    struct bytes text;
+    if (host_read(arena, host, path, &text, err) < 0)
+        return -1;
+    *out = arena_strdup(arena, text.data);
+    return 0;
+}
+
+static int load(const struct host *host, struct error *err)
+{
+    struct account_cache *cache = host->accounts;
+    if (cache->arena)
+        return 0;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    char *users, *groups;
+    if (read_records(scratch, host, "/etc/passwd", &users, err) < 0 ||
+        read_records(scratch, host, "/etc/group", &groups, err) < 0)
+        return -1;
+    cache->arena = arena_new();
+    for (const char *field[7]; next_record(&users, field, COUNT(field));) {
+        struct user user = { field[0], field[4], field[5], field[6], .local = true };
+        if (parse_id(field[2], &user.uid) && parse_id(field[3], &user.gid))
+            add_user(cache, &user, false);
+    }
+    for (const char *field[4]; next_record(&groups, field, COUNT(field));) {
+        struct value *members = value_list(scratch);
+        for (char *rest = arena_strdup(scratch, field[3]), *name; (name = strtok_r(rest, ", ", &rest));)
+            list_add(members, value_string(scratch, name));
+        struct user_group group = { field[0], .members = members, .local = true };
+        if (parse_id(field[2], &group.gid))
+            add_group(cache, &group, false);
+    }
+    /* A root without accounts has these all the same. */
+    add_user(cache, &(struct user){ "root", "", "/root", "/bin/sh" }, false);
+    add_group(cache, &(struct user_group){ "root" }, false);
+    return 0;
+}
+
+/* The name service's ways of saying "no such entry". Anything else must not pass for that. */
+static int nss_verdict(int code, struct error *err)
+{
+    return code == 0 || code == ENOENT || code == ESRCH ? 0 : error_errno(err, code, "asking the name service");
+}
+
+/* By name, or by uid if that is NULL. */
+static int lookup_user(const struct host *host, const char *name, uid_t uid, const struct user **out, struct error *err)
+{
+    if (load(host, err) < 0)
+        return -1;
+    const struct directory *users = &host->accounts->users;
+    *out = name ? table_get(&users->by_name, bytes_of(name)) : table_get(&users->by_id, BYTES(uid));
+    if (*out || host->root)
+        return 0;
+    AUTO_FREE char *room = xrealloc(NULL, NSS_ROOM, 1);
+    struct passwd entry, *found = NULL;
+    int code =
+        name ? getpwnam_r(name, &entry, room, NSS_ROOM, &found) : getpwuid_r(uid, &entry, room, NSS_ROOM, &found);
+    if (found) {
+        const char *gecos = found->pw_gecos ? found->pw_gecos : "";
+        struct user user = { found->pw_name, gecos, found->pw_dir, found->pw_shell, found->pw_uid, found->pw_gid };
+        *out = add_user(host->accounts, &user, false);
+    }
+    return nss_verdict(code, err);
+}
+
+static int lookup_group(const struct host *host, const char *name, gid_t gid, const struct user_group **out,
+                        struct error *err)
+{
+    if (load(host, err) < 0)
+        return -1;
+    const struct directory *groups = &host->accounts->groups;
+    *out = name ? table_get(&groups->by_name, bytes_of(name)) : table_get(&groups->by_id, BYTES(gid));
+    if (*out || host->root)
+        return 0;
+    AUTO_FREE char *room = xrealloc(NULL, NSS_ROOM, 1);
+    struct group entry, *found = NULL;
+    int code =
+        name ? getgrnam_r(name, &entry, room, NSS_ROOM, &found) : getgrgid_r(gid, &entry, room, NSS_ROOM, &found);
+    if (found) {
+        struct value *members = value_list(host->accounts->arena);
+        for (char **member = found->gr_mem; *member; member++)
+            list_add(members, value_string(host->accounts->arena, *member));
+        *out = add_group(host->accounts, &(struct user_group){ found->gr_name, found->gr_gid, members }, false);
+    }
+    return nss_verdict(code, err);
+}
+
+int user_find(const struct host *host, const char *key, const struct user **out, struct error *err)
+{
+    uid_t uid;
+    bool number = parse_id(key, &uid);
+    return lookup_user(host, number ? NULL : key, uid, out, err);
+}
+
+int group_find(const struct host *host, const char *key, const struct user_group **out, struct error *err)
+{
+    gid_t gid;
+    bool number = parse_id(key, &gid);
+    return lookup_group(host, number ? NULL : key, gid, out, err);
+}
+
+int user_find_id(const struct host *host, uid_t uid, const struct user **out, struct error *err)
+{
+    return lookup_user(host, NULL, uid, out, err);
+}
+
+int group_find_id(const struct host *host, gid_t gid, const struct user_group **out, struct error *err)
+{
+    return lookup_group(host, NULL, gid, out, err);
+}
+
+int user_require(const struct host *host, const char *key, const struct user **out, struct error *err)
+{
+    if (user_find(host, key, out, err) < 0)
+        return -1;
+    return *out ? 0 : error_missing(err, "the user %s does not exist", key);
+}
+
+int group_require(const struct host *host, const char *key, const struct user_group **out, struct error *err)
+{
+    if (group_find(host, key, out, err) < 0)
+        return -1;
+    return *out ? 0 : error_missing(err, "the group %s does not exist", key);
+}
+
+int uid_resolve(const struct host *host, const char *key, uint32_t *out, struct error *err)
+{
+    const struct user *user;
+    if (parse_id(key, out))
+        return 0;
+    if (user_require(host, key, &user, err) < 0)
+        return -1;
+    *out = user->uid;
+    return 0;
+}
+
+int gid_resolve(const struct host *host, const char *key, uint32_t *out, struct error *err)
+{
+    const struct user_group *group;
+    if (parse_id(key, out))
+        return 0;
+    if (group_require(host, key, &group, err) < 0)
+        return -1;
+    *out = group->gid;
+    return 0;
+}
+
+const char *uid_label(struct arena *arena, const struct host *host, uid_t uid)
+{
+    const struct user *user;
+    struct error ignored;
+    bool named = user_find_id(host, uid, &user, &ignored) == 0 && user;
+    return named ? arena_strdup(arena, user->name) : arena_printf(arena, "%u", uid);
+}
+
+const char *gid_label(struct arena *arena, const struct host *host, gid_t gid)
+{
+    const struct user_group *group;
+    struct error ignored;
+    bool named = group_find_id(host, gid, &group, &ignored) == 0 && group;
+    return named ? arena_strdup(arena, group->name) : arena_printf(arena, "%u", gid);
+}
+
+int user_memberships(struct arena *arena, const struct host *host, const char *name, struct value **out,
+                     struct error *err)
+{
+    if (load(host, err) < 0)
+        return -1;
+    *out = value_list(arena);
+    FOR_EACH_IN_TABLE(const struct user_group, group, &host->accounts->groups.by_name)
+        if (group->local && arg_lists(group->members, name))
+            list_add(*out, value_string(arena, group->name));
+    return 0;
+}
+
+int user_all_groups(struct arena *arena, const struct host *host, const struct user *user, const gid_t **out,
+                    size_t *count, struct error *err)
+{
+    gid_t *groups = NEW_ARRAY(arena, gid_t, NGROUPS_MAX);
+    int found = NGROUPS_MAX;
+    if (host->root) {
+        groups[0] = user->gid;
+        found = 1;
+        FOR_EACH_IN_TABLE(const struct user_group, group, &host->accounts->groups.by_name)
+            if (found < NGROUPS_MAX && group->gid != user->gid && arg_lists(group->members, user->name))
+                groups[found++] = group->gid;
+    } else if (getgrouplist(user->name, user->gid, groups, &found) < 0) {
+        return error_set(err, "the user %s is in too many groups", user->name);
+    }
+    *out = groups;
+    *count = (size_t)found;
+    return 0;
+}
+
+/* The words after key on the last line of a configuration file that starts with it; "" if there is none. */
+static int read_setting(struct arena *arena, const struct host *host, const char *path, const char *key,
+                        const char **out, struct error *err)
+{
+    char *text;
+    if (read_records(arena, host, path, &text, err) < 0)
+        return -1;
+    *out = "";
+    for (char *line; (line = strsep(&text, "\n"));) {
+        line[strcspn(line, "#")] = '\0';
+        const char *first = strtok_r(line, " \t:", &line);
+        if (first && streq(first, key))
+            *out = line;
+    }
+    return 0;
+}
+
+int accounts_default_to_own_group(struct arena *arena, const struct host *host, bool *out, struct error *err)
+{
+    const char *setting;
+    if (read_setting(arena, host, "/etc/login.defs", "USERGROUPS_ENAB", &setting, err) < 0)
+        return -1;
+    *out = strcasestr(setting, "yes") != NULL;
+    return 0;
+}
+
+int shadow_read(struct arena *arena, const struct host *host, const char *name, struct shadow *out, struct error *err)
+{
+    /* getent, since the hashes need not be in /etc/shadow. It exits 2 for no such entry. */
+    struct process getent = { ARGV("getent", "shadow", name), TOOL_TIMEOUT };
+    struct process_result result = { 0 };
+    if (host->self != 0)
+        return error_set(err, "only root can read passwords");
+    if ((host->root ? host_read(arena, host, "/etc/shadow", &result.out, err)
+                    : process_run(arena, &getent, &result, err)) < 0)
+        return -1;
+    if (result.status != 0 && result.status != 2)
+        return error_set(err, "getent shadow exited with status %d", result.status);
+    *out = (struct shadow){ 0 };
+    char *text = arena_strdup(arena, result.out.data);
+    for (const char *field[2 + SHADOW_FIELDS]; !out->hash && next_record(&text, field, COUNT(field));) {
+        if (!streq(field[0], name))
+            continue;
+        out->hash = field[1];
+        for (size_t i = 0; i < SHADOW_FIELDS; i++)
+            out->days[i] = (struct number){ true, *field[2 + i] ? strtoll(field[2 + i], NULL, 10) : -1 };
+    }
+    return 0;
+}
+
+int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err)
+{
+    const char *sources;
+    if (read_setting(arena, host, "/etc/nsswitch.conf", "shadow", &sources, err) < 0)
+        return -1;
+    /* chpasswd keeps the hash out of the process list, but where tcb holds the hashes it puts it in /etc/passwd. */
+    int status =
+        strstr(sources, "tcb") || !*hash
+            ? accounts_tool(arena, host, ARGV("usermod", "-p", hash, name), NULL, err)
+            : accounts_tool(arena, host, ARGV("chpasswd", "-e"), arena_printf(arena, "%s:%s\n", name, hash), err);
+    if (status < 0 && *hash && strstr(err->notes, hash))
+        err->notes[0] = '\0';
+    return status;
+}
+
+int accounts_check_writable(const struct host *host, struct error *err)
+{
+    if (host->self == 0)
+        return 0;
+    return error_set(err, "only root can change accounts%s", host->root ? ", also under --root" : "");
+}
+
+int accounts_tool(struct arena *arena, struct host *host, const char *const *argv, const char *input, struct error *err)
+{
+    struct words command = { arena };
+    WORDS_ADD(&command, argv[0]);
+    if (host->root) /* not --prefix, which would follow a link out of the root */
+        WORDS_ADD(&command, "--root", host->root);
+    words_add(&command, argv + 1);
+    return tool_run(arena, (struct process){ command.words, .input = bytes_of(input ? input : "") }, NULL, err);
+}
+
+uint32_t accounts_foresee_id(struct host *host)
+{
+    return FIRST_FORESEEN_ID - host->accounts->foreseen_ids++;
+}
+
+/* A check has looked the account up, so the cache is loaded. */
+void user_foresee(struct host *host, const struct user *user)
+{
+    add_user(host->accounts, user, true);
+}
+
+void group_foresee(struct host *host, const struct user_group *group)
+{
+    add_group(host->accounts, group, true);
+}

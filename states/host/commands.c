@@ -1,0 +1,140 @@
+#include "states/host/commands.h"
+
+#include "states/host/accounts.h"
+#include "states/host/place.h"
+
+#define TOOL_OUTPUT_LIMIT MIB(64)
+#define QUOTED_OUTPUT 1400
+
+static const char *shell_program(const struct shell *shell)
+{
+    return shell && shell->program ? shell->program : "/bin/sh";
+}
+
+static int check_chroot(struct arena *arena, const struct host *host, const char *program, struct error *err)
+{
+    if (host->self != 0)
+        return error_set(err, "only root can confine a command to --root, so it was not run");
+    struct place *place;
+    if (place_find(arena, host, program, FOLLOW, &place, err) < 0)
+        return -1;
+    if (!place_exists(place))
+        return error_set(err, "the command cannot be confined to --root, which has no %s, so it was not run", program);
+    return 0;
+}
+
+int shell_check(struct arena *arena, const struct host *host, const struct shell *shell, struct error *err)
+{
+    if (host->root && check_chroot(arena, host, shell_program(shell), err) < 0)
+        return -1;
+    const struct user *user;
+    if (shell && shell->user && user_require(host, shell->user, &user, err) < 0)
+        return -1;
+    return 0;
+}
+
+static int become_user(struct arena *arena, const struct host *host, const char *name, struct value *environment,
+                       struct process *process, struct error *err)
+{
+    const struct user *user;
+    if (user_require(host, name, &user, err) < 0)
+        return -1;
+    map_set_text(environment, "HOME", user->home);
+    map_set_text(environment, "USER", user->name);
+    map_set_text(environment, "LOGNAME", user->name);
+    if (host->self != 0 && host->self == user->uid)
+        return 0;
+    struct process_user *identity = NEW(arena, struct process_user);
+    *identity = (struct process_user){ user->uid, user->gid };
+    process->user = identity;
+    return user_all_groups(arena, host, user, &identity->groups, &identity->group_count, err);
+}
+
+int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
+              struct process_result *out, struct error *err)
+{
+    static const struct shell plain = { 0 };
+    shell = shell ? shell : &plain;
+    if (shell_check(arena, host, shell, err) < 0)
+        return -1;
+    struct value *environment = value_map(arena);
+    mode_t mask = (mode_t)shell->umask.value;
+    struct process process = {
+        /* As in Salt a command starts in its user's home, if that can be entered. */
+        .argv = ARGV(shell_program(shell), "-c",
+                     shell->directory ? command : arena_printf(arena, "cd 2>/dev/null; %s", command)),
+        .timeout = shell->timeout.set ? shell->timeout.value : COMMAND_TIMEOUT,
+        .environment = environment,
+        .input = bytes_of(shell->input ? shell->input : ""),
+        .root = host->root,
+        .directory = shell->directory,
+        .umask = shell->umask.set ? &mask : NULL,
+    };
+    if (shell->user && become_user(arena, host, shell->user, environment, &process, err) < 0)
+        return -1;
+    FOR_EACH_ENTRY(name, text, shell->environment)
+        map_put(environment, name, text);
+    if (shell->path_prefix) {
+        const char *path = map_text(environment, "PATH");
+        map_set_text(environment, "PATH", arena_printf(arena, "%s:%s", shell->path_prefix, path ? path : PROCESS_PATH));
+    }
+    return process_run(arena, &process, out, err);
+}
+
+const char *shell_add_word(struct arena *arena, const char *command, const char *word)
+{
+    AUTO_BUF struct buf line = { 0 };
+    size_t length = strlen(command);
+    while (length > 0 && command[length - 1] == '\n')
+        length--;
+    buf_printf(&line, "%.*s '", (int)length, command);
+    for (const char *c = word; *c; c++) {
+        if (*c == '\'')
+            buf_add_text(&line, "'\\'");
+        buf_add_char(&line, *c);
+    }
+    return arena_printf(arena, "%s'", buf_text(&line));
+}
+
+static void note_output(struct bytes text, struct error *err)
+{
+    while (text.length > 0 && text.data[text.length - 1] == '\n')
+        text.length--;
+    size_t shown = MIN(text.length, QUOTED_OUTPUT);
+    if (shown > 0)
+        error_append(err, "%s%.*s", shown < text.length ? "..." : "", (int)shown, text.data + text.length - shown);
+}
+
+int command_failure(const char *who, const struct process_result *result, struct error *err)
+{
+    if (result->timed_out)
+        error_set(err, "%s ran out of time and was killed", who);
+    else
+        error_set(err, "%s exited with status %d", who, result->status);
+    note_output(result->err.length > 0 ? result->err : result->out, err);
+    return -1;
+}
+
+int tool_run(struct arena *arena, struct process process, struct bytes *out, struct error *err)
+{
+    process.timeout = process.timeout ? process.timeout : TOOL_TIMEOUT;
+    process.output_limit = out ? TOOL_OUTPUT_LIMIT : 0;
+    struct process_result result;
+    if (process_run(arena, &process, &result, err) < 0)
+        return -1;
+    if (result.status != 0)
+        return command_failure(process.argv[0], &result, err);
+    if (out && result.truncated)
+        return error_set(err, "%s printed more than %zu bytes", process.argv[0], TOOL_OUTPUT_LIMIT);
+    if (out)
+        *out = result.out;
+    return 0;
+}
+
+void words_add(struct words *words, const char *const *more)
+{
+    for (; *more; more++)
+        PUSH(words->arena, words->words, words->count, *more);
+    words->words = arena_grow(words->arena, words->words, words->count, sizeof(*words->words));
+    words->words[words->count] = NULL;
+}

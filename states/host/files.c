@@ -1,0 +1,361 @@
+#include "states/host/files.h"
+
+#include "common/fileio.h"
+#include "pki/random.h"
+#include "states/host/commands.h"
+
+#include <linux/limits.h>
+#include <stdio.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define PERMISSIONS 07777
+#define ACCESS_ACL "system.posix_acl_access"
+
+/* Something new beside a place, under a name that programs which read whole directories pass over. */
+struct draft {
+    int dir;
+    char *name; /* NULL once it is in place */
+};
+
+static struct draft draft_beside(const struct place *place, const char *suffix)
+{
+    return (struct draft){ place->dir, xprintf(".reeve-%s%s", id_new().text, suffix ? suffix : "~") };
+}
+
+static void draft_discard(struct draft *draft)
+{
+    if (draft->name)
+        unlinkat(draft->dir, draft->name, 0);
+    free(draft->name);
+}
+
+/* fd has O_PATH. What cannot be opened for reading cannot be synced by itself. */
+static void sync_later(struct host *host, int fd, const char *name)
+{
+    AUTO_CLOSE int readable = openat(fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (readable >= 0)
+        host_sync_later(host, readable);
+}
+
+static int draft_commit(struct host *host, struct draft *draft, const struct place *place, struct error *err)
+{
+    if (renameat(draft->dir, draft->name, place->dir, place->name) < 0)
+        return error_errno(err, errno, "replacing %s%s", place->path, errno == EBUSY ? ", which is a mount point" : "");
+    free(TAKE(draft->name));
+    sync_later(host, place->dir, ".");
+    return 0;
+}
+
+/* What wanted makes of info. A new owner does not inherit the old one's setuid or setgid bit. */
+static struct attributes settle(const struct stat *info, struct attributes wanted)
+{
+    struct attributes result = {
+        wanted.uid == UNDECLARED ? info->st_uid : wanted.uid,
+        wanted.gid == UNDECLARED ? info->st_gid : wanted.gid,
+        wanted.mode == UNDECLARED || S_ISLNK(info->st_mode) ? info->st_mode & PERMISSIONS : wanted.mode,
+    };
+    if (wanted.mode == UNDECLARED && !S_ISDIR(info->st_mode))
+        result.mode &= ~((result.uid != info->st_uid ? S_ISUID : 0U) | (result.gid != info->st_gid ? S_ISGID : 0U));
+    return result;
+}
+
+bool attributes_differ(const struct place *place, struct attributes wanted)
+{
+    struct attributes result = settle(&place->info, wanted);
+    return result.uid != place->info.st_uid || result.gid != place->info.st_gid ||
+           result.mode != (place->info.st_mode & PERMISSIONS);
+}
+
+static int set_owner(int fd, const struct stat *info, struct attributes result, const char *path, struct error *err)
+{
+    if ((result.uid != info->st_uid || result.gid != info->st_gid) &&
+        fchownat(fd, "", result.uid, result.gid, AT_EMPTY_PATH) < 0)
+        return error_errno(err, errno, "changing the owner of %s", path);
+    return 0;
+}
+
+/* fd may have O_PATH. The mode comes last, since a change of owner clears setuid. */
+static int set_attributes(int fd, struct attributes wanted, const char *path, struct error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) < 0)
+        return error_errno(err, errno, "looking at %s", path);
+    struct attributes result = settle(&info, wanted);
+    if (set_owner(fd, &info, result, path, err) < 0)
+        return -1;
+    AUTO_FREE char *self = xprintf("/proc/self/fd/%d", fd); /* fchmod refuses O_PATH */
+    if (!S_ISLNK(info.st_mode) && chmod(self, result.mode) < 0)
+        return error_errno(err, errno, "changing the mode of %s", path);
+    return 0;
+}
+
+/* A hard link is as good as a symbolic one for getting root to change somebody else's file. */
+static int refuse_planted(const struct host *host, const struct place *place, struct error *err)
+{
+    struct stat dir;
+    if (S_ISDIR(place->info.st_mode) || place->info.st_nlink < 2)
+        return 0;
+    if (fstat(place->dir, &dir) < 0)
+        return error_errno(err, errno, "looking at the directory of %s", place->path);
+    bool shared = dir.st_mode & (S_IWGRP | S_IWOTH);
+    if (!shared && (dir.st_uid == 0 || dir.st_uid == host->self || dir.st_uid == place->info.st_uid))
+        return 0;
+    return error_set(err, "not changing %s: it is a hard link that another user could have planted", place->path);
+}
+
+int files_set_attributes(struct host *host, const struct place *place, struct attributes wanted, struct error *err)
+{
+    if (!attributes_differ(place, wanted))
+        return 0;
+    if (refuse_planted(host, place, err) < 0 || set_attributes(place->fd, wanted, place->path, err) < 0)
+        return -1;
+    bool openable = S_ISREG(place->info.st_mode) || S_ISDIR(place->info.st_mode);
+    sync_later(host, place->dir, openable ? place->name : ".");
+    return 0;
+}
+
+/* Returns its descriptor. */
+static int make_directory(struct host *host, int dir, const char *name, struct attributes wanted, const char *path,
+                          struct error *err)
+{
+    AUTO_CLOSE int fd =
+        mkdirat(dir, name, 0700) < 0 ? -1 : openat(dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return error_errno(err, errno, "making the directory %s", path);
+    if (wanted.mode == UNDECLARED)
+        wanted.mode = 0755 | (info.st_mode & S_ISGID);
+    if (set_attributes(fd, wanted, path, err) < 0) {
+        unlinkat(dir, name, AT_REMOVEDIR);
+        return -1;
+    }
+    host_sync_later(host, fd);
+    sync_later(host, dir, ".");
+    return take_fd(&fd);
+}
+
+int files_make_parents(struct host *host, struct place *place, struct attributes wanted, struct error *err)
+{
+    while (place->gap) {
+        const char *end = strchr(place->gap, '/');
+        AUTO_FREE char *path = xprintf("%.*s", (int)(end - place->path), place->path);
+        int made = make_directory(host, place->dir, strrchr(path, '/') + 1, wanted, path, err);
+        if (made < 0)
+            return -1;
+        close(place->dir);
+        place->dir = made;
+        place->gap = end + 1 == place->name ? NULL : end + 1;
+    }
+    return 0;
+}
+
+int files_make_directory(struct host *host, const struct place *place, struct attributes wanted, struct error *err)
+{
+    AUTO_CLOSE int fd = make_directory(host, place->dir, place->name, wanted, place->path, err);
+    return fd < 0 ? -1 : 0;
+}
+
+int files_make_link(struct host *host, const struct place *place, const char *target, struct attributes wanted,
+                    struct error *err)
+{
+    AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
+    if (symlinkat(target, draft.dir, draft.name) < 0)
+        return error_errno(err, errno, "making the link %s", place->path);
+    AUTO_CLOSE int fd = openat(draft.dir, draft.name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0)
+        return error_errno(err, errno, "making the link %s", place->path);
+    if (!S_ISLNK(info.st_mode) || info.st_nlink != 1)
+        return error_set(err, "%s was replaced while it was being made", place->path);
+    if (S_ISLNK(place->info.st_mode))
+        wanted = settle(&place->info, wanted);
+    return set_attributes(fd, wanted, place->path, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
+}
+
+static int write_piece(void *fd, struct bytes piece, struct error *err)
+{
+    return fd_write_all(*(int *)fd, piece, err);
+}
+
+static int copy_xattrs(const struct place *place, int to, struct error *err)
+{
+    AUTO_CLOSE int from = place_open(place, O_RDONLY, err);
+    if (from < 0)
+        return -1;
+    AUTO_FREE char *names = xalloc(XATTR_LIST_MAX), *value = xalloc(XATTR_SIZE_MAX);
+    ssize_t length = flistxattr(from, names, XATTR_LIST_MAX);
+    if (length < 0)
+        return errno == ENOTSUP ? 0 : error_errno(err, errno, "listing the extended attributes of %s", place->path);
+    fremovexattr(to, ACCESS_ACL); /* the directory's default, which the old file may not have */
+    for (const char *name = names; name < names + length; name += strlen(name) + 1) {
+        if (streq(name, "security.ima") || streq(name, "security.evm")) /* these vouch for the old bytes */
+            continue;
+        ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
+        if (size < 0 || fsetxattr(to, name, value, (size_t)size, 0) < 0)
+            return error_errno(err, errno, "keeping the attribute %s of %s", name, place->path);
+    }
+    return 0;
+}
+
+static int dress_draft(const struct place *place, int fd, struct attributes wanted, struct error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) < 0)
+        return error_errno(err, errno, "writing %s", place->path);
+    bool rewrite = S_ISREG(place->info.st_mode);
+    if (!rewrite && wanted.mode == UNDECLARED)
+        wanted.mode = 0644;
+    struct attributes result = settle(rewrite ? &place->info : &info, wanted);
+    if (set_owner(fd, &info, result, place->path, err) < 0 || (rewrite && copy_xattrs(place, fd, err) < 0))
+        return -1;
+    return fchmod(fd, result.mode) < 0 || fsync(fd) < 0 ? error_errno(err, errno, "writing %s", place->path) : 0;
+}
+
+static int check_draft(const struct host *host, const struct place *place, const struct draft *draft,
+                       const char *command, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *path = arena_printf(arena, "%.*s%s", (int)(place->name - place->path), place->path, draft->name);
+    struct process_result result;
+    if (shell_run(arena, host, NULL, shell_add_word(arena, command, path), &result, err) < 0)
+        return error_wrap(err, "check_cmd");
+    return result.status == 0 ? 0 : command_failure("check_cmd refused the new file: it", &result, err);
+}
+
+static int overwrite(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
+{
+    AUTO_CLOSE int fd = refuse_planted(host, place, err) < 0 ? -1 : place_open(place, O_WRONLY, err);
+    if (fd < 0)
+        return -1;
+    /* The room is taken first, so that a full disk leaves the old bytes. */
+    off_t size = (off_t)write->content->size;
+    if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && errno != EOPNOTSUPP)
+        return error_errno(err, errno, "writing %s", place->path);
+    if (content_stream(write->content, write_piece, &fd, err) < 0)
+        return error_wrap(err, "writing %s", place->path);
+    if (ftruncate(fd, size) < 0 || fsync(fd) < 0)
+        return error_errno(err, errno, "writing %s", place->path);
+    return set_attributes(fd, settle(&place->info, write->attributes), place->path, err);
+}
+
+int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
+{
+    if (write->keep_hard_links && !write->check_command && S_ISREG(place->info.st_mode) && place->info.st_nlink > 1)
+        return overwrite(host, place, write, err);
+    AUTO(draft_discard) struct draft draft = draft_beside(place, write->suffix);
+    AUTO_CLOSE int fd = openat(draft.dir, draft.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(err, errno, "writing %s", place->path);
+    if (content_stream(write->content, write_piece, &fd, err) < 0)
+        return error_wrap(err, "writing %s", place->path);
+    if (write->check_command && check_draft(host, place, &draft, write->check_command, err) < 0)
+        return -1;
+    return dress_draft(place, fd, write->attributes, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
+}
+
+static int walk(const struct host *host, const struct place *directory, unsigned depth, tree_visitor *visit,
+                tree_visitor *leave, void *context, struct error *err)
+{
+    if (depth > TREE_MAX_DEPTH)
+        return error_set(err, "directories are nested more than %d deep", TREE_MAX_DEPTH);
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *names;
+    if (place_list(arena, directory, &names, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(name, names) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        struct place *entry;
+        if (place_child(scratch, host, directory, value_text(name), &entry, err) < 0)
+            return -1;
+        int next = place_exists(entry) ? visit(context, entry, depth, err) : VISIT_SKIP;
+        if (next < 0)
+            return -1;
+        if (next == VISIT_ENTER && S_ISDIR(entry->info.st_mode) &&
+            walk(host, entry, depth + 1, visit, leave, context, err) < 0)
+            return -1;
+        if (next == VISIT_ENTER && leave && leave(context, entry, depth, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, void *context,
+               struct error *err)
+{
+    return walk(host, directory, 1, visit, NULL, context, err);
+}
+
+static int refuse_mount(void *context, const struct place *entry, unsigned depth, struct error *err)
+{
+    (void)context, (void)depth;
+    struct statx info;
+    if (statx(entry->fd, "", AT_EMPTY_PATH, 0, &info) < 0)
+        return error_errno(err, errno, "looking at %s", entry->path);
+    if (info.stx_attributes & STATX_ATTR_MOUNT_ROOT || streq(entry->path, "/"))
+        return error_set(err, "not removing %s: a file system is mounted there", entry->path);
+    return VISIT_ENTER;
+}
+
+static int unlink_entry(void *context, const struct place *entry, unsigned depth, struct error *err)
+{
+    (void)context, (void)depth;
+    if (unlinkat(entry->dir, entry->name, S_ISDIR(entry->info.st_mode) ? AT_REMOVEDIR : 0) < 0 && errno != ENOENT)
+        return error_errno(err, errno, "removing %s", entry->path);
+    return 0;
+}
+
+int files_remove(struct host *host, const struct place *place, struct error *err)
+{
+    if (refuse_mount(NULL, place, 0, err) < 0 ||
+        (S_ISDIR(place->info.st_mode) && walk(host, place, 1, refuse_mount, unlink_entry, NULL, err) < 0) ||
+        unlink_entry(NULL, place, 0, err) < 0)
+        return -1;
+    sync_later(host, place->dir, ".");
+    return 0;
+}
+
+int files_rename(struct host *host, const struct place *from, const struct place *to, struct error *err)
+{
+    if (renameat(from->dir, from->name, to->dir, to->name) < 0)
+        return error_errno(err, errno, "renaming %s to %s", from->path, to->path);
+    sync_later(host, from->dir, ".");
+    sync_later(host, to->dir, ".");
+    return 0;
+}
+
+static struct foreseen_file foresee_new(const struct host *host, mode_t type, struct attributes wanted)
+{
+    struct stat fresh = { .st_mode = type | (type == S_IFREG ? 0644 : 0755),
+                          .st_uid = host->self,
+                          .st_gid = getegid() };
+    struct attributes result = settle(&fresh, wanted);
+    return (struct foreseen_file){ type | result.mode, result.uid, result.gid, .replaces = true };
+}
+
+void files_foresee_parents(struct host *host, const struct place *place, struct attributes wanted)
+{
+    struct foreseen_file directory = foresee_new(host, S_IFDIR, wanted);
+    for (const char *end = place->gap; end && (end = strchr(end, '/')); end++) {
+        AUTO_FREE char *path = xprintf("%.*s", (int)(end - place->path), place->path);
+        place_foresee(host, path, &directory);
+    }
+}
+
+void files_foresee(struct host *host, const struct place *place, mode_t type, struct attributes wanted,
+                   const struct content *content, const char *target)
+{
+    struct foreseen_file file = foresee_new(host, type, wanted);
+    if ((place->info.st_mode & S_IFMT) == type) {
+        struct attributes result = settle(&place->info, wanted);
+        file = (struct foreseen_file){ type | result.mode, result.uid, result.gid, .replaces = content || target };
+    }
+    file.content = content;
+    file.target = target;
+    place_foresee(host, place->path, &file);
+}
+
+void files_foresee_removal(struct host *host, const struct place *place)
+{
+    place_foresee(host, place->path, &(struct foreseen_file){ .replaces = true });
+}

@@ -1,0 +1,55 @@
+/* files.h - changes to what is at a place. All are durable once host_sync has returned. */
+#pragma once
+
+#include "states/host/place.h"
+
+#define TREE_MAX_DEPTH 200
+
+/* An owner or a mode that is UNDECLARED stays as it is. */
+#define UNDECLARED UINT32_MAX
+struct attributes {
+    uint32_t uid, gid, mode;
+};
+#define NO_ATTRIBUTES ((struct attributes){ UNDECLARED, UNDECLARED, UNDECLARED })
+
+bool attributes_differ(const struct place *place, struct attributes wanted);
+
+/* Of a link it changes the link's own owner, and no mode. */
+int files_set_attributes(struct host *host, const struct place *place, struct attributes wanted, struct error *err);
+
+/* Makes the directories that are missing above place, and brings place up to date. */
+int files_make_parents(struct host *host, struct place *place, struct attributes wanted, struct error *err);
+
+/* The next three need the parents to exist, and leave place out of date. */
+int files_make_directory(struct host *host, const struct place *place, struct attributes wanted, struct error *err);
+/* Replaces anything but a directory, in one step. */
+int files_make_link(struct host *host, const struct place *place, const char *target, struct attributes wanted,
+                    struct error *err);
+
+struct file_write {
+    const struct content *content;
+    struct attributes attributes;
+    const char *check_command; /* must accept the new file, whose path is added to it; or NULL */
+    const char *suffix;        /* for that path, or NULL */
+    bool keep_hard_links;      /* a file that has any is overwritten in place, which is not atomic */
+};
+/* Replaces a regular file, or nothing, in one step. What is not declared is kept, extended attributes too. */
+int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err);
+
+/* Removes what is there, with all below it. It follows no link and enters no mount. */
+int files_remove(struct host *host, const struct place *place, struct error *err);
+
+/* Renames what is there to a place that is free, or holds no directory. */
+int files_rename(struct host *host, const struct place *from, const struct place *to, struct error *err);
+
+/* Calls visit for each entry below a directory, parents first, and follows no link. */
+enum { VISIT_SKIP, VISIT_ENTER }; /* what visit returns, besides -1 */
+typedef int tree_visitor(void *context, const struct place *entry, unsigned depth, struct error *err);
+int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, void *context,
+               struct error *err);
+
+/* For a dry run. type is S_IFREG, S_IFDIR or S_IFLNK, and says which of content and target may be set. */
+void files_foresee_parents(struct host *host, const struct place *place, struct attributes wanted);
+void files_foresee(struct host *host, const struct place *place, mode_t type, struct attributes wanted,
+                   const struct content *content, const char *target);
+void files_foresee_removal(struct host *host, const struct place *place);

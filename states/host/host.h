@@ -1,0 +1,47 @@
+/*
+ * host.h - the machine, or the directory, that one run acts on.
+ *
+ * The other headers here say what can be asked of it and done to it. Questions take a const host. In a dry run the
+ * foresee functions record what would have been done, and from then on the answers allow for it.
+ */
+#pragma once
+
+#include "common/table.h"
+#include "common/value.h"
+
+#include <errno.h>
+#include <sys/types.h>
+
+struct host {
+    struct arena *arena; /* lasts for the run */
+    const char *root;    /* NULL for the whole machine */
+    int root_fd;
+    uid_t self;
+
+    /* Read when first needed, so these change behind a const host. */
+    struct account_cache *accounts;
+    struct package_cache *packages;
+
+    /* A dry run's: */
+    struct table foreseen_files;
+    struct value *foreseen_services; /* unit to {active, enabled} */
+    bool uncertain;                  /* a command or a package would have made things that nobody can list */
+
+    struct unsynced *unsynced;
+    size_t unsynced_count;
+    int sync_errnum;
+};
+
+/* The host lives in arena. root may be NULL. */
+int host_open(struct arena *arena, const char *root, struct host **out, struct error *err);
+
+/* Has a changed file or directory, open for reading, synced by host_sync. The caller keeps fd. */
+void host_sync_later(struct host *host, int fd);
+int host_sync(struct host *host, struct error *err);
+
+/* For what cannot be kept below a root: fails if there is one. what is plural, such as "packages". */
+int host_require_whole(const struct host *host, const char *what, struct error *err);
+
+/* An error about something that is not there, and that an earlier state might have made. */
+#define error_missing(err, ...)                                                                                        \
+    (error_fill(err, ERROR_OTHER, (struct pos){ 0 }, __VA_ARGS__), (err)->errnum = ENOENT, -1)

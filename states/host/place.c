@@ -1,0 +1,316 @@
+#include "states/host/place.h"
+
+#include "common/fileio.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#define MAX_LINKS 40
+#define MAX_RESTARTS 256 /* one for each link and each ".." */
+#define NOBODY ((uid_t)-1)
+
+struct walk {
+    struct arena *arena;
+    const struct host *host;
+    struct place *place; /* how far it has come */
+    uid_t dir_owner;
+    unsigned links;
+    uid_t planter; /* the user who could have planted a link that was followed, or NOBODY */
+    const char *planted;
+};
+
+static void release_fd(void *resource)
+{
+    struct place *place = resource;
+    if (place->fd >= 0)
+        close(take_fd(&place->fd));
+}
+
+static void release_both(void *resource)
+{
+    struct place *place = resource;
+    release_fd(place);
+    if (place->dir >= 0)
+        close(take_fd(&place->dir));
+}
+
+/* Fills in what is at a place whose path, name and dir are set. */
+static int look(const struct host *host, struct place *place, struct error *err)
+{
+    const struct foreseen_file *foreseen = table_get(&host->foreseen_files, bytes_of(place->path));
+    place->foreseen = foreseen;
+    place->info = (struct stat){ 0 };
+    if (place->dir >= 0 && !(foreseen && foreseen->replaces)) {
+        place->fd = openat(place->dir, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (place->fd < 0 ? errno != ENOENT : fstat(place->fd, &place->info) < 0)
+            return error_errno(err, errno, "looking at %s", place->path);
+    }
+    if (foreseen) {
+        place->info.st_mode = foreseen->mode;
+        place->info.st_uid = foreseen->uid;
+        place->info.st_gid = foreseen->gid;
+        if (foreseen->content)
+            place->info.st_size = (off_t)foreseen->content->size;
+    }
+    return 0;
+}
+
+static void extend_path(struct arena *arena, struct place *place, const char *parent, const char *name)
+{
+    place->path = arena_printf(arena, "%s/%s", streq(parent, "/") ? "" : parent, name);
+    place->name = strrchr(place->path, '/') + 1;
+}
+
+static int start_at_root(struct walk *walk, struct error *err)
+{
+    struct place *place = walk->place;
+    release_both(place);
+    *place =
+        (struct place){ .path = "/", .name = ".", .dir = fcntl(walk->host->root_fd, F_DUPFD_CLOEXEC, 0), .fd = -1 };
+    if (place->dir < 0)
+        return error_errno(err, errno, "opening the root");
+    return look(walk->host, place, err);
+}
+
+static int descend(struct walk *walk, const char *name, struct error *err)
+{
+    struct place *place = walk->place;
+    if (!place_exists(place)) {
+        size_t gap = (size_t)((place->gap ? place->gap : place->name) - place->path);
+        extend_path(walk->arena, place, place->path, name);
+        place->gap = place->path + gap;
+        place->foreseen = NULL;
+        return 0;
+    }
+    if (!S_ISDIR(place->info.st_mode))
+        return error_errno(err, ENOTDIR, "%s", place->path);
+    int directory = take_fd(&place->fd);
+    release_both(place);
+    place->dir = directory;
+    walk->dir_owner = place->info.st_uid;
+    extend_path(walk->arena, place, place->path, name);
+    return look(walk->host, place, err);
+}
+
+static int refuse_link(const struct walk *walk, struct error *err)
+{
+    return error_set(err,
+                     "not following the link %s: uid %u could have planted it, and it leads out of that user's "
+                     "directories",
+                     walk->planted, walk->planter);
+}
+
+/* Whoever owns a link, or the directory that it is in, chooses where it leads. */
+static int note_link(struct walk *walk, struct error *err)
+{
+    if (++walk->links > MAX_LINKS)
+        return error_errno(err, ELOOP, "%s", walk->place->path);
+    const uid_t owners[] = { walk->place->info.st_uid, walk->dir_owner };
+    for (size_t i = 0; i < COUNT(owners); i++) {
+        if (owners[i] == 0 || owners[i] == walk->host->self || owners[i] == walk->planter)
+            continue;
+        if (walk->planter != NOBODY)
+            return refuse_link(walk, err);
+        walk->planter = owners[i];
+        walk->planted = walk->place->path;
+    }
+    return 0;
+}
+
+/* The path from the root that stands for target, seen from the place's directory, and then rest. */
+static char *redirect(const struct walk *walk, const char *target, const char *rest)
+{
+    const char *path = walk->place->path;
+    int parent = *target == '/' ? 0 : (int)(strrchr(path, '/') - path);
+    return arena_printf(walk->arena, "%.*s/%s/%s", parent, path, target, rest);
+}
+
+/* Walks *path from the root. Leaves there NULL if it arrived, or else the path to start again with. */
+static int walk_path(struct walk *walk, char **path, enum follow follow, struct error *err)
+{
+    struct place *place = walk->place;
+    if (start_at_root(walk, err) < 0)
+        return -1;
+    char *rest = TAKE(*path);
+    for (const char *name; (name = strtok_r(rest, "/", &rest));) {
+        if (streq(name, "."))
+            continue;
+        if (streq(name, "..")) {
+            *path = redirect(walk, "", rest);
+            return 0;
+        }
+        if (descend(walk, name, err) < 0)
+            return -1;
+        bool last = rest[strspn(rest, "/")] == '\0';
+        if (S_ISLNK(place->info.st_mode) && (follow == FOLLOW || !last)) {
+            const char *target;
+            if (note_link(walk, err) < 0 || place_read_link(walk->arena, place, &target, err) < 0)
+                return -1;
+            *path = redirect(walk, target, rest);
+            return 0;
+        }
+    }
+    return 0;
+}
+
+int place_find(struct arena *arena, const struct host *host, const char *path, enum follow follow, struct place **out,
+               struct error *err)
+{
+    struct place *place = NEW(arena, struct place);
+    place->dir = place->fd = -1;
+    arena_defer(arena, release_both, place);
+    struct walk walk = { .arena = arena, .host = host, .place = place, .planter = NOBODY };
+    char *rest = arena_strdup(arena, path);
+    for (unsigned restarts = 0; rest; restarts++) {
+        if (restarts > MAX_RESTARTS || strlen(rest) >= PATH_MAX)
+            return error_errno(err, ENAMETOOLONG, "%s", path);
+        walk.dir_owner = 0;
+        if (walk_path(&walk, &rest, follow, err) < 0)
+            return -1;
+    }
+    bool planters_own = walk.dir_owner == walk.planter ||
+                        (follow == FOLLOW && S_ISDIR(place->info.st_mode) && place->info.st_uid == walk.planter);
+    if (walk.planter != NOBODY && !planters_own)
+        return refuse_link(&walk, err);
+    *out = place;
+    return 0;
+}
+
+int place_child(struct arena *arena, const struct host *host, const struct place *directory, const char *name,
+                struct place **out, struct error *err)
+{
+    struct place *place = NEW(arena, struct place);
+    *place = (struct place){ .dir = directory->fd, .fd = -1 };
+    arena_defer(arena, release_fd, place);
+    extend_path(arena, place, directory->path, name);
+    if (look(host, place, err) < 0)
+        return -1;
+    *out = place;
+    return 0;
+}
+
+const char *place_kind(const struct place *place)
+{
+    mode_t mode = place->info.st_mode;
+    if (!place_exists(place))
+        return NULL;
+    return S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "directory" : S_ISLNK(mode) ? "link" : "special file";
+}
+
+int place_require_parent(const struct place *place, struct error *err)
+{
+    if (!place->gap)
+        return 0;
+    return error_missing(err, "the directory %.*s does not exist; makedirs would make it",
+                         (int)(place->name - place->path - 1), place->path);
+}
+
+int place_open(const struct place *place, int flags, struct error *err)
+{
+    flags |= O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    AUTO_CLOSE int fd =
+        S_ISDIR(place->info.st_mode) ? openat(place->fd, ".", flags) : openat(place->dir, place->name, flags);
+    struct stat opened, found;
+    if (fd < 0 || fstat(fd, &opened) < 0 || fstat(place->fd, &found) < 0)
+        return error_errno(err, errno, "opening %s", place->path);
+    if (opened.st_dev != found.st_dev || opened.st_ino != found.st_ino)
+        return error_set(err, "%s was replaced while it was being looked at", place->path);
+    return take_fd(&fd);
+}
+
+static const struct content *foreseen_content(const struct place *place)
+{
+    return place->foreseen ? place->foreseen->content : NULL;
+}
+
+static int read_file(const struct place *place, struct buf *out, struct error *err)
+{
+    if (!S_ISREG(place->info.st_mode))
+        return error_set(err, "%s is a %s, not a regular file", place->path, place_kind(place));
+    if (foreseen_content(place))
+        return content_read(foreseen_content(place), out, err);
+    AUTO_CLOSE int fd = place_open(place, O_RDONLY, err);
+    if (fd < 0)
+        return -1;
+    return fd_read_all(fd, PLACE_MAX_READ, out, err) < 0 ? error_wrap(err, "reading %s", place->path) : 0;
+}
+
+int place_read(struct arena *arena, const struct place *place, struct bytes *out, struct error *err)
+{
+    AUTO_BUF struct buf text = { 0 };
+    if (place_exists(place) && read_file(place, &text, err) < 0)
+        return -1;
+    *out = (struct bytes){ arena_copy(arena, text.data, text.length), text.length };
+    return 0;
+}
+
+int host_read(struct arena *arena, const struct host *host, const char *path, struct bytes *out, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct place *place;
+    return place_find(scratch, host, path, FOLLOW, &place, err) < 0 ? -1 : place_read(arena, place, out, err);
+}
+
+int place_holds(const struct place *place, const struct content *content, struct error *err)
+{
+    if ((uint64_t)place->info.st_size != content->size)
+        return 0;
+    if (foreseen_content(place))
+        return digest_equal(foreseen_content(place)->digest, content->digest);
+    AUTO_CLOSE int fd = place_open(place, O_RDONLY, err);
+    if (fd < 0)
+        return -1;
+    struct hasher hasher;
+    hasher_start(&hasher);
+    char piece[KIB(64)];
+    ssize_t got = 1;
+    for (uint64_t total = 0; got > 0 && total <= content->size; total += (uint64_t)got) {
+        got = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)));
+        if (got < 0)
+            return error_errno(err, errno, "reading %s", place->path);
+        hasher_add(&hasher, (struct bytes){ piece, (size_t)got });
+    }
+    return digest_equal(hasher_finish(&hasher), content->digest);
+}
+
+int place_read_link(struct arena *arena, const struct place *place, const char **out, struct error *err)
+{
+    if (place->foreseen && place->foreseen->target) {
+        *out = place->foreseen->target;
+        return 0;
+    }
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(place->fd, "", target, sizeof(target));
+    if (length < 0)
+        return error_errno(err, errno, "reading the link %s", place->path);
+    *out = arena_copy(arena, target, (size_t)length);
+    return 0;
+}
+
+int place_list(struct arena *arena, const struct place *place, struct value **out, struct error *err)
+{
+    if (place->fd >= 0)
+        return dir_list(arena, place->fd, out, err) < 0 ? error_wrap(err, "%s", place->path) : 0;
+    *out = value_list(arena);
+    return 0;
+}
+
+void place_foresee(struct host *host, const char *path, const struct foreseen_file *file)
+{
+    struct foreseen_file *copy = NEW(host->arena, struct foreseen_file);
+    const struct foreseen_file *earlier = table_get(&host->foreseen_files, bytes_of(path));
+    *copy = earlier && !file->replaces ? *earlier : *file;
+    copy->mode = file->mode;
+    copy->uid = file->uid;
+    copy->gid = file->gid;
+    if (file->target)
+        copy->target = arena_strdup(host->arena, file->target);
+    if (file->content) {
+        struct content *content = NEW(host->arena, struct content);
+        *content = *file->content;
+        if (content->data)
+            content->data = arena_copy(host->arena, content->data, content->size);
+        copy->content = content;
+    }
+    table_put(&host->foreseen_files, bytes_of(arena_strdup(host->arena, path)), copy);
+}

@@ -1,0 +1,75 @@
+/*
+ * place.h - a path, resolved once to descriptors, and what is there.
+ *
+ * The path is walked a name at a time from the host's root, which neither ".." nor a link can leave. A link that
+ * another user could have planted is followed only into that user's own directories. All later work goes through the
+ * descriptors, so what was checked is what is changed.
+ */
+#pragma once
+
+#include "proto/catalog.h"
+#include "states/host/host.h"
+
+#include <sys/stat.h>
+
+#define PLACE_MAX_READ MIB(256)
+
+enum follow { FOLLOW, NO_FOLLOW }; /* a link that is the path's last name */
+
+struct place {
+    const char *path; /* from the root, without links or dots */
+    const char *name; /* the last part of path; "." for the root */
+    int dir;          /* the nearest directory above it that exists, with O_PATH; -1 if that is only foreseen */
+    const char *gap;  /* the part of path below dir, if directories are missing there; else NULL */
+    int fd;           /* the thing itself, with O_PATH; -1 if it is absent or only foreseen */
+    struct stat info; /* st_mode is 0 if nothing is there */
+    const struct foreseen_file *foreseen;
+};
+
+/* What a dry run would have left at a path. */
+struct foreseen_file {
+    mode_t mode; /* with the type; 0 for nothing */
+    uid_t uid;
+    gid_t gid;
+    bool replaces;                 /* else only the owner and mode differ from what is on disk */
+    const struct content *content; /* of a file that replaces */
+    const char *target;            /* of a link that replaces */
+};
+
+/* The place and its descriptors last as long as arena. Neither it nor its parents need exist. */
+int place_find(struct arena *arena, const struct host *host, const char *path, enum follow follow, struct place **out,
+               struct error *err);
+
+/* An entry of a directory, not followed. It borrows the directory's descriptor. */
+int place_child(struct arena *arena, const struct host *host, const struct place *directory, const char *name,
+                struct place **out, struct error *err);
+
+static inline bool place_exists(const struct place *place)
+{
+    return place->info.st_mode != 0;
+}
+
+/* "file", "directory", "link" or "special file"; NULL for nothing. */
+const char *place_kind(const struct place *place);
+
+/* Fails, as missing, if its directory is not there. */
+int place_require_parent(const struct place *place, struct error *err);
+
+/* Opens the very file or directory that was found, which must be on disk. Returns the descriptor. */
+int place_open(const struct place *place, int flags, struct error *err);
+
+/* The bytes of a regular file, with a NUL after them; none if nothing is there. */
+int place_read(struct arena *arena, const struct place *place, struct bytes *out, struct error *err);
+/* The same for a path, following links. */
+int host_read(struct arena *arena, const struct host *host, const char *path, struct bytes *out, struct error *err);
+
+/* 1 if a regular file holds just content, else 0. */
+int place_holds(const struct place *place, const struct content *content, struct error *err);
+
+int place_read_link(struct arena *arena, const struct place *place, const char **out, struct error *err);
+
+/* The names in a directory, sorted, but for those that are only foreseen. */
+int place_list(struct arena *arena, const struct place *place, struct value **out, struct error *err);
+
+/* Copies file, and keeps it for the rest of the run. path is a place's. */
+void place_foresee(struct host *host, const char *path, const struct foreseen_file *file);

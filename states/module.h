@@ -1,0 +1,70 @@
+/*
+ * module.h - what a state function is made of.
+ *
+ * A function is a struct state_type in a file of states/modules/, and a line in modules.def. check looks at a const
+ * host and fills a plan. If the plan has changes, a real run calls apply and then check again, to see that they took;
+ * a dry run calls foresee instead. So a module has no branch for dry runs, and none for secrets: the engine withholds.
+ */
+#pragma once
+
+#include "states/args.h"
+#include "states/host/host.h"
+#include "states/validate.h"
+
+enum verdict {
+    VERDICT_NONE, /* a check that leaves this has failed */
+    VERDICT_KEEP,
+    VERDICT_CHANGE,
+};
+
+struct plan {
+    /* From the engine: */
+    struct arena *arena; /* lasts until the state is done */
+    const struct catalog *catalog;
+    const struct state *state;
+    bool triggered; /* a state that this one watches has changed */
+
+    /* From check, and for an action also from apply: */
+    enum verdict verdict;
+    const char *comment;
+    struct value *changes; /* as in struct result */
+    void *work;            /* whatever check wants apply and foresee to know */
+};
+
+/* Ends a check: unless a change was noted, the host is as declared and the comment says how. Returns 0. */
+int plan_conclude(struct plan *plan, const char *format, ...) PRINTF(2, 3);
+
+/* These note a change. For a property, either text may be NULL. */
+void plan_change(struct plan *plan, const char *property, const char *old, const char *new);
+void plan_change_text(struct plan *plan, const char *key, struct bytes text);
+/* Notes a change of an integer, if it is declared and differs. Returns whether it did. */
+bool plan_change_number(struct plan *plan, const char *property, struct number old, struct number new);
+
+struct shell;
+
+struct state_type {
+    const char *function;        /* "file.managed" */
+    const char *summary;         /* one sentence */
+    const struct arg_spec *args; /* a row called name gets the state's name */
+    size_t args_size;
+    enum content_kind content;
+    bool reacts; /* it heeds plan->triggered, so it can listen */
+    bool action; /* it does something rather than make something so: no check follows apply */
+
+    /* Optional. Rules that span arguments, for the compiler too. The error must not quote a value. */
+    int (*validate)(struct arena *arena, const void *args, struct error *err);
+    /* Reports what an earlier state might have made with error_missing, or any other error whose errnum is ENOENT. */
+    int (*check)(const struct host *host, const void *args, struct plan *plan, struct error *err);
+    int (*apply)(struct host *host, const void *args, struct plan *plan, struct error *err);
+    /* Tells the host what apply would have done. Without it, later states assume that it may have made anything. */
+    void (*foresee)(struct host *host, const void *args, const struct plan *plan);
+    /* Optional. How the state's guards are to be run. */
+    const struct shell *(*shell)(const void *args);
+};
+
+/* For a function that makes nothing which another could need. */
+void foresee_nothing(struct host *host, const void *args, const struct plan *plan);
+
+/* All of them, with NULL after the last. */
+extern const struct state_type *const state_types[];
+const struct state_type *state_type_find(const char *function);

@@ -1,0 +1,87 @@
+/* The test states, which touch nothing and come out as they are told. */
+#include "states/module.h"
+
+struct args {
+    const char *comment, *text;
+    bool changes, result;
+};
+
+#define FIELD(name) offsetof(struct args, name)
+static const struct arg_spec plain_table[] = {
+    { "comment", ARG_TEXT, FIELD(comment), "The result's comment." },
+    { 0 },
+};
+
+static const struct arg_spec configurable_table[] = {
+    { "", ARG_GROUP, .group = plain_table },
+    { "changes", ARG_FLAG, FIELD(changes), "Whether it reports a change.", ARG_DEFAULT_ON },
+    { "result", ARG_FLAG, FIELD(result), "Whether it succeeds.", ARG_DEFAULT_ON },
+    { 0 },
+};
+
+static const struct arg_spec notification_table[] = {
+    { "text", ARG_TEXT, FIELD(text), "The result's comment.", ARG_REQUIRED },
+    { 0 },
+};
+
+static int come_out(const struct args *args, bool changes, bool succeeds, struct plan *plan, struct error *err)
+{
+    if (changes || plan->triggered)
+        plan_change(plan, "testing", "unchanged", changes ? "pretended to change" : "a watched state changed");
+    if (!succeeds)
+        return error_set(err, "%s", args->comment ? args->comment : "failed, as declared");
+    plan->comment = args->comment;
+    return plan_conclude(plan, "%s", args->comment ? args->comment : "succeeded, as declared");
+}
+
+static int check_succeed(const struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    (void)host;
+    return come_out(args, ends_with(plan->state->function, "_with_changes"), true, plan, err);
+}
+
+static int check_fail(const struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    (void)host;
+    return come_out(args, ends_with(plan->state->function, "_with_changes"), false, plan, err);
+}
+
+static int check_configurable(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    (void)host;
+    const struct args *args = bound;
+    return come_out(args, args->changes, args->result, plan, err);
+}
+
+static int check_notification(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    (void)host;
+    return come_out(&(struct args){ .comment = ((const struct args *)bound)->text }, false, true, plan, err);
+}
+
+static int apply(struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    (void)host, (void)args, (void)plan, (void)err;
+    return 0;
+}
+
+#define TEST_STATE(name, table, checker, text)                                                                         \
+    const struct state_type state_test_##name = {                                                                      \
+        .function = "test." #name,                                                                                     \
+        .summary = (text),                                                                                             \
+        .args = (table),                                                                                               \
+        .args_size = sizeof(struct args),                                                                              \
+        .reacts = true,                                                                                                \
+        .action = true,                                                                                                \
+        .check = (checker),                                                                                            \
+        .apply = apply,                                                                                                \
+        .foresee = foresee_nothing,                                                                                    \
+    }
+
+TEST_STATE(nop, plain_table, check_succeed, "Does nothing: something for requisites to name.");
+TEST_STATE(succeed_without_changes, plain_table, check_succeed, "Succeeds.");
+TEST_STATE(succeed_with_changes, plain_table, check_succeed, "Succeeds, and reports a change.");
+TEST_STATE(fail_without_changes, plain_table, check_fail, "Fails.");
+TEST_STATE(fail_with_changes, plain_table, check_fail, "Fails, and reports a change.");
+TEST_STATE(configurable_test_state, configurable_table, check_configurable, "Comes out as its arguments say.");
+TEST_STATE(show_notification, notification_table, check_notification, "Succeeds, with a text as its comment.");

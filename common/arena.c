@@ -140,10 +140,15 @@ static void let_go(void *resource)
     arena_free(&arena);
 }
 
+struct arena *arena_retain(struct arena *arena)
+{
+    atomic_fetch_add(&arena->keepers, 1);
+    return arena;
+}
+
 void arena_keep(struct arena *holder, struct arena *other)
 {
-    atomic_fetch_add(&other->keepers, 1);
-    arena_defer(holder, let_go, other);
+    arena_defer(holder, let_go, arena_retain(other));
 }
 
 size_t arena_size(const struct arena *arena)

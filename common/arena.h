@@ -31,7 +31,10 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3) __
 /* Calls release(resource) when the arena is freed, latest first. */
 void arena_defer(struct arena *arena, void (*release)(void *resource), void *resource);
 
-/* Keeps other alive until holder is freed too. Any thread that may use other may do this. */
+/* Makes the arena outlive one more arena_free. Any thread that may use it may do this. */
+struct arena *arena_retain(struct arena *arena);
+
+/* Keeps other alive until holder is freed too. */
 void arena_keep(struct arena *holder, struct arena *other);
 
 /* Bytes taken from the system, for callers that enforce a limit. */

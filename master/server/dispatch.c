@@ -1,0 +1,93 @@
+#include "master/server/dispatch.h"
+
+#include "master/server/enrol.h"
+#include "master/server/jobs.h"
+#include "master/server/pull.h"
+#include "master/server/queries.h"
+#include "master/server/records.h"
+#include "master/server/sessions.h"
+
+static handler *const handlers[MSG_COUNT] = {
+    [MSG_KEYS_WANTED] = on_keys_wanted,
+    [MSG_JOIN] = on_join,
+    [MSG_HELLO] = on_hello,
+    [MSG_ALIVE] = on_alive,
+    [MSG_FACTS] = on_facts,
+    [MSG_PULL] = on_pull,
+    [MSG_FETCH] = on_fetch,
+    [MSG_REPORT] = on_report,
+    [MSG_JOB_TAKEN] = on_job_taken,
+    [MSG_TOKEN_CREATE] = on_token_create,
+    [MSG_KEY_LIST] = on_key_list,
+    [MSG_NODE_LIST] = on_node_list,
+    [MSG_NODE_REPIN] = on_node_repin,
+    [MSG_JOB_START] = on_job_start,
+    [MSG_RESULTS] = on_results,
+    [MSG_SQL] = on_sql,
+};
+
+int dispatch_message(struct master *master, const struct peer *peer, const struct message *message, struct error *err)
+{
+    if (!handlers[message->type])
+        return error_set(err, "%s has no handler", message_specs[message->type].name);
+    return handlers[message->type](master, peer, message->body, err);
+}
+
+static bool identify(struct master *master, const struct public_key *key, struct peer *peer)
+{
+    struct member *member = table_get(&master->fleet.by_curve, BYTES(*key));
+    if (member && member->admitted)
+        peer->member = member;
+    else
+        peer->invitation = invitation_find(master, key);
+    return peer->member || peer->invitation;
+}
+
+bool dispatch_admits(void *context, const struct public_key *key, const char *peer_address)
+{
+    struct master *master = context;
+    if (identify(master, key, &(struct peer){ 0 }))
+        return true;
+    log_limited(&master->peer_warnings, "turned away %s: its key is neither enrolled nor a live token's", peer_address);
+    return false;
+}
+
+static bool route_equal(const struct route *a, const struct route *b)
+{
+    return a->length == b->length && memcmp(a->id, b->id, a->length) == 0;
+}
+
+/* session is NULL unless the frame came over the connection that the member's session began on. */
+static int take_frame(struct master *master, const struct peer *peer, struct session *session, struct error *err)
+{
+    struct message message;
+    if (message_read(peer->arena, peer->arrival->frame, peer->member ? ROLE_AGENT : ROLE_JOINING, session, &message,
+                     err) < 0)
+        return -1;
+    if (peer->member && message.type != MSG_HELLO) {
+        if (!session || (!peer->member->link.greeted && message.type != MSG_ALIVE))
+            return error_set(err, "%s came outside a session", message_specs[message.type].name);
+        peer->member->link.last_heard = clock_steady();
+    }
+    return dispatch_message(master, peer, &message, err);
+}
+
+void dispatch_arrival(struct master *master, const struct arrival *arrival)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct peer peer = { .arrival = arrival, .arena = arena };
+    if (!identify(master, &arrival->key, &peer)) {
+        send_plain(master, &arrival->route, MSG_RESET, NULL);
+        return;
+    }
+    struct link *link = peer.member ? &peer.member->link : NULL;
+    bool in_session = link && link->number && route_equal(&link->route, &arrival->route);
+    struct error err;
+    if (take_frame(master, &peer, in_session ? &link->session : NULL, &err) == 0)
+        return;
+    log_limited(&master->peer_warnings, "refused a message from %s: %s",
+                peer.member ? peer.member->name : "a joining host", err.message);
+    if (in_session)
+        fleet_unlink(&master->fleet, peer.member);
+    send_plain(master, &arrival->route, MSG_RESET, NULL);
+}

@@ -1,0 +1,12 @@
+/* dispatch.h - from a frame to its handler. Who may send what is in proto/messages.def. */
+#pragma once
+
+#include "master/server/master.h"
+
+/* For the listener: only enrolled keys and live tokens get past the handshake. */
+bool dispatch_admits(void *master, const struct public_key *key, const char *peer_address);
+
+void dispatch_arrival(struct master *master, const struct arrival *arrival);
+
+/* Takes a message that has passed the gate for that peer's role. */
+int dispatch_message(struct master *master, const struct peer *peer, const struct message *message, struct error *err);

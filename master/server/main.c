@@ -1,0 +1,162 @@
+/* reeve-master: reads its options, opens its state, starts its threads and serves. */
+#include "common/daemon.h"
+#include "common/options.h"
+#include "master/server/client.h"
+#include "master/server/dispatch.h"
+#include "master/server/enrol.h"
+#include "master/server/jobs.h"
+#include "proto/control.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { EXIT_ERROR = 2, READER_THREADS = 2 };
+
+/* A serial is the count of the master's starts, then the count of roots since: it rises without a write for each. */
+enum { SERIAL_START_SHIFT = 40 };
+
+struct settings {
+    const char *site, *state_dir, *listen, *advertise, *environment;
+    struct value *pkcs7_keys;
+};
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec option_specs[] = {
+    { "site", OPTION_TEXT, AT(site), "DIR", "The site to serve. Required." },
+    { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys, revisions and results. Default: " MASTER_STATE_DIR "." },
+    { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where agents connect, such as 0.0.0.0:7460. Required." },
+    { "advertise", OPTION_TEXT, AT(advertise), "HOST:PORT",
+      "The address in join strings. Default: --listen, or this host's name." },
+    { "pkcs7-key", OPTION_TEXTS, AT(pkcs7_keys), "FILE", "A private key for eyaml values. May be repeated." },
+    { "environment", OPTION_TEXT, AT(environment), "NAME", "What %{environment} is in the hierarchy." },
+    { 0 },
+};
+
+static const struct usage usage = {
+    .program = "reeve-master",
+    .operands = "",
+    .summary = "Compiles a site into catalogs, serves them to agents and stores their reports.",
+    .options = option_specs,
+    .config = "/etc/reeve/master.yaml",
+};
+
+static int open_records(struct master *master, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *rows;
+    if (store_open_writer(master->state_path, &master->store, err) < 0)
+        return -1;
+    if (store_read(master->store, arena, (struct change){ SQL_COUNT_START }, &rows, err) < 0 ||
+        fleet_load(&master->fleet, master->store, err) < 0 || invitations_load(master, err) < 0 ||
+        jobs_load(master, err) < 0)
+        return error_wrap(err, "the database in %s", master->state_path);
+    master->sequence.epoch = map_int(value_at(rows, 0), "epoch", 0);
+    master->sequence.serial = map_int(value_at(rows, 0), "starts", 0) << SERIAL_START_SHIFT;
+    return 0;
+}
+
+static int start_threads(struct master *master, struct error *err)
+{
+    cpu_set_t cores;
+    size_t count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    if (mailbox_open(&master->mailbox, err) < 0 ||
+        workers_start(MAX(count, 2), &master->mailbox, &master->compilers, err) < 0 ||
+        workers_start(1, &master->mailbox, &master->surveyor, err) < 0 ||
+        workers_start(READER_THREADS, &master->mailbox, &master->readers, err) < 0)
+        return -1;
+    return writer_start(master->store, &master->mailbox, &master->writer, err);
+}
+
+static int open_port(struct master *master, struct address listen, struct address advertised, struct error *err)
+{
+    /* Each agent costs a descriptor. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    if (listener_open(&listen, &master->keys.curve, dispatch_admits, master, &master->listener, err) < 0)
+        return -1;
+    if (advertised.port == 0)
+        advertised.port = listen.port;
+    if (address_is_wildcard(&advertised) && gethostname(advertised.host, sizeof advertised.host - 1) < 0)
+        return error_errno(err, errno, "gethostname");
+    AUTO_BUF struct buf text = { 0 };
+    address_format(&advertised, &text);
+    master->advertised = arena_strdup(master->arena, text.data);
+    buf_truncate(&text, 0);
+    address_format(&listen, &text);
+    log_info("serving revision %s on %s; agents join at %s", master->survey.world->revision->id.text, text.data,
+             master->advertised);
+    return 0;
+}
+
+static int master_open(struct master *master, const struct settings *settings, struct error *err)
+{
+    struct address listen, advertised;
+    if (!settings->site || !settings->listen)
+        return error_set(err, "--site and --listen are required\nTry 'reeve-master --help'.");
+    if (address_parse(settings->listen, &listen, err) < 0)
+        return error_wrap(err, "--listen");
+    if (address_parse(settings->advertise ? settings->advertise : settings->listen, &advertised, err) < 0)
+        return error_wrap(err, "--advertise");
+    master->site = (struct site_options){ settings->site, settings->pkcs7_keys, settings->environment };
+    master->state_path = settings->state_dir;
+    if ((master->state_dir = state_dir_open(master->state_path, "master", err)) < 0 || open_records(master, err) < 0 ||
+        authority_open(master->state_dir, &master->keys, err) < 0 || start_threads(master, err) < 0 ||
+        survey_first(master, err) < 0 || open_port(master, listen, advertised, err) < 0)
+        return -1;
+    master->packer = packer_new(master->arena, &master->keys.object_secret);
+    master->control = control_listen(master->state_dir, err);
+    return master->control < 0 ? -1 : 0;
+}
+
+static void master_close(struct master *master)
+{
+    if (master->control >= 0)
+        unlinkat(master->state_dir, CONTROL_SOCKET, 0);
+    close_fd(&master->control);
+    clients_free(master);
+    listener_close(&master->listener);
+    workers_stop(&master->compilers);
+    workers_stop(&master->surveyor);
+    workers_stop(&master->readers);
+    workers_stop(&master->writer);
+    mailbox_close(&master->mailbox);
+    jobs_free(master);
+    invitations_free(master);
+    fleet_free(&master->fleet);
+    survey_free(&master->survey);
+    store_close(&master->store);
+    authority_close(&master->keys);
+    close_fd(&master->state_dir);
+}
+
+static int run(char **argv, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct settings settings = { .state_dir = MASTER_STATE_DIR };
+    struct value *operands;
+    int parsed = options_parse(arena, &usage, argv, &settings, &operands, err);
+    if (parsed != OPTIONS_PARSED)
+        return parsed < 0 ? -1 : 0;
+    umask(077);
+    AUTO_CLOSE int stop = stop_signals_open(err);
+    AUTO(master_close) struct master master = { .arena = arena, .state_dir = -1, .control = -1, .mailbox.fd = -1 };
+    if (stop < 0 || master_open(&master, &settings, err) < 0)
+        return -1;
+    master_serve(&master, stop);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    pki_init();
+    struct error err;
+    if (run(argv + 1, &err) == 0)
+        return 0;
+    log_error(&err);
+    return EXIT_ERROR;
+}

@@ -1,0 +1,60 @@
+/* master.h - all that the master knows. Only the network thread touches it, but for the parts marked constant. */
+#pragma once
+
+#include "common/log.h"
+#include "master/server/authority.h"
+#include "master/server/fleet.h"
+#include "master/server/task.h"
+#include "master/server/world.h"
+#include "proto/message.h"
+#include "proto/root.h"
+
+struct master {
+    /* Constant once it serves */
+    struct arena *arena;
+    const char *state_path;
+    int state_dir;
+    struct site_options site;
+    const char *advertised; /* HOST:PORT, for join strings */
+    struct authority keys;
+    struct packer *packer;
+
+    struct store *store; /* the writer's, once that has started */
+    struct mailbox mailbox;
+    struct workers *compilers, *surveyor, *readers, *writer;
+
+    struct listener *listener;
+    int control;
+    struct client *clients;
+
+    struct fleet fleet;
+    struct table invitations; /* by CURVE key */
+    struct table jobs;        /* by id */
+    struct survey survey;
+    struct sequence sequence; /* of the last root */
+    uint64_t sessions;
+    size_t pulls; /* being compiled, or waiting to be */
+    struct log_limit peer_warnings, store_warnings;
+};
+
+/* Who sent a message, as its key or its credentials say. One of the three is set. */
+struct peer {
+    struct invitation *invitation;
+    struct member *member;
+    struct client *client;
+    const struct arrival *arrival; /* but for a client */
+    struct arena *arena;           /* of the message */
+};
+
+/*
+ * A handler for one message. If it fails, a client is told why; a network peer has broken the protocol, which is logged
+ * and ends its session.
+ */
+typedef int handler(struct master *master, const struct peer *peer, const struct value *body, struct error *err);
+
+/* Serves until stop_fd is readable. */
+void master_serve(struct master *master, int stop_fd);
+
+/* Submits a task to the writer. Without a done function of its own, a failure is logged. */
+void master_write(struct master *master, struct task *task);
+void master_log_write_failure(struct task *task);

@@ -1,0 +1,208 @@
+#include "master/server/pull.h"
+
+#include "common/msgpack.h"
+#include "master/server/jobs.h"
+#include "master/server/sessions.h"
+
+enum { MAX_PULLS = 512 };
+#define BUSY_DELAY SECONDS(2)
+
+struct pull {
+    struct asker asker;
+    struct digest have; /* the identity of the agent's cached root, or zero */
+    struct id dry_run;  /* empty unless the catalog is for one */
+
+    /* For the compile thread */
+    const struct world *world;
+    const struct profile *profile;
+    struct public_key box;
+    struct sequence sequence;
+
+    /* From it */
+    struct arena *package_arena;
+    const struct package *package;
+    struct digest identity;
+    struct bytes sealed; /* empty if the agent has this root */
+};
+
+static void pull_release(void *resource)
+{
+    struct pull *pull = resource;
+    arena_free(&pull->package_arena);
+}
+
+static int compile_work(struct task *task, struct error *err)
+{
+    struct pull *pull = task->data;
+    const struct master *master = task->master;
+    const struct revision *revision = pull->world->revision;
+    const struct compile_request request = { pull->profile->input, pull->world->roster };
+    struct catalog catalog;
+    if (compile_node(revision->compiler, pull->package_arena, &request, &catalog, err) < 0 ||
+        package_build(pull->package_arena, master->packer, &catalog, &pull->package, err) < 0)
+        return -1;
+    struct root root = { pull->sequence, revision->id, pull->dry_run.text[0] ? pull->dry_run.text : NULL,
+                         pull->package->manifest };
+    pull->identity = root_identity(&root);
+    if (digest_equal(pull->identity, pull->have))
+        return 0;
+    AUTO_BUF struct buf sealed = { 0 };
+    if (root_seal(&root, request.node.name, &pull->box, &master->keys.list, &master->keys.signer, &sealed, err) < 0)
+        return -1;
+    pull->sealed = (struct bytes){ arena_copy(task->arena, sealed.data, sealed.length), sealed.length };
+    return 0;
+}
+
+static void answer_with_flag(struct master *master, struct member *member, const char *flag)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+    map_set_bool(body, flag, true);
+    session_send(master, member, MSG_CATALOG, body);
+}
+
+static void end_pull(struct master *master, struct member *member)
+{
+    member->pulling = false;
+    master->pulls--;
+}
+
+static void withdraw_offer(struct link *link)
+{
+    arena_free(&link->offer_arena);
+    link->offer = NULL;
+}
+
+static void compile_done(struct task *task)
+{
+    struct master *master = task->master;
+    struct pull *pull = task->data;
+    struct member *member = pull->asker.member;
+    end_pull(master, member);
+    if (!asker_waits(pull->asker))
+        return;
+    if (task->result < 0) {
+        AUTO_BUF struct buf text = { 0 };
+        error_format(&task->err, &text);
+        log_limited(&master->peer_warnings, "the catalog of %s does not compile: %s", member->name, text.data);
+        session_refuse(master, member, text.data);
+        return;
+    }
+    member->served.world = member->profile == pull->profile ? pull->world->number : 0;
+    member->served.identity = pull->identity;
+    if (!pull->sealed.data) {
+        answer_with_flag(master, member, "unchanged");
+        return;
+    }
+    member->link.offer_arena = TAKE(pull->package_arena);
+    member->link.offer = pull->package;
+    struct value *body = value_map(task->arena);
+    map_set_binary(body, "root", pull->sealed);
+    session_send(master, member, MSG_CATALOG, body);
+}
+
+/* From its first pull on, a node cannot reach other data by changing a fact that chooses a level. */
+static void pin_facts(struct master *master, struct member *member)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct node_input *input = &member->profile->input;
+    const struct value *pins = node_pin_facts(arena, master->survey.world->revision->site, input->facts, input->pins);
+    if (value_equal(pins, input->pins))
+        return;
+    struct task *task = task_new(master, NULL);
+    struct value *parameters = member_parameters(task->arena, member);
+    map_set_binary(parameters, "pins", msgpack_bytes(arena, pins));
+    task_add_change(task, SQL_SET_PINS, parameters);
+    master_write(master, task);
+    member_set_pins(member, pins);
+    survey_outdate(master);
+}
+
+static void start_compile(struct master *master, const struct pull *asked)
+{
+    struct member *member = asked->asker.member;
+    struct task *task = task_new(master, compile_done);
+    struct pull *pull = task->data = NEW(task->arena, struct pull);
+    master->sequence.serial++;
+    *pull = *asked;
+    pull->world = master->survey.world;
+    pull->profile = member->profile;
+    pull->box = member->box;
+    pull->sequence = master->sequence;
+    pull->package_arena = arena_new();
+    arena_keep(task->arena, member->arena);
+    arena_keep(task->arena, pull->world->arena);
+    arena_keep(task->arena, pull->profile->arena);
+    arena_keep(pull->package_arena, pull->world->arena);
+    arena_keep(pull->package_arena, pull->profile->arena);
+    arena_defer(task->arena, pull_release, pull);
+    task->work = compile_work;
+    workers_submit(master->compilers, task);
+}
+
+static void world_ready(struct task *task)
+{
+    struct master *master = task->master;
+    const struct pull *pull = task->data;
+    struct member *member = pull->asker.member;
+    if (!asker_waits(pull->asker)) {
+        end_pull(master, member);
+    } else if (member->served.world == master->survey.world->number &&
+               digest_equal(member->served.identity, pull->have)) {
+        end_pull(master, member);
+        answer_with_flag(master, member, "unchanged");
+    } else {
+        pin_facts(master, member);
+        start_compile(master, pull);
+    }
+}
+
+int on_pull(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct member *member = peer->member;
+    const char *job = map_text(body, "job");
+    bool test = false;
+    if (!member->profile->input.facts)
+        return error_set(err, "PULL came before any facts");
+    if (member->pulling || master->pulls >= MAX_PULLS) {
+        session_defer(master, member, BUSY_DELAY, "it is busy compiling");
+        return 0;
+    }
+    if (job && !job_note_start(master, job, member, &test)) {
+        answer_with_flag(master, member, "job_over");
+        return 0;
+    }
+    withdraw_offer(&member->link);
+    member->pulling = true;
+    master->pulls++;
+    struct task *task = task_new(master, world_ready);
+    struct pull *pull = task->data = NEW(task->arena, struct pull);
+    pull->asker = asker_keep(task->arena, member);
+    map_fixed(body, "have", &pull->have, sizeof pull->have);
+    if (test)
+        id_parse(job, &pull->dry_run);
+    survey_await(master, task, false);
+    return 0;
+}
+
+int on_fetch(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct link *link = &peer->member->link;
+    const struct value *names = map_get(body, "names");
+    if (value_count(names) > FETCH_BATCH)
+        return error_set(err, "FETCH names more than %d objects", FETCH_BATCH);
+    if (value_count(names) == 0)
+        withdraw_offer(link);
+    for (size_t i = 0; i < value_count(names) && link->number; i++) {
+        AUTO_ARENA struct arena *arena = arena_new();
+        AUTO_BUF struct buf object = { 0 };
+        const struct value *name = value_at(names, i);
+        if (!link->offer || !value_is(name, VALUE_STRING) || name->string.length != DIGEST_BYTES ||
+            !package_object(link->offer, (const struct digest *)name->string.data, &object))
+            return error_set(err, "FETCH names an object that is not in its catalog");
+        struct value *answer = value_map(arena);
+        map_set_binary(answer, "data", buf_bytes(&object));
+        session_send(master, peer->member, MSG_OBJECT, answer);
+    }
+    return 0;
+}

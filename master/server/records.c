@@ -1,0 +1,156 @@
+#include "master/server/records.h"
+
+#include "master/server/jobs.h"
+#include "master/server/sessions.h"
+#include "proto/report.h"
+
+#include <stdio.h>
+
+/* The facts view lists no more than this of one node. Catalogs still see all. */
+enum { MAX_FACT_ROWS = 10000, MAX_FACT_PATH = 512 };
+#define STORE_DELAY SECONDS(30)
+
+struct flattener {
+    struct task *task;
+    const struct value *node;
+    struct buf path;
+};
+
+static void add_fact_rows(struct flattener *self, const struct value *fact)
+{
+    struct arena *arena = self->task->arena;
+    if (self->task->change_count > MAX_FACT_ROWS || self->path.length > MAX_FACT_PATH)
+        return;
+    if (!value_is_container(fact)) {
+        struct value *row = value_map(arena);
+        map_set(row, "node", self->node);
+        map_set_text(row, "path", buf_text(&self->path));
+        map_set(row, "value", fact->type == VALUE_BOOL ? value_string(arena, fact->boolean ? "true" : "false") : fact);
+        task_add_change(self->task, SQL_ADD_FACT, row);
+    }
+    size_t length = self->path.length;
+    for (size_t i = 0; i < value_count(fact); i++) {
+        const char *key = value_text(value_key_at(fact, i));
+        buf_add_text(&self->path, length ? "." : "");
+        if (key)
+            buf_add_text(&self->path, key);
+        else
+            buf_printf(&self->path, "%zu", i);
+        add_fact_rows(self, value_at(fact, i));
+        buf_truncate(&self->path, length);
+    }
+}
+
+int on_facts(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct member *member = peer->member;
+    struct bytes packed = map_bytes(body, "facts");
+    if (member_set_facts(member, packed, err) < 0)
+        return -1;
+    survey_outdate(master);
+
+    struct task *task = task_new(master, NULL);
+    arena_keep(task->arena, member->profile->arena);
+    struct value *parameters = member_parameters(task->arena, member);
+    map_set_binary(parameters, "facts", packed);
+    task_add_change(task, SQL_SET_FACTS, parameters);
+    task_add_change(task, SQL_CLEAR_FACTS, parameters);
+    struct flattener flattener = { task, map_get(parameters, "node") };
+    add_fact_rows(&flattener, member->profile->input.facts);
+    buf_free(&flattener.path);
+    master_write(master, task);
+    return 0;
+}
+
+struct filing {
+    struct asker asker;
+    struct report report;
+};
+
+static void report_stored(struct task *task)
+{
+    struct master *master = task->master;
+    const struct filing *filing = task->data;
+    const struct report *report = &filing->report;
+    struct member *member = filing->asker.member;
+    member->reporting = false;
+    master_log_write_failure(task);
+    if (task->result < 0) {
+        if (asker_waits(filing->asker))
+            session_defer(master, member, STORE_DELAY, "it cannot write to its database");
+        return;
+    }
+    member->last_seen = timestamp_of(clock_wall());
+    if (!report->test) {
+        member->last_run = timestamp_of(report->started);
+        snprintf(member->status, sizeof member->status, "%s", status_name(report_status(report)));
+        memcpy(member->revision, report->revision.text, sizeof member->revision);
+    }
+    if (report->lost)
+        log_limited(&master->peer_warnings, "%s has lost %lld reports", member->name, (long long)report->lost);
+    job_note_report(master, member, report);
+    if (asker_waits(filing->asker))
+        session_send(master, member, MSG_STORED, NULL);
+}
+
+static struct value *run_row(struct arena *arena, const struct member *member, const struct report *report)
+{
+    struct value *row = member_parameters(arena, member);
+    map_set_text(row, "version", member->version);
+    map_set_text(row, "run", report->run.text);
+    map_set_text(row, "job", report->job.text[0] ? report->job.text : NULL);
+    map_set_text(row, "revision", report->revision.text[0] ? report->revision.text : NULL);
+    map_set_text(row, "started", timestamp_of(report->started).text);
+    map_set_int(row, "duration_ms", report->duration_ms);
+    map_set_text(row, "status", status_name(report_status(report)));
+    map_set_bool(row, "test", report->test);
+    map_set_bool(row, "cached", report->cached);
+    for (enum status status = 0; status < COUNT(report->counts); status++)
+        map_set_int(row, status_name(status), report->counts[status]);
+    map_set_text(row, "error", report->error);
+    map_set_int(row, "lost", report->lost);
+    map_set_int(row, "chaos_seed", report->chaos_seed);
+    return row;
+}
+
+/* All of it does nothing the second time, so a report that is sent twice is stored once. */
+static void add_report_rows(struct task *task, const struct member *member, const struct report *report)
+{
+    struct value *run = run_row(task->arena, member, report);
+    task_add_change(task, SQL_ADD_RUN, run);
+    task_add_change(task, SQL_SET_SEEN, run);
+    if (!report->test)
+        task_add_change(task, SQL_SET_LAST_RUN, run);
+    if (report->job.text[0])
+        task_add_change(task, SQL_SET_JOB_RESULT, run);
+    for (size_t i = 0; i < value_count(report->states); i++) {
+        struct value *row = value_map(task->arena);
+        FOR_EACH_ENTRY(key, field, value_at(report->states, i))
+            map_put(row, key, field);
+        map_set(row, "node", map_get(run, "node"));
+        map_set(row, "run", map_get(run, "run"));
+        map_set_int(row, "position", (int64_t)i);
+        task_add_change(task, SQL_ADD_RESULT, row);
+    }
+}
+
+int on_report(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct member *member = peer->member;
+    struct report report;
+    if (member->reporting) {
+        session_defer(master, member, SECONDS(1), "it is still storing the last report");
+    } else if (report_read(peer->arena, map_bytes(body, "report"), &report, err) < 0) {
+        log_limited(&master->peer_warnings, "refused a report from %s: %s", member->name, err->message);
+        session_refuse(master, member, err->message);
+    } else {
+        struct task *task = task_new(master, report_stored);
+        struct filing *filing = task->data = NEW(task->arena, struct filing);
+        *filing = (struct filing){ asker_keep(task->arena, member), report };
+        arena_keep(task->arena, peer->arena);
+        add_report_rows(task, member, &report);
+        member->reporting = true;
+        master_write(master, task);
+    }
+    return 0;
+}

@@ -1,0 +1,29 @@
+/*
+ * revision.h - an immutable snapshot of the site and the library, named by its content.
+ *
+ * On disk, revisions/ID lists its files, blobs/DIGEST holds each one's bytes, and revisions/current names the one
+ * in service.
+ */
+#pragma once
+
+#include "master/compile/compile.h"
+#include "pki/random.h"
+
+struct revision {
+    struct id id;
+    struct tree tree;
+    struct value *listing;   /* what revisions/ID holds */
+    const struct site *site; /* these two once it is opened */
+    struct compiler *compiler;
+};
+
+/* The revision lives in arena. */
+int revision_scan(struct arena *arena, const char *site_dir, struct revision **out, struct error *err);
+
+/* *out is NULL if there has never been one. */
+int revision_load_current(struct arena *arena, int state_dir, struct revision **out, struct error *err);
+
+int revision_open(struct arena *arena, struct revision *revision, const struct site_options *options,
+                  struct error *err);
+
+int revision_make_current(const struct revision *revision, int state_dir, struct error *err);

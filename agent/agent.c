@@ -1,0 +1,193 @@
+#include "agent/agent.h"
+
+#include "agent/joblog.h"
+#include "agent/join.h"
+#include "agent/spool.h"
+#include "common/clock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <malloc.h>
+
+#define STORE_PATIENCE SECONDS(30)
+
+int agent_connect(struct agent *agent, struct error *err)
+{
+    if (!agent->enrolment.joined) {
+        int joined = join_master(&agent->uplink, agent->token, agent->name, err);
+        if (joined != 0)
+            return joined == JOIN_REFUSED ? AGENT_REFUSED : -1;
+        log_info("joined as %s, with key %s", agent->name, key_fingerprint(&agent->enrolment.box.public).text);
+    }
+    /* The master sends its open jobs again in each session. */
+    agent->job_count = 0;
+    if (uplink_greet(&agent->uplink, err) < 0)
+        return -1;
+    /* Facts that cannot be gathered are no reason to stay away: the next run reports them. */
+    return check_in(&agent->uplink, agent->host_root, err) < 0 && !uplink_is_open(&agent->uplink) ? -1 : 0;
+}
+
+static bool is_queued(const struct agent *agent, const struct id *id)
+{
+    for (size_t i = 0; i < agent->job_count; i++)
+        if (streq(agent->jobs[i].id.text, id->text))
+            return true;
+    return false;
+}
+
+/* Returns false for a job that this agent will not run. The master then lists the node as giving no result. */
+static bool take_run(struct agent *agent, struct job job, struct value *answer)
+{
+    bool started = joblog_has(agent->state_dir, &job.id);
+    map_set_bool(answer, "started", started);
+    if (started || is_queued(agent, &job.id))
+        return true;
+    if (agent->once || agent->job_count == COUNT(agent->jobs))
+        return false;
+    agent->jobs[agent->job_count++] = job;
+    return true;
+}
+
+void agent_on_push(void *context, const struct message *message)
+{
+    struct agent *agent = context;
+    struct job job = { .test = map_bool(message->body, "test") };
+    const char *kind = map_text(message->body, "kind");
+    agent->probed |= message->type == MSG_PROBE;
+    if (message->type != MSG_JOB || !kind || !id_parse(map_text(message->body, "job"), &job.id))
+        return;
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *answer = value_map(arena);
+    map_set_text(answer, "job", job.id.text);
+    struct error ignored; /* a failed uplink closes itself */
+    if (streq(kind, "ping") || (streq(kind, "run") && take_run(agent, job, answer)))
+        uplink_send(&agent->uplink, MSG_JOB_TAKEN, answer, &ignored);
+}
+
+/* Returns the catalog's root in *root, or sets report->error, or returns false if there is to be no run. */
+static bool get_catalog(struct agent *agent, struct arena *arena, const struct job *job, struct root *root,
+                        struct report *report)
+{
+    struct error err;
+    enum pull_outcome outcome = PULL_MASTER_AWAY;
+    if (uplink_is_open(&agent->uplink)) {
+        outcome = pull_catalog(arena, &agent->uplink, &agent->cache, agent->host_root, job, root, &err);
+        if (outcome == PULL_MASTER_AWAY)
+            log_limited(&agent->warnings, "%s", err.message);
+    }
+    if (outcome == PULL_JOB_OVER || uplink_told_to_stop(&agent->uplink))
+        return false;
+    if (outcome == PULL_MASTER_AWAY) {
+        if (job) {
+            uplink_close(&agent->uplink); /* the next session brings the job again */
+            return false;
+        }
+        report->cached = true;
+        outcome = pull_from_cache(arena, &agent->enrolment, &agent->cache, root, &err) < 0 ? PULL_FAILED : PULL_READY;
+        if (outcome == PULL_FAILED && err.errnum == ENOENT)
+            return false;
+    }
+    if (outcome == PULL_FAILED) {
+        AUTO_BUF struct buf text = { 0 };
+        error_format(&err, &text);
+        report->error = arena_strdup(arena, text.data);
+    }
+    return true;
+}
+
+int agent_start_run(struct agent *agent, const struct job *job, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct report draft = { .run = id_new(), .started = clock_wall(), .test = job && job->test };
+    struct root root = { 0 };
+    /* A draft that could not be filed earlier must not be written over. */
+    if (agent_finish_run(agent, err) < 0)
+        return -1;
+    if (!get_catalog(agent, arena, job, &root, &draft))
+        return 0;
+    bool ready = !draft.error;
+    if (job)
+        draft.job = job->id;
+    if (ready) {
+        draft.revision = root.revision;
+        draft.error = "the run was interrupted, and may have made some of its changes";
+    }
+    if (ready && !draft.test)
+        agent->catalog_interval = map_int(root.manifest, "interval", 0);
+    if (spool_write_draft(agent->spool, &draft, err) < 0 || (job && joblog_add(agent->state_dir, &job->id, err) < 0))
+        return error_wrap(err, "not starting a run that could not be reported");
+    if (ready && runner_start(agent->state_dir, root.manifest, agent->host_root, &draft, &agent->runner, err) < 0)
+        return -1;
+    return 1;
+}
+
+static void log_report(const struct report *report)
+{
+    const int64_t *counts = report->counts;
+    if (report->error) {
+        log_warning("run %s: %s", report->run.text, report->error);
+        return;
+    }
+    FOR_EACH_ITEM(state, report->states) {
+        const char *comment = map_text(state, "comment");
+        if (streq(map_text(state, "status"), status_name(STATUS_FAILED)))
+            log_warning("%s %s failed: %s", map_text(state, "function"), map_text(state, "id"), comment ? comment : "");
+    }
+    log_info("%s %s%s: %" PRId64 " changed, %" PRId64 " failed, %" PRId64 " skipped, %" PRId64 " ok",
+             report->test ? "dry run" : "run", report->run.text, report->cached ? " from the cached catalog" : "",
+             counts[STATUS_CHANGED], counts[STATUS_FAILED], counts[STATUS_SKIPPED], counts[STATUS_OK]);
+}
+
+int agent_finish_run(struct agent *agent, struct error *err)
+{
+    if (agent->runner.pid && runner_finish(&agent->runner, err) < 0)
+        log_error(err);
+    struct arena *arena = arena_new();
+    struct report report;
+    int filed = spool_file_draft(agent->spool, arena, &report, err);
+    if (filed > 0) {
+        agent->last_status = report_status(&report);
+        log_report(&report);
+    }
+    arena_free(&arena);
+    malloc_trim(0); /* the agent now idles for a long time */
+    return filed < 0 ? -1 : 0;
+}
+
+/* Returns UPLINK_REFUSED for a report that stays in the spool, for a master that can read it. */
+static int deliver_one(struct agent *agent, const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_BUF struct buf packed = { 0 };
+    if (spool_read(agent->spool, name, &packed, err) < 0)
+        return -1;
+    if (packed.length == 0) {
+        log_warning("report %s was damaged, and is counted as lost", name);
+        return 0;
+    }
+    struct value *body = value_map(arena);
+    map_set_binary(body, "report", buf_bytes(&packed));
+    const struct value *stored;
+    int asked = uplink_ask(&agent->uplink, arena, &(struct request){ MSG_REPORT, body, MSG_STORED, STORE_PATIENCE },
+                           &stored, err);
+    return asked != 0 ? asked : spool_remove(agent->spool, name, err);
+}
+
+int agent_deliver(struct agent *agent, size_t limit, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *names;
+    if (spool_list(agent->spool, arena, &names, err) < 0)
+        return -1;
+    size_t tried = 0;
+    for (size_t sent = 0; tried < value_count(names) && sent < limit; tried++) {
+        const char *name = value_text(value_at(names, tried));
+        int delivered = deliver_one(agent, name, err);
+        if (delivered < 0)
+            return error_wrap(err, "delivering report %s", name);
+        if (delivered == UPLINK_REFUSED)
+            log_limited(&agent->warnings, "the master refused report %s: %s", name, err->message);
+        sent += delivered == 0;
+    }
+    return (int)(value_count(names) - tried);
+}

@@ -1,0 +1,54 @@
+/* agent.h - the agent's state, and the steps that its two ways of running share. */
+#pragma once
+
+#include "agent/pull.h"
+#include "agent/runner.h"
+#include "common/log.h"
+
+#define DEFAULT_INTERVAL MINUTES(30)
+#define JOB_QUEUE_LENGTH 32
+
+struct agent {
+    /* What it was told */
+    const struct token *token; /* NULL without --join */
+    const char *name;          /* to join under */
+    const char *host_root;
+    int64_t interval; /* 0 leaves it to the catalog; NEVER is "off" */
+    bool once;
+
+    int state_dir, spool;
+    struct enrolment enrolment;
+    struct cache cache;
+    struct uplink uplink;
+
+    struct runner runner;
+    struct job jobs[JOB_QUEUE_LENGTH]; /* taken, but not started */
+    size_t job_count;
+    bool probed;              /* the master wants a sign of life */
+    int64_t catalog_interval; /* site::interval of the last catalog */
+    enum status last_status;  /* of the last report that was filed */
+    struct log_limit warnings;
+};
+
+/* Joins if need be, starts a session and checks in. AGENT_REFUSED means that trying again is no use. */
+enum { AGENT_REFUSED = 1 };
+int agent_connect(struct agent *agent, struct error *err);
+
+/* For uplink.on_push. */
+void agent_on_push(void *context, const struct message *message);
+
+/*
+ * Gets a catalog and starts the runner, or files a report that says why not. Returns 1 if it did either, and 0 if there
+ * is nothing to do until the master is back. job may be NULL.
+ */
+int agent_start_run(struct agent *agent, const struct job *job, struct error *err);
+
+/* Waits for the runner, if there is one, and files and logs the draft report, if there is one. */
+int agent_finish_run(struct agent *agent, struct error *err);
+
+/* Sends reports, oldest first and at most limit of them. Returns how many are left. */
+int agent_deliver(struct agent *agent, size_t limit, struct error *err);
+
+/* Both return the exit status, or -1. */
+int agent_run_once(struct agent *agent, struct error *err);
+int agent_serve(struct agent *agent, struct error *err);

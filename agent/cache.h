@@ -1,0 +1,27 @@
+/*
+ * cache.h - the last catalog, kept as it came: a sealed root and encrypted objects.
+ *
+ * Nothing in it is trusted: the root is verified and every object is checked whenever they are used.
+ */
+#pragma once
+
+#include "agent/enrolment.h"
+#include "proto/unpack.h"
+
+struct cache {
+    int state_dir, objects_dir;
+    struct object_source source;
+};
+
+/* The cache must stay where it is from then on. */
+int cache_open(int state_dir, struct cache *cache, struct error *err);
+void cache_close(struct cache *cache);
+
+/* err->errnum is ENOENT if there is none. */
+int cache_load_root(const struct cache *cache, struct arena *arena, const struct enrolment *enrolment, struct root *out,
+                    struct error *err);
+
+/* Call it once all the root's objects are there. It removes those that are not in needed. */
+int cache_store_root(struct cache *cache, struct bytes sealed, const struct value *needed, struct error *err);
+
+int cache_store_object(struct cache *cache, const struct digest *name, struct bytes object, struct error *err);

@@ -1,0 +1,28 @@
+/* enrolment.h - who this agent is and which master it trusts, as kept in its state directory. */
+#pragma once
+
+#include "pki/token.h"
+#include "proto/root.h"
+
+struct enrolment {
+    int state_dir;
+    struct key_pair box, curve;
+    bool joined; /* the rest is stored only once this is set */
+    char name[256];
+    struct master_contact master;
+    struct key_list keys;
+    struct buf signed_keys;
+    struct sequence newest; /* of the catalogs that it has accepted */
+};
+
+/* Loads the keys, making them if the agent has not joined, and the enrolment if there is one. */
+int enrolment_open(int state_dir, struct enrolment *out, struct error *err);
+void enrolment_close(struct enrolment *enrolment);
+
+int enrolment_save(struct enrolment *enrolment, struct error *err);
+
+/* Takes a key list that the master sent, and stores it if it is new. */
+int enrolment_accept_keys(struct enrolment *enrolment, struct bytes signed_keys, struct error *err);
+
+/* job names a dry run, or is NULL. */
+struct root_expectation enrolment_expectation(const struct enrolment *enrolment, const char *job);

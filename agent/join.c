@@ -1,0 +1,78 @@
+#include "agent/join.h"
+
+#include "common/clock.h"
+#include "proto/join.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static void token_keys_wipe(struct token_keys *keys)
+{
+    explicit_bzero(keys, sizeof(*keys));
+}
+
+static int fetch_keys(struct uplink *uplink, struct arena *arena, struct error *err)
+{
+    const struct value *answer;
+    if (uplink_send(uplink, MSG_KEYS_WANTED, NULL, err) < 0 ||
+        uplink_await(uplink, arena, MSG_KEYS, PROMPT_ANSWER, &answer, err) < 0)
+        return -1;
+    return enrolment_accept_keys(uplink->enrolment, map_bytes(answer, "keys"), err);
+}
+
+static int present_token(struct uplink *uplink, const struct token *token, const char *name, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_BUF struct buf sealed = { 0 };
+    AUTO(token_keys_wipe) struct token_keys keys;
+    token_derive_keys(token, &keys);
+    struct enrolment *enrolment = uplink->enrolment;
+    struct join_request request = { name, enrolment->box.public, enrolment->curve.public };
+    random_fill(&request.nonce, sizeof request.nonce);
+    if (uplink_dial(uplink, &keys.curve, err) < 0 || fetch_keys(uplink, arena, err) < 0 ||
+        join_request_seal(&request, &keys.proof, &enrolment->keys, &sealed, err) < 0)
+        return -1;
+
+    struct value *body = value_map(arena);
+    map_set_binary(body, "request", buf_bytes(&sealed));
+    const struct value *answer;
+    const char *refusal;
+    if (uplink_send(uplink, MSG_JOIN, body, err) < 0 ||
+        uplink_await(uplink, arena, MSG_VERDICT, SECONDS(30), &answer, err) < 0 ||
+        join_verdict_open(arena, map_bytes(answer, "verdict"), &request, &enrolment->keys, &enrolment->box, &refusal,
+                          err) < 0)
+        return -1;
+    if (refusal) {
+        error_set(err, "the master refused to enrol %s: %s", name, refusal);
+        return JOIN_REFUSED;
+    }
+    return 0;
+}
+
+/* An earlier attempt may have spent the token and lost the answer. The master then knows this agent's own key. */
+static bool enrolled_already(struct uplink *uplink, const char *name)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
+    struct error ignored;
+    return uplink_greet(uplink, &ignored) == 0 && uplink_say_alive(uplink, arena, &heard, &ignored) == 0 &&
+           bytes_equal(map_bytes(heard, "node"), bytes_of(name));
+}
+
+int join_master(struct uplink *uplink, const struct token *token, const char *name, struct error *err)
+{
+    struct enrolment *enrolment = uplink->enrolment;
+    enrolment->master = token->master;
+    enrolment->keys.root = token->master.root;
+    snprintf(enrolment->name, sizeof enrolment->name, "%s", name);
+    int verdict = present_token(uplink, token, name, err);
+    if (verdict < 0 && err->errnum == EACCES) {
+        verdict = enrolled_already(uplink, name) ? 0 : JOIN_REFUSED;
+        error_set(err,
+                  "the master at %s does not take this join string: it is used up or has expired; "
+                  "get a new one with 'reeve token create'",
+                  token->master.address);
+    }
+    uplink_close(uplink);
+    return verdict == 0 ? enrolment_save(enrolment, err) : verdict;
+}

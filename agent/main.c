@@ -1,0 +1,148 @@
+/* reeve-agent: reads its options, opens its state and hands over to the schedule. */
+#include "agent/agent.h"
+#include "agent/spool.h"
+#include "common/clock.h"
+#include "common/daemon.h"
+#include "common/options.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define AGENT_STATE_DIR "/var/lib/reeve/agent"
+enum { EXIT_ERROR = 2 };
+
+struct settings {
+    const char *state_dir, *join, *name, *root, *interval;
+    bool once;
+};
+
+#define AT(field) offsetof(struct settings, field)
+static const struct option_spec option_specs[] = {
+    { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys, cache and spool. Default: " AGENT_STATE_DIR "." },
+    { "join", OPTION_TEXT, AT(join), "STRING", "From 'reeve token create'. Needed on the first start only." },
+    { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
+    { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
+    { "once", OPTION_FLAG, AT(once), NULL, "Make one run. Exit 0, 1 if a state failed, or 2 with no catalog." },
+    { "interval", OPTION_TEXT, AT(interval), "30m|off",
+      "Time between runs; off runs jobs only. Default: site::interval." },
+    { 0 },
+};
+
+static const struct usage usage = {
+    .program = "reeve-agent",
+    .operands = "",
+    .summary = "Pulls this host's catalog from the master, enforces it and reports.",
+    .options = option_specs,
+    .config = "/etc/reeve/agent.yaml",
+};
+
+static int parse_interval(const char *text, int64_t *out, struct error *err)
+{
+    if (streq(text, "off")) {
+        *out = NEVER;
+        return 0;
+    }
+    if (duration_parse(text, out, err) < 0)
+        return error_wrap(err, "--interval");
+    return *out > 0 ? 0 : error_set(err, "--interval must be above zero, or off");
+}
+
+static int resolve_root(struct arena *arena, const char *path, const char **out, struct error *err)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    struct stat status;
+    if (!real || stat(real, &status) < 0)
+        return error_errno(err, errno, "--root %s", path);
+    if (!S_ISDIR(status.st_mode))
+        return error_errno(err, ENOTDIR, "--root %s", path);
+    *out = arena_strdup(arena, real);
+    return 0;
+}
+
+static int take_settings(struct arena *arena, const struct settings *settings, struct agent *agent, struct error *err)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    agent->name = settings->name ? settings->name : arena_strdup(arena, host);
+    agent->once = settings->once;
+    if (strlen(agent->name) >= sizeof agent->enrolment.name)
+        return error_set(err, "--name is too long");
+    if (settings->interval && parse_interval(settings->interval, &agent->interval, err) < 0)
+        return -1;
+    if (settings->root && resolve_root(arena, settings->root, &agent->host_root, err) < 0)
+        return -1;
+    if (settings->join) {
+        struct token *token = NEW(arena, struct token);
+        struct address address;
+        if (token_parse(settings->join, token, err) < 0 || address_parse(token->master.address, &address, err) < 0)
+            return error_wrap(err, "--join");
+        agent->token = token;
+    }
+    return 0;
+}
+
+/* --join and --name may stay on the command line for good, but they may not contradict the enrolment. */
+static int check_enrolment(struct agent *agent, const struct settings *settings, struct error *err)
+{
+    struct enrolment *enrolment = &agent->enrolment;
+    const struct token *token = agent->token;
+    if (!enrolment->joined)
+        return token ? 0
+                     : error_set(err,
+                                 "this agent has not joined a master; give --join a string from 'reeve token create'");
+    if (settings->name && !streq(settings->name, enrolment->name))
+        return error_set(err, "%s is enrolled as %s, not %s", settings->state_dir, enrolment->name, settings->name);
+    if (token && !key_equal(&token->master.root, &enrolment->master.root))
+        return error_set(err,
+                         "%s is enrolled with another master, at %s; use an empty state directory to join this one",
+                         settings->state_dir, enrolment->master.address);
+    if (!token || streq(token->master.address, enrolment->master.address))
+        return 0;
+    enrolment->master = token->master; /* the same master, at a new address */
+    return enrolment_save(enrolment, err);
+}
+
+static void agent_close(struct agent *agent)
+{
+    uplink_close(&agent->uplink);
+    cache_close(&agent->cache);
+    enrolment_close(&agent->enrolment);
+    close_fd(&agent->spool);
+    close_fd(&agent->state_dir);
+}
+
+static int run(char **argv, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct settings settings = { .state_dir = AGENT_STATE_DIR };
+    struct value *operands;
+    int parsed = options_parse(arena, &usage, argv, &settings, &operands, err);
+    if (parsed != OPTIONS_PARSED)
+        return parsed < 0 ? -1 : 0;
+
+    AUTO_CLOSE int stop = stop_signals_open(err);
+    AUTO(agent_close) struct agent agent = { .state_dir = -1, .spool = -1, .cache.objects_dir = -1 };
+    agent.uplink = (struct uplink){ &agent.enrolment, stop, agent_on_push, &agent };
+    if (stop < 0 || take_settings(arena, &settings, &agent, err) < 0 ||
+        (agent.state_dir = state_dir_open(settings.state_dir, "agent", err)) < 0)
+        return -1;
+    if (enrolment_open(agent.state_dir, &agent.enrolment, err) < 0 ||
+        cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
+        agent_finish_run(&agent, err) < 0)
+        return error_wrap(err, "state directory %s", settings.state_dir);
+    if (check_enrolment(&agent, &settings, err) < 0)
+        return -1;
+    return settings.once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
+}
+
+int main(int argc, char **argv)
+{
+    pki_init();
+    struct error err;
+    int status = argc == 2 && streq(argv[1], RUNNER_FLAG) ? runner_main(&err) : run(argv + 1, &err);
+    if (status < 0)
+        log_error(&err);
+    return status < 0 ? EXIT_ERROR : status;
+}

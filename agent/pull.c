@@ -1,0 +1,146 @@
+#include "agent/pull.h"
+
+#include "agent/facts.h"
+#include "common/clock.h"
+#include "common/msgpack.h"
+#include "states/module.h"
+
+#define COMPILE_PATIENCE MINUTES(2)
+#define OBJECT_PATIENCE MINUTES(1)
+
+int check_in(struct uplink *uplink, const char *host_root, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
+    struct value *facts, *body = value_map(arena);
+    if (uplink_say_alive(uplink, arena, &heard, err) < 0)
+        return -1;
+    if (facts_gather(arena, host_root, &facts, err) < 0)
+        return error_wrap(err, "gathering facts");
+    struct bytes packed = msgpack_bytes(arena, facts);
+    struct digest digest = digest_bytes(packed);
+    if (bytes_equal(map_bytes(heard, "facts"), BYTES(digest)))
+        return 0;
+    map_set_binary(body, "facts", packed);
+    return uplink_send(uplink, MSG_FACTS, body, err);
+}
+
+static int check_features(const struct value *manifest, struct error *err)
+{
+    FOR_EACH_ITEM(feature, map_get(manifest, "features"))
+        if (!value_text(feature) || !state_type_find(value_text(feature)))
+            return error_set(err, "it needs %s, which reeve-agent " REEVE_VERSION " lacks",
+                             value_text(feature) ? value_text(feature) : "a feature");
+    return 0;
+}
+
+static int fetch_batch(struct uplink *uplink, struct cache *cache, const struct value *names, size_t first,
+                       struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *body = value_map(arena), *batch = value_list(arena);
+    for (size_t i = first; i < MIN(first + FETCH_BATCH, value_count(names)); i++)
+        list_add(batch, value_at(names, i));
+    map_set(body, "names", batch);
+    if (uplink_send(uplink, MSG_FETCH, body, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(name, batch) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        const struct value *object;
+        if (uplink_await(uplink, scratch, MSG_OBJECT, OBJECT_PATIENCE, &object, err) < 0)
+            return -1;
+        if (cache_store_object(cache, (const struct digest *)name->string.data, map_bytes(object, "data"), err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Fetches the missing parts, then the pieces that they name. Returns the names of all that the root needs. */
+static int complete(struct arena *arena, struct uplink *uplink, struct cache *cache, const struct root *root,
+                    const struct value **needed, struct error *err)
+{
+    for (int round = 0; round < 3; round++) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        struct unpacked unpacked;
+        if (unpack(scratch, root->manifest, &cache->source, &unpacked, err) < 0)
+            return -1;
+        if (value_count(unpacked.missing) == 0) {
+            *needed = value_copy(arena, unpacked.needed);
+            return 0;
+        }
+        for (size_t first = 0; first < value_count(unpacked.missing); first += FETCH_BATCH)
+            if (fetch_batch(uplink, cache, unpacked.missing, first, err) < 0)
+                return -1;
+    }
+    return error_set(err, "its objects do not open");
+}
+
+/* Checks a new root, completes it, and makes it the cached one unless it is for a dry run. */
+static int accept_root(struct arena *arena, struct uplink *uplink, struct cache *cache, struct bytes sealed,
+                       const char *dry_run, struct root *out, struct error *err)
+{
+    struct enrolment *enrolment = uplink->enrolment;
+    struct root_expectation expected = enrolment_expectation(enrolment, dry_run);
+    const struct value *needed;
+    if (root_open(arena, sealed, &expected, out, err) < 0 || check_features(out->manifest, err) < 0)
+        return error_wrap(err, "refusing the catalog");
+    if (complete(arena, uplink, cache, out, &needed, err) < 0)
+        return error_wrap(err, "fetching the catalog");
+    if (dry_run)
+        return 0;
+    if (cache_store_root(cache, sealed, needed, err) < 0)
+        return -1;
+    enrolment->newest = out->sequence;
+    return enrolment_save(enrolment, err);
+}
+
+int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
+                    struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct unpacked unpacked;
+    if (cache_load_root(cache, arena, enrolment, out, err) < 0 || check_features(out->manifest, err) < 0 ||
+        unpack(scratch, out->manifest, &cache->source, &unpacked, err) < 0)
+        return error_wrap(err, "refusing the cached catalog");
+    if (value_count(unpacked.missing) > 0)
+        return error_set(err, "refusing the cached catalog: an object is missing or was altered");
+    return 0;
+}
+
+enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                               const struct job *job, struct root *out, struct error *err)
+{
+    if (check_in(uplink, host_root, err) < 0)
+        return uplink_is_open(uplink) ? PULL_FAILED : PULL_MASTER_AWAY;
+
+    /* A damaged cache is as good as none: the master sends the root again, and what is missing is fetched. */
+    struct value *body = value_map(arena);
+    bool have = pull_from_cache(arena, uplink->enrolment, cache, out, err) == 0;
+    if (have) {
+        struct digest identity = root_identity(out);
+        map_set_binary(body, "have", BYTES(identity));
+    }
+    if (job)
+        map_set_text(body, "job", job->id.text);
+
+    const struct value *answer;
+    int asked =
+        uplink_ask(uplink, arena, &(struct request){ MSG_PULL, body, MSG_CATALOG, COMPILE_PATIENCE }, &answer, err);
+    if (asked != 0)
+        return asked == UPLINK_REFUSED ? PULL_FAILED : PULL_MASTER_AWAY;
+    if (job && map_bool(answer, "job_over"))
+        return PULL_JOB_OVER;
+    if (have && map_bool(answer, "unchanged"))
+        return PULL_READY;
+
+    if (accept_root(arena, uplink, cache, map_bytes(answer, "root"), job && job->test ? job->id.text : NULL, out, err) <
+        0) {
+        bool master_left = !uplink_is_open(uplink);
+        uplink_close(uplink); /* objects may still be on their way */
+        return master_left ? PULL_MASTER_AWAY : PULL_FAILED;
+    }
+    /* Naming no objects lets the master drop them. */
+    struct error ignored;
+    uplink_send(uplink, MSG_FETCH, NULL, &ignored);
+    return PULL_READY;
+}

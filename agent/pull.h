@@ -1,0 +1,28 @@
+/* pull.h - gets a verified catalog, with all its objects in the cache. */
+#pragma once
+
+#include "agent/cache.h"
+#include "agent/uplink.h"
+
+struct job {
+    struct id id;
+    bool test;
+};
+
+enum pull_outcome {
+    PULL_READY,
+    PULL_MASTER_AWAY, /* err says why */
+    PULL_FAILED,      /* it did not compile, was refused or could not be stored; err says why */
+    PULL_JOB_OVER,    /* the master has given up on the job */
+};
+
+/* job is NULL for a run of the agent's own. host_root is as in engine_options. */
+enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                               const struct job *job, struct root *out, struct error *err);
+
+/* The same from the cache alone. err->errnum is ENOENT if no catalog was ever cached. */
+int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
+                    struct error *err);
+
+/* Tells the master that the agent is alive, and sends the facts if the master's differ. */
+int check_in(struct uplink *uplink, const char *host_root, struct error *err);

@@ -1,0 +1,143 @@
+#include "agent/runner.h"
+
+#include "agent/cache.h"
+#include "agent/engine.h"
+#include "agent/spool.h"
+#include "common/clock.h"
+#include "common/fileio.h"
+#include "common/msgpack.h"
+#include "proto/message.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int write_orders(const struct value *orders, struct error *err)
+{
+    AUTO(buf_wipe) struct buf packed = { 0 };
+    msgpack_write(orders, &packed);
+    AUTO_CLOSE int fd = memfd_create("orders", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno(err, errno, "memfd_create");
+    if (fd_write_all(fd, buf_bytes(&packed), err) < 0)
+        return -1;
+    return lseek(fd, 0, SEEK_SET) < 0 ? error_errno(err, errno, "lseek") : take_fd(&fd);
+}
+
+/* The runner reads its orders from standard input, and inherits the other two descriptors under their own numbers. */
+static int spawn(int orders, int state_dir, int done, pid_t *out, struct error *err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, orders, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, state_dir, state_dir);
+    posix_spawn_file_actions_adddup2(&actions, done, done);
+    char *const argv[] = { program_invocation_name, (char *)RUNNER_FLAG, NULL };
+    int problem = posix_spawn(out, "/proc/self/exe", &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return problem ? error_errno(err, problem, "starting the run") : 0;
+}
+
+int runner_start(int state_dir, const struct value *manifest, const char *host_root, const struct report *draft,
+                 struct runner *out, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, errno, "pipe");
+    AUTO_CLOSE int done_here = ends[0];
+    AUTO_CLOSE int done_there = ends[1];
+
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_BUF struct buf report = { 0 };
+    report_write(draft, &report);
+    struct value *orders = value_map(arena);
+    map_set(orders, "manifest", manifest);
+    map_set_text(orders, "root", host_root);
+    map_set_binary(orders, "report", buf_bytes(&report));
+    map_set_int(orders, "agent", getpid());
+    map_set_int(orders, "state_dir", state_dir);
+    map_set_int(orders, "done", done_there);
+
+    AUTO_CLOSE int input = write_orders(orders, err);
+    pid_t pid;
+    if (input < 0 || spawn(input, state_dir, done_there, &pid, err) < 0)
+        return -1;
+    *out = (struct runner){ pid, take_fd(&done_here) };
+    return 0;
+}
+
+bool runner_has_ended(const struct runner *runner)
+{
+    return poll(&(struct pollfd){ runner->done, POLLIN }, 1, 0) > 0;
+}
+
+int runner_finish(struct runner *runner, struct error *err)
+{
+    int status;
+    pid_t ended = TEMP_FAILURE_RETRY(waitpid(runner->pid, &status, 0));
+    close_fd(&runner->done);
+    runner->pid = 0;
+    if (ended < 0)
+        return error_errno(err, errno, "waiting for the run");
+    if (WIFSIGNALED(status))
+        return error_set(err, "the run was ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) ? error_set(err, "the run exited with status %d", WEXITSTATUS(status)) : 0;
+}
+
+static int enforce(struct arena *arena, int state_dir, const struct value *orders, struct report *report,
+                   struct error *err)
+{
+    AUTO(cache_close) struct cache cache;
+    struct unpacked unpacked;
+    if (cache_open(state_dir, &cache, err) < 0 ||
+        unpack(arena, map_get(orders, "manifest"), &cache.source, &unpacked, err) < 0)
+        return -1;
+    if (value_count(unpacked.missing) > 0)
+        return error_set(err, "an object of the catalog is missing or was altered");
+    struct outcome outcome;
+    if (engine_run(arena, &unpacked.catalog, &(struct engine_options){ map_text(orders, "root"), report->test },
+                   &outcome, err) < 0)
+        return -1;
+    report->chaos_seed = unpacked.catalog.chaos_seed;
+    for (size_t i = 0; i < outcome.count; i++)
+        report_add(arena, report, &outcome.results[i]);
+    return 0;
+}
+
+/* Commands must not inherit the descriptors. SIGTERM and SIGINT stay blocked: the agent decides when a run ends. */
+static int settle_in(const struct value *orders, struct error *err)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != map_int(orders, "agent", 0))
+        return error_set(err, "the agent that started this run is gone");
+    if (fcntl((int)map_int(orders, "state_dir", -1), F_SETFD, FD_CLOEXEC) < 0 ||
+        fcntl((int)map_int(orders, "done", -1), F_SETFD, FD_CLOEXEC) < 0)
+        return error_errno(err, errno, "taking over the agent's descriptors");
+    prctl(PR_SET_NAME, "reeve-agent-run");
+    return 0;
+}
+
+int runner_main(struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    AUTO_BUF struct buf input = { 0 };
+    AUTO_BUF struct buf problem = { 0 };
+    struct value *orders;
+    struct report report;
+    if (fd_read_all(STDIN_FILENO, NETWORK_FRAME_LIMIT, &input, err) < 0 ||
+        msgpack_read(arena, buf_bytes(&input), &orders, err) < 0 || settle_in(orders, err) < 0 ||
+        report_read(arena, map_bytes(orders, "report"), &report, err) < 0)
+        return -1;
+    int state_dir = (int)map_int(orders, "state_dir", -1);
+    int64_t start = clock_steady();
+    if (enforce(arena, state_dir, orders, &report, err) < 0)
+        error_format(err, &problem);
+    report.error = problem.data;
+    report.duration_ms = clock_steady() - start;
+    AUTO_CLOSE int spool = spool_open(state_dir, err);
+    return spool < 0 ? -1 : spool_write_draft(spool, &report, err);
+}

@@ -1,0 +1,30 @@
+/*
+ * runner.h - a run, in a process of its own.
+ *
+ * The agent goes on answering its master meanwhile, keeps none of the run's memory afterwards, and outlives a run that
+ * crashes. The runner is this same program. It holds no keys of the node's, and dies with the agent.
+ */
+#pragma once
+
+#include "proto/report.h"
+
+#include <sys/types.h>
+
+/* As the first argument, it makes the program a runner. */
+#define RUNNER_FLAG "--runner"
+
+struct runner {
+    pid_t pid; /* 0 when there is none */
+    int done;  /* readable once it has ended */
+};
+
+/* Enforces manifest from the cache, completes draft and writes it over the spool's. */
+int runner_start(int state_dir, const struct value *manifest, const char *host_root, const struct report *draft,
+                 struct runner *out, struct error *err);
+
+bool runner_has_ended(const struct runner *runner);
+
+/* Waits for it to end. Fails if it did not get as far as its report. */
+int runner_finish(struct runner *runner, struct error *err);
+
+int runner_main(struct error *err);

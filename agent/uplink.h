@@ -1,0 +1,66 @@
+/*
+ * uplink.h - the agent's conversation with its master.
+ *
+ * Calls block until their answer comes. Meanwhile, whatever the master sends unasked goes to on_push. A failure of the
+ * connection closes it, so uplink_is_open tells a lost master from a busy one.
+ */
+#pragma once
+
+#include "agent/enrolment.h"
+#include "proto/dialer.h"
+#include "proto/message.h"
+
+/* How long an answer that takes the master no work may take, in milliseconds. */
+#define PROMPT_ANSWER 4000
+
+struct uplink {
+    struct enrolment *enrolment;
+    int stop_fd; /* a wait fails as soon as this is readable */
+    void (*on_push)(void *context, const struct message *message);
+    void *context;
+
+    struct dialer *dialer;
+    size_t dials;
+    bool in_session;
+    struct session session;
+    int64_t last_heard;
+};
+
+/* Opens a connection under that CURVE key, with no session. */
+int uplink_dial(struct uplink *uplink, const struct key_pair *curve, struct error *err);
+
+/* Dials as the enrolled node and starts a session. */
+int uplink_greet(struct uplink *uplink, struct error *err);
+
+void uplink_close(struct uplink *uplink);
+
+static inline bool uplink_is_open(const struct uplink *uplink)
+{
+    return uplink->dialer != NULL;
+}
+
+/* The answer says which name and facts the master has for this node. */
+int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct value **heard, struct error *err);
+
+int uplink_send(struct uplink *uplink, enum message_type type, const struct value *body, struct error *err);
+
+/* Waits for one message of that type. */
+int uplink_await(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,
+                 const struct value **body, struct error *err);
+
+struct request {
+    enum message_type type;
+    const struct value *body;
+    enum message_type answer;
+    int64_t patience;
+};
+
+/* Sends and awaits, again if a busy master says so. Returns UPLINK_REFUSED with the master's reason in err. */
+enum { UPLINK_REFUSED = 1 };
+int uplink_ask(struct uplink *uplink, struct arena *arena, const struct request *request, const struct value **answer,
+               struct error *err);
+
+/* Waits until something was pushed, fd (unless -1) is readable, or the deadline. It works on a closed uplink too. */
+int uplink_idle(struct uplink *uplink, int fd, int64_t deadline, struct error *err);
+
+bool uplink_told_to_stop(const struct uplink *uplink);

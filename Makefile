@@ -1,5 +1,5 @@
 # make            the programs, in build/bin
-# make demo       a master and three agents in a scratch directory
+# make demo       a master and three agents in build/demo; make demo-stop ends them
 # make test       all tests; ONLY=GLOB picks some by name
 # make lint       formatting and static checks; make format mends the formatting
 # make install    honours PREFIX and DESTDIR
@@ -38,11 +38,11 @@ CLASSES := $(shell find states/classes -type f)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 ARCHIVE := $(BUILD)/obj/libreeve.a
-PROGRAMS := $(BUILD)/bin/reeve
+PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
 
-.PHONY: all demo test check lint format install clean
+.PHONY: all demo demo-stop test check lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY)
@@ -73,6 +73,9 @@ demo:
 	@$(MAKE) all
 	@packaging/demo.sh $(BUILD)
 
+demo-stop:
+	@packaging/demo.sh $(BUILD) stop
+
 test:
 	@packaging/install-deps.sh build test
 	@$(MAKE) check
@@ -100,7 +103,7 @@ install: all
 	rm -rf $(DESTDIR)$(PREFIX)/share/reeve/classes
 	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 
-clean:
+clean: demo-stop
 	rm -rf $(BUILD)
 
 -include $(shell find $(BUILD)/obj $(BUILD)/lint -name '*.d' 2>/dev/null)

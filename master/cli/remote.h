@@ -1,0 +1,30 @@
+/* remote.h - one request to the master, over its control socket. */
+#pragma once
+
+#include "master/cli/command.h"
+#include "proto/message.h"
+
+/* The first member of the settings of every command that needs a master. */
+struct remote_settings {
+    const char *state_dir;
+};
+extern const struct option_spec remote_option_specs[];
+#define REMOTE_OPTIONS                                                                                                 \
+    {                                                                                                                  \
+        "", OPTION_GROUP, 0, .group = remote_option_specs                                                              \
+    }
+
+struct answer {
+    struct value *items;
+    const struct value *summary;
+};
+
+/* Sees each item as it arrives. */
+typedef void item_watcher(const struct invocation *call, const struct value *item);
+
+/* watch may be NULL. The master's notices go to standard error. */
+int remote_call(const struct invocation *call, enum message_type type, const struct value *body, item_watcher *watch,
+                struct answer *out, struct error *err);
+
+/* A request whose "target" is the command's operand, if it has one. */
+struct value *targeted_body(const struct invocation *call);

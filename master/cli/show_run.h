@@ -1,0 +1,7 @@
+/* show_run.h - one node's run, printed for people. */
+#pragma once
+
+#include "common/value.h"
+
+/* Prints the heading, the counts, the error if there is one, and the states that were not ok. */
+void show_run(const char *heading, const struct value *run, bool test);

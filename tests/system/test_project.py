@@ -1,0 +1,33 @@
+"""The demo and the installed programs, as a newcomer meets them."""
+
+import subprocess
+
+from support import BIN, ROOT, contains, same
+
+
+def shell(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == 0, f"{command} exited {done.returncode}\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def test_demo(tmp):
+    (tmp / "bin").symlink_to(BIN)
+    demo = [ROOT / "packaging/demo.sh", tmp]
+    try:
+        contains(shell(*demo), "-Back in five minutes.", "node1: changed", "node2: ok", "make demo-stop")
+        same((tmp / "demo/hosts/mgmt1/etc/compute-nodes").read_text(), "node1\nnode2\n")
+        contains((tmp / "demo/hosts/node1/etc/motd").read_text(), "This is node1 (node), in rack r1.")
+    finally:
+        shell(*demo, "stop")
+    assert not (tmp / "demo/master/control.sock").exists()
+
+
+def test_installed_programs_find_their_library(tmp):
+    shell("make", "-C", ROOT, "-o", "all", "install", f"BUILD={BIN.parent}", f"DESTDIR={tmp}", "PREFIX=/opt/r")
+    (tmp / "site").mkdir()
+    text = shell(
+        tmp / "opt/r/bin/reeve", "compile", "--site", tmp / "site", "--node", "n1", "--class", "profile::ssh::base"
+    )
+    contains(text, "service.running")
+    same(sorted(path.name for path in (tmp / "opt/r/bin").iterdir()), ["reeve", "reeve-agent", "reeve-master"])

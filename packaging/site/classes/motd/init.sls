@@ -1,0 +1,7 @@
+{% param text: String %}  {# The first line that users see. #}
+
+/etc/motd:
+  file.managed:
+    - source: salt://motd/motd.jinja
+    - template: jinja
+    - mode: '0644'

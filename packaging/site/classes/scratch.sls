@@ -1,0 +1,6 @@
+{% param path: String = '/scratch' %}  {# Local space for jobs. #}
+
+scratch:
+  file.directory:
+    - name: {{ path }}
+    - mode: '1777'

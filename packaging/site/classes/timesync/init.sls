@@ -1,0 +1,7 @@
+{% param servers: Array[String, 1] %}  {# Where the time comes from. #}
+
+/etc/chrony/sources.d/site.sources:
+  file.managed:
+    - source: salt://timesync/site.sources.jinja
+    - template: jinja
+    - makedirs: true

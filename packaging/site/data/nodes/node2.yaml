@@ -1,0 +1,1 @@
+motd::text: "%{trusted.certname} is reserved for benchmarks."

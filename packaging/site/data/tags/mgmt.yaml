@@ -1,0 +1,1 @@
+timesync::servers: [ntp1.example.org, ntp2.example.org]

@@ -1,6 +1,8 @@
 /* access.c - truth, iteration, attributes, indexes and slices. Looking up one key never walks or counts a map. */
 #include "master/template/builtin.h"
 
+#include <math.h>
+
 bool template_truth(const struct value *value)
 {
     const struct series *series = object_of(value, &series_type);
@@ -42,7 +44,7 @@ struct value *items_of(struct render *r, const struct value *value)
     if (!series)
         return is_nothing(value) ? make_list(r) : fail(r, "cannot loop over %s", kind_of(value));
     if (series->kind != SERIES_GENERATOR)
-        return series->items;
+        return series->kind == SERIES_RANGE ? series->items : map_part(r, series->items, series->kind);
     struct value *rest = make_list(r);
     while (series->used < value_count(series->items))
         if (!append(r, rest, value_at(series->items, series->used++)))
@@ -110,6 +112,23 @@ static bool find_index(struct render *r, const struct value *owner, int64_t inde
     return spend_on_text(r, owner->string.length);
 }
 
+struct value *find_entry(const struct value *map, const struct value *key)
+{
+    struct value *found = map_find(map, key);
+    double real = is_number(key) ? real_of(key) : NAN;
+    if (found || real != trunc(real) || fabs(real) >= 0x1p53)
+        return found;
+    const struct value spellings[] = {
+        { .type = VALUE_INT, .integer = (int64_t)real },
+        { .type = VALUE_FLOAT, .real = real },
+        { .type = VALUE_BOOL, .boolean = real == 1 },
+    };
+    for (size_t i = 0; !found && i < COUNT(spellings); i++)
+        if (spellings[i].type != key->type && real_of(&spellings[i]) == real)
+            found = map_find(map, &spellings[i]);
+    return found;
+}
+
 struct value *get_item(struct render *r, struct value *owner, const struct value *key)
 {
     if (!defined(r, owner))
@@ -119,7 +138,7 @@ struct value *get_item(struct render *r, struct value *owner, const struct value
     if (owner->type == VALUE_MAP && (!value_is_container(key) || key->tuple)) {
         if (!check_key(r, key))
             return NULL;
-        found = map_find(owner, key);
+        found = find_entry(owner, key);
     } else if (is_integer(key) && !find_index(r, indexable(owner), integer_of(key), &found)) {
         return NULL;
     }

@@ -75,6 +75,8 @@ static struct value *number_arithmetic(struct render *r, enum operation operatio
         return fail(r, "division by zero");
     if (is_integer(a) && is_integer(b) && operation != OP_DIVIDE && (operation != OP_POWER || integer_of(b) >= 0))
         return integer_arithmetic(r, operation, integer_of(a), integer_of(b));
+    if (is_integer(a) && is_integer(b) && operation == OP_DIVIDE && fmax(fabs(real_of(a)), fabs(real_of(b))) >= 0x1p53)
+        return make_float(r, (double)((long double)integer_of(a) / (long double)integer_of(b)));
     return real_arithmetic(r, operation, real_of(a), real_of(b));
 }
 

@@ -30,7 +30,7 @@ struct builtin {
      *   w  a list or map that may be changed                 =  the other keywords, as a map
      */
     const char *types;
-    const char *names[BUILTIN_MAX_PARAMETERS];
+    const char *names[BUILTIN_MAX_PARAMETERS]; /* none for * and =; "" for one that no keyword may take */
     enum reads reads;
     int variant; /* for rows that share a function */
 };
@@ -84,6 +84,7 @@ struct value *lower_case(struct render *r, struct value *value); /* anything but
 struct value *attribute_path(struct render *r, struct value *item, const struct value *path, struct value *fallback);
 /* dict.update: source is a map, pairs, or NULL. */
 bool update_map(struct render *r, struct value *map, const struct value *source);
+struct value *entry_part(struct render *r, const struct value *map, size_t index, enum series_kind part);
 struct value *map_part(struct render *r, const struct value *map, enum series_kind part);
 void reverse_in_place(struct value *list);
 /* A string, or what an imported template printed, once the work of parsing it is paid for. */

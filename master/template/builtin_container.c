@@ -5,7 +5,7 @@
 /* Inserting or removing shifts what follows. */
 static bool spend_on_shift(struct render *r, const struct value *container, size_t index)
 {
-    return spend(r, container->type == VALUE_MAP ? value_count(container) : (value_count(container) - index) / 32);
+    return spend(r, container->type == VALUE_MAP ? value_count(container) / 4 : (value_count(container) - index) / 32);
 }
 
 BUILTIN(list_append)
@@ -117,15 +117,21 @@ BUILTIN(map_get_or)
 {
     if (!check_key(r, args[1]))
         return NULL;
-    struct value *item = map_find(args[0], args[1]);
+    struct value *item = find_entry(args[0], args[1]);
     return item ? item : args[2] ? args[2] : make_none(r);
+}
+
+struct value *entry_part(struct render *r, const struct value *map, size_t index, enum series_kind part)
+{
+    struct value *key = value_key_at(map, index), *item = value_at(map, index);
+    return part == SERIES_KEYS ? key : part == SERIES_VALUES ? item : make_pair(r, key, item);
 }
 
 struct value *map_part(struct render *r, const struct value *map, enum series_kind part)
 {
     struct value *list = make_list(r);
-    FOR_EACH_ENTRY(key, item, map)
-        if (!append(r, list, part == SERIES_KEYS ? key : part == SERIES_VALUES ? item : make_pair(r, key, item)))
+    for (size_t i = 0; i < value_count(map); i++)
+        if (!append(r, list, entry_part(r, map, i, part)))
             return NULL;
     return list;
 }
@@ -141,7 +147,7 @@ struct value *key_order(struct render *r, const struct value *map)
 
 BUILTIN(map_view)
 {
-    return make_series(r, (enum series_kind)variant, map_part(r, args[0], (enum series_kind)variant), args[0]);
+    return make_series(r, (enum series_kind)variant, args[0], NULL);
 }
 
 bool update_map(struct render *r, struct value *map, const struct value *source)

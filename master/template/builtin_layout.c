@@ -67,7 +67,10 @@ static bool next_chunk(struct wrapper *w)
 static size_t cut_word(const struct wrapper *w, size_t room)
 {
     size_t end = char_offset(w->chunk, room), hyphen = find_last_bytes(slice_of(w->chunk, 0, end), bytes_of("-"));
-    return w->break_hyphens && hyphen != SIZE_MAX && strspn(w->chunk.data, "-") < hyphen ? hyphen + 1 : end;
+    for (size_t i = 0; w->break_hyphens && hyphen != SIZE_MAX && i < hyphen; i++)
+        if (w->chunk.data[i] != '-')
+            return hyphen + 1;
+    return end;
 }
 
 static bool is_longer(struct bytes text, size_t characters)

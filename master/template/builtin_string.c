@@ -291,7 +291,7 @@ const struct builtin string_methods[] = {
     { "center", string_justify, "si|s", { "self", "width", "fillchar" }, .variant = BOTH },
     { "zfill", string_zfill, "si", { "self", "width" } },
     { "expandtabs", string_expandtabs, "s|i", { "self", "tabsize" } },
-    { "format", string_format, "s*=", { "self" }, READS_SURFACE },
+    { "format", string_format, "s*=", { "" }, READS_SURFACE },
     { "format_map", string_format_map, "sm", { "self", "mapping" }, READS_SURFACE },
     { "encode", string_recode, "s|s", { "self", "encoding" } },
     { "decode", string_recode, "s|s", { "self", "encoding" } },

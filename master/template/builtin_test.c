@@ -36,7 +36,8 @@ BUILTIN(test_collection)
 
 BUILTIN(test_callable)
 {
-    return make_bool(r, args[0]->type == VALUE_OBJECT && args[0]->object.type->call);
+    /* Jinja's undefined can be called, and fails then. */
+    return make_bool(r, is_undefined(args[0]) || (args[0]->type == VALUE_OBJECT && args[0]->object.type->call));
 }
 
 BUILTIN(test_sameas)

@@ -1,6 +1,8 @@
 /* builtin_text.c - filters that convert, quote and escape text for other languages. */
 #include "master/template/builtin.h"
 
+#include "common/regex.h"
+
 #include <ctype.h>
 
 BUILTIN(filter_string)
@@ -38,6 +40,42 @@ BUILTIN(filter_escape)
     return make_string(r, buf_bytes(&out));
 }
 
+/* Of the named entities, it knows those that markup itself needs. */
+static bool put_entity(struct render *r, struct buf *out, struct bytes name)
+{
+    static const char *const names[] = { "amp", "lt", "gt", "quot", "apos", "nbsp" };
+    static const uint32_t codes[] = { '&', '<', '>', '"', '\'', 0xa0 };
+    size_t i = 0;
+    while (i < COUNT(names) && !bytes_equal(name, bytes_of(names[i])))
+        i++;
+    if (i == COUNT(names) && *name.data != '#')
+        return fail(r, "striptags knows only numeric entities, and amp, lt, gt, quot, apos and nbsp");
+    bool hex = tolower((unsigned char)name.data[1]) == 'x';
+    utf8_add(out, i < COUNT(names) ? codes[i] : (uint32_t)strtoul(name.data + 1 + hex, NULL, hex ? 16 : 10));
+    return true;
+}
+
+BUILTIN(filter_striptags)
+{
+    const struct value *bare =
+        replace_matches(r, cached_regex(r, bytes_of("<!--.*?-->|<.*?>"), REGEX_DOTALL), args[0]->string, bytes_of(""));
+    if (!bare || !(bare = replace_matches(r, cached_regex(r, bytes_of("\\s+"), 0), bare->string, bytes_of(" "))))
+        return NULL;
+    const struct regex *entity = cached_regex(r, bytes_of("&(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]+);"), 0);
+    struct bytes text = trim_left(trim_right(bare->string));
+    struct regex_match match = { 0 };
+    AUTO_BUF struct buf out = { 0 };
+    size_t copied = 0;
+    int found = -1;
+    for (; entity && (found = next_match(r, entity, text, &match)) > 0; copied = match.end) {
+        put(&out, slice_of(text, copied, match.start));
+        if (!put_entity(r, &out, match.groups[1]))
+            return NULL;
+    }
+    put(&out, slice_of(text, copied, text.length));
+    return found < 0 ? NULL : make_string(r, buf_bytes(&out));
+}
+
 BUILTIN(filter_xmlattr)
 {
     AUTO_BUF struct buf out = { 0 };
@@ -47,6 +85,8 @@ BUILTIN(filter_xmlattr)
         const struct value *name = to_text(r, key), *text = name ? to_text(r, item) : NULL;
         if (!text || !spend(r, name->string.length + text->string.length))
             return NULL;
+        if (strpbrk(name->string.data, " \t\n\r\f\v/>="))
+            return fail(r, "xmlattr: %s cannot be the name of an attribute", quoted(r, name));
         put(&out, bytes_of(out.length || flag_or(args[1], true) ? " " : ""));
         put_html(&out, name->string);
         put(&out, bytes_of("=\""));
@@ -186,6 +226,7 @@ const struct builtin text_filters[] = {
     { "escape", filter_escape, "t", { "s" } },
     { "e", filter_escape, "t", { "s" } },
     { "forceescape", filter_escape, "t", { "value" } },
+    { "striptags", filter_striptags, "t", { "value" } },
     { "xmlattr", filter_xmlattr, "m|b", { "d", "autospace" } },
     { "urlencode", filter_urlencode, "v", { "value" } },
     { "quote", filter_quote, "s", { "txt" } },

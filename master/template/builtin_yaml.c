@@ -254,7 +254,7 @@ BUILTIN(filter_load_yaml)
     struct value *value;
     if (yaml_read_text(r->arena, &text, YAML_SALT, &value, r->err) >= 0)
         return value;
-    if (r->err->file[0] && (!streq(r->err->file, r->pos.file) || r->err->line != r->pos.line))
+    if (r->pos.file && r->err->file[0] && (!streq(r->err->file, r->pos.file) || r->err->line != r->pos.line))
         error_append(r->err, "loaded as YAML at %s:%u", r->pos.file, r->pos.line);
     return fail_here(r);
 }

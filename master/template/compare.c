@@ -43,11 +43,10 @@ static int equal_series(struct render *r, const struct series *a, const struct s
     if (a->kind != b->kind || a->kind == SERIES_GENERATOR || a->kind == SERIES_VALUES)
         return a == b;
     if (a->kind != SERIES_KEYS)
-        return a->kind == SERIES_RANGE ? equal_below(r, a->items, b->items, depth + 1)
-                                       : equal_below(r, a->source, b->source, depth + 1);
+        return equal_below(r, a->items, b->items, depth + 1);
     int verdict = value_count(a->items) == value_count(b->items);
     for (size_t i = 0; verdict > 0 && i < value_count(a->items); i++)
-        verdict = contains(r, b->source, value_at(a->items, i));
+        verdict = contains(r, b->items, value_key_at(a->items, i));
     return verdict;
 }
 
@@ -100,12 +99,12 @@ static enum order order_of(struct render *r, const struct value *a, const struct
 
 static int contains(struct render *r, const struct value *container, const struct value *item)
 {
-    const struct series *series = object_of(container, &series_type);
-    container = series && series->kind == SERIES_KEYS ? series->source : container;
+    struct series *series = object_of(container, &series_type);
+    container = series && series->kind == SERIES_KEYS ? series->items : container;
     observe(r, container);
     observe(r, item);
     if (container->type == VALUE_MAP)
-        return check_key(r, item) ? map_find(container, item) != NULL : -1;
+        return check_key(r, item) ? find_entry(container, item) != NULL : -1;
     if (container->type == VALUE_STRING) {
         if (!defined(r, item) || !spend_on_text(r, container->string.length))
             return -1;
@@ -115,10 +114,11 @@ static int contains(struct render *r, const struct value *container, const struc
     }
     if (container->type != VALUE_LIST && container->type != VALUE_OBJECT)
         return error_at(r->err, r->pos, "'in' cannot look inside %s", kind_of(container));
-    const struct value *items = items_of(r, container);
+    bool generator = series && series->kind == SERIES_GENERATOR; /* is used up only as far as the item */
+    const struct value *items = generator ? series->items : items_of(r, container);
     int verdict = items ? 0 : -1;
-    for (size_t i = 0; verdict == 0 && i < value_count(items); i++)
-        verdict = equal(r, value_at(items, i), item);
+    for (size_t start = 0, *next = generator ? &series->used : &start; verdict == 0 && *next < value_count(items);)
+        verdict = equal(r, value_at(items, (*next)++), item);
     return verdict;
 }
 

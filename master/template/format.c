@@ -143,7 +143,7 @@ static bool put_real(struct render *r, struct buf *out, const struct spec *spec,
     double size = fabs(real) * (type == '%' ? 100 : 1);
     if (!type && spec->precision < 0)
         buf_add_float(&digits, size);
-    else if (!type)
+    else if (!type && !spec->alternate)
         add_general(&digits, size, precision);
     else if (type == 'e')
         buf_printf(&digits, spec->alternate ? "%#.*e" : "%.*e", precision, size);
@@ -384,7 +384,7 @@ static bool put_braces_field(struct render *r, struct buf *out, struct braces *b
                 return false;
     if (!take(c, "}"))
         return fail(r, "format: a field lacks its }; write {{ for a brace");
-    return put_braces_value(r, out, value, buf_bytes(&format)) && spend(r, STEPS_PER_FIELD) &&
+    return put_braces_value(r, out, value, buf_bytes(&format)) && spend(r, STEPS_PER_FIELD + format.length) &&
            check_length(r, out->length);
 }
 

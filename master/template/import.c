@@ -72,7 +72,7 @@ static bool load(struct render *r, const char *from, const struct value *name, s
         return false;
     if (!r->host->load || r->host->load(r->host->self, out->name, &out->template, r->err) >= 0)
         return true;
-    if (r->err->file[0])
+    if (r->err->file[0] && r->pos.file)
         error_append(r->err, "in '%s', from %s:%u", out->name, r->pos.file, r->pos.line);
     return fail_here(r);
 }

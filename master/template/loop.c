@@ -6,8 +6,10 @@
 struct loop {
     const struct node *node;
     const struct scope *outer;
-    struct value *source; /* may grow while the loop runs */
-    struct value *kept;   /* those that passed the condition so far; without one, source itself */
+    struct value *source;  /* a list, which may grow while the loop runs, or a map, which may not */
+    enum series_kind part; /* of a map's entries */
+    size_t map_size;
+    struct value *kept; /* the items so far; for a list without a condition, source itself */
     size_t tested, index, depth;
     struct scope *trial;   /* where the condition runs */
     struct value *changed; /* the last arguments of loop.changed */
@@ -15,26 +17,47 @@ struct loop {
 
 static const struct object_type loop_type;
 
-/* Whether there is an item number index. The condition runs as late as it can, since the body may affect it. */
+static int passes(struct render *r, const struct loop *loop, struct value *item)
+{
+    if (!loop->trial)
+        return item ? 1 : -1;
+    return assign(r, loop->trial, loop->node->target, item) ? evaluate_truth(r, loop->trial, loop->node->condition)
+                                                            : -1;
+}
+
+/* Whether there is an item number index. Each is fetched and tested as late as can be, since the body may affect it. */
 static int reach(struct render *r, struct loop *loop, size_t index)
 {
-    while (loop->trial && value_count(loop->kept) <= index && loop->tested < value_count(loop->source)) {
-        struct value *item = value_at(loop->source, loop->tested++);
-        if (!assign(r, loop->trial, loop->node->target, item))
-            return -1;
-        int verdict = evaluate_truth(r, loop->trial, loop->node->condition);
+    bool map = loop->source->type == VALUE_MAP;
+    while (loop->kept != loop->source && value_count(loop->kept) <= index) {
+        begin(r, loop->node->subject->pos);
+        if (map && value_count(loop->source) != loop->map_size)
+            return error_at(r->err, r->pos, "the map changed size during the loop; loop over a copy, made with |list");
+        if (loop->tested >= value_count(loop->source))
+            break;
+        struct value *item =
+            map ? entry_part(r, loop->source, loop->tested, loop->part) : value_at(loop->source, loop->tested);
+        loop->tested++;
+        int verdict = passes(r, loop, item);
         if (verdict < 0 || !(verdict ? append(r, loop->kept, item) : spend(r, 1)))
             return -1;
     }
     return index < value_count(loop->kept);
 }
 
-/* The map whose size must stay the same, if the loop is over one. */
-static const struct value *walked_map(const struct value *value)
+static struct loop *loop_new(struct render *r, const struct scope *outer, const struct node *node,
+                             struct value *subject)
 {
-    const struct series *series = object_of(value, &series_type);
-    value = series ? series->source : value;
-    return value_is(value, VALUE_MAP) ? value : NULL;
+    const struct series *series = object_of(subject, &series_type);
+    bool view = series && series->items->type == VALUE_MAP;
+    struct value *source = view ? series->items : value_is(subject, VALUE_MAP) ? subject : items_of(r, subject);
+    if (!source)
+        return NULL;
+    struct loop *loop = NEW(r->arena, struct loop);
+    *loop = (struct loop){ node, outer, source, view ? series->kind : SERIES_KEYS, value_count(source) };
+    loop->kept = node->condition || source->type == VALUE_MAP ? make_list(r) : source;
+    loop->trial = node->condition ? scope_new(r, outer) : NULL;
+    return loop;
 }
 
 static enum flow run_loop(struct render *r, const struct scope *outer, const struct node *node, struct value *subject,
@@ -42,28 +65,28 @@ static enum flow run_loop(struct render *r, const struct scope *outer, const str
 {
     static const struct value name = STATIC_NAME("loop");
     begin(r, node->subject->pos);
-    struct loop *loop = NEW(r->arena, struct loop);
-    struct value *items = items_of(r, subject), *variable = make_object(r, &loop_type, loop);
-    if (!items)
+    struct loop *loop = loop_new(r, outer, node, subject);
+    if (!loop)
         return FLOW_FAILED;
-    *loop = (struct loop){ node, outer, items, node->condition ? make_list(r) : items, .depth = depth };
-    loop->trial = node->condition ? scope_new(r, outer) : NULL;
-    const struct value *map = walked_map(subject);
-    size_t map_size = value_count(map);
+    loop->depth = depth;
+    struct binding variable = { &name, hash_bytes(name.string), make_object(r, &loop_type, loop) };
     struct scope *scope = scope_new(r, outer);
+    bool completed = false; /* Jinja runs the else unless some round reached the end of the body */
     int more;
     for (; (more = reach(r, loop, loop->index)) > 0; loop->index++) {
         scope->count = 0;
-        scope_set_named(r, scope, &name, variable);
+        scope_set(r, scope, variable);
         bool ready = spend(r, 2) && assign(r, scope, node->target, value_at(loop->kept, loop->index));
         enum flow flow = ready ? execute(r, scope, node->body) : FLOW_FAILED;
-        if (flow == FLOW_FAILED || flow == FLOW_BREAK)
-            return flow_of(flow == FLOW_BREAK);
-        r->pos = node->subject->pos;
-        if (value_count(map) != map_size)
-            return flow_of(fail(r, "the map changed size during the loop; loop over a copy, made with |list"));
+        if (flow == FLOW_FAILED)
+            return FLOW_FAILED;
+        if (flow == FLOW_BREAK)
+            break;
+        completed |= flow == FLOW_NEXT;
     }
-    return more < 0 ? FLOW_FAILED : loop->index == 0 ? execute(r, scope, node->otherwise) : FLOW_NEXT;
+    if (more < 0 || completed || !node->otherwise)
+        return flow_of(more >= 0);
+    return execute(r, scope_new(r, outer), node->otherwise);
 }
 
 enum flow execute_for(struct render *r, struct scope *scope, const struct node *node)
@@ -108,9 +131,11 @@ static struct value *loop_field(struct render *r, struct loop *loop, enum field 
 {
     bool needs_all = field == LENGTH || field == REVINDEX || field == REVINDEX0;
     struct pos pos = r->pos;
+    bool secret = r->secret; /* a format may be reading this field, and the condition begins operations of its own */
     if ((needs_all || field == LAST || field == NEXTITEM) && reach(r, loop, needs_all ? SIZE_MAX : loop->index + 1) < 0)
         return NULL;
-    begin(r, pos);
+    r->pos = pos;
+    r->secret = secret;
     int64_t index = (int64_t)loop->index, length = (int64_t)value_count(loop->kept), depth = (int64_t)loop->depth;
     if (field == FIRST || field == LAST)
         return make_bool(r, field == FIRST ? index == 0 : index + 1 >= length);

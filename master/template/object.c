@@ -85,10 +85,10 @@ struct value *usable(struct render *r, const struct value *value)
 
 const struct object_type series_type = { "an iterable" };
 
-struct value *make_series(struct render *r, enum series_kind kind, struct value *items, struct value *source)
+struct value *make_series(struct render *r, enum series_kind kind, struct value *items, struct value *bounds)
 {
     struct series *series = NEW(r->arena, struct series);
-    *series = (struct series){ .kind = kind, .items = items, .source = source };
+    *series = (struct series){ .kind = kind, .items = items, .bounds = bounds };
     return items ? make_object(r, &series_type, series) : NULL;
 }
 

@@ -20,7 +20,7 @@ static const struct text *captured_text(const struct render *r, const struct val
 static bool add_output(struct render *r, struct bytes text)
 {
     put(&r->output, text);
-    return check_length(r, r->output.length) && spend_on_text(r, text.length / 8);
+    return check_length(r, r->output.length) && spend(r, text.length / 64);
 }
 
 bool emit_source(struct render *r, struct bytes text, struct pos pos)

@@ -166,13 +166,6 @@ static struct node *parse_subscript(struct parser *p, struct node *subject, stru
     return node->operand && expect_word(p, "]") ? node : NULL;
 }
 
-/* In salt.pillar.get the module is a map, and its function must win over the method of that name. */
-static bool is_salt_module(const struct node *node)
-{
-    return (node->kind == NODE_ATTRIBUTE || node->kind == NODE_ITEM) && node->subject->kind == NODE_NAME &&
-           streq(node->subject->value->string.data, "salt");
-}
-
 /* After the dot. */
 static struct node *parse_attribute(struct parser *p, struct node *subject)
 {
@@ -181,9 +174,7 @@ static struct node *parse_attribute(struct parser *p, struct node *subject)
     if (!node->operand)
         return NULL;
     node->value = node->operand->value;
-    if (node->operand->kind == NODE_NAME && !is_salt_module(subject))
-        node->kind = NODE_ATTRIBUTE;
-    node->operand->kind = NODE_CONSTANT;
+    node->kind = node->operand->kind == NODE_NAME ? NODE_ATTRIBUTE : NODE_ITEM;
     return node;
 }
 

@@ -55,23 +55,40 @@ static bool print_container(struct render *r, const struct value *value, struct 
     return true;
 }
 
+static bool print_view(struct render *r, const struct series *view, struct buf *out, int depth)
+{
+    bool keys = view->kind != SERIES_VALUES, values = view->kind != SERIES_KEYS, pairs = keys && values;
+    buf_printf(out, "dict_%s([", pairs ? "items" : keys ? "keys" : "values");
+    for (size_t i = 0; i < value_count(view->items); i++) {
+        buf_printf(out, "%s%s", i ? ", " : "", pairs ? "(" : "");
+        if (keys && !print_below(r, value_key_at(view->items, i), out, depth + 1))
+            return false;
+        buf_add_text(out, pairs ? ", " : "");
+        if (values && !print_below(r, value_at(view->items, i), out, depth + 1))
+            return false;
+        buf_add_text(out, pairs ? ")" : "");
+    }
+    buf_add_text(out, "])");
+    return true;
+}
+
 /* Python would print an address for most objects, which is never what was meant. */
 static bool print_object(struct render *r, const struct value *value, struct buf *out, int depth)
 {
-    static const char *const openings[] = {
-        [SERIES_KEYS] = "dict_keys(", [SERIES_VALUES] = "dict_values(", [SERIES_ITEMS] = "dict_items("
-    };
+
     const struct series *series = object_of(value, &series_type);
     const struct value *attributes = object_of(value, &namespace_type);
     if (series && series->kind == SERIES_RANGE) {
         buf_add_text(out, "range");
-        return print_below(r, series->source, out, depth);
+        return print_below(r, series->bounds, out, depth);
     }
-    if (!attributes && (!series || series->kind == SERIES_GENERATOR))
+    if (series && series->kind != SERIES_GENERATOR)
+        return print_view(r, series, out, depth);
+    if (!attributes)
         return defined(r, value) && fail(r, "cannot print %s", kind_of(value));
-    buf_add_text(out, attributes ? "<Namespace " : openings[series->kind]);
-    bool printed = print_below(r, attributes ? attributes : series->items, out, depth + 1);
-    buf_add_char(out, attributes ? '>' : ')');
+    buf_add_text(out, "<Namespace ");
+    bool printed = print_below(r, attributes, out, depth + 1);
+    buf_add_char(out, '>');
     return printed;
 }
 

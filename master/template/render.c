@@ -1,7 +1,7 @@
 /* render.c - a render from start to end, its limits and its error messages. */
 #include "master/template/interpret.h"
 
-enum { BYTES_PER_STEP = 8, LONGEST_QUOTE = 80, MOST_NOTES = 12 };
+enum { BYTES_PER_STEP = 4, LONGEST_QUOTE = 80, MOST_NOTES = 12 };
 
 void *fail_here(struct render *r)
 {
@@ -93,7 +93,7 @@ void leave_call(struct render *r, bool failed, const char *what, const char *nam
 {
     r->calls--;
     r->pos = from;
-    if (!failed)
+    if (!failed || !from.file)
         return;
     /* Of a long chain, both ends say most. */
     if (r->notes < MOST_NOTES / 2 || r->calls < MOST_NOTES / 2)

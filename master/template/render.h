@@ -132,13 +132,13 @@ struct value *defined(struct render *r, const struct value *value);
 enum series_kind { SERIES_GENERATOR, SERIES_RANGE, SERIES_KEYS, SERIES_VALUES, SERIES_ITEMS };
 struct series {
     enum series_kind kind;
-    struct value *items;
+    struct value *items;  /* for the views of a map, the map itself, which may still change */
     size_t used;          /* of a generator, which gives each item once */
-    struct value *source; /* the map, or the arguments of range */
+    struct value *bounds; /* of a range */
 };
 extern const struct object_type series_type;
 struct value *make_series(struct render *r, enum series_kind kind, struct value *items,
-                          struct value *source); /* accepts NULL */
+                          struct value *bounds); /* accepts NULL */
 
 extern const struct object_type namespace_type; /* self is a map */
 
@@ -167,6 +167,8 @@ int truth(struct render *r, const struct value *value); /* accepts NULL */
 /* What a loop over value sees, as a list that the caller must not change. Accepts NULL. */
 struct value *items_of(struct render *r, const struct value *value);
 int64_t length_of(struct render *r, const struct value *value);
+/* map_find, but with 1, 1.0 and True as one key. */
+struct value *find_entry(const struct value *map, const struct value *key);
 /* Both give undefined for what is not there. */
 struct value *get_attribute(struct render *r, struct value *owner, const struct value *name);
 struct value *get_item(struct render *r, struct value *owner, const struct value *key);

@@ -3,7 +3,7 @@
 
 #include "master/template/builtin.h"
 
-enum { BINDINGS_PER_STEP = 16 };
+enum { BINDINGS_PER_STEP = 16, SCOPES_PER_STEP = 4 };
 
 struct scope *scope_new(struct render *r, const struct scope *parent)
 {
@@ -49,10 +49,12 @@ struct scope *scope_snapshot(struct render *r, const struct scope *scope)
 struct value *scope_lookup(struct render *r, const struct scope *scope, const struct node *name)
 {
     const struct scope *each = scope;
+    size_t hops = 0;
     do {
         const struct binding *binding = scope_find(r, each, name->value, name->hash);
         if (binding)
             return binding->value;
+        r->steps += ++hops % SCOPES_PER_STEP == 0;
     } while ((each = each->parent));
     struct value *value = map_find(r->variables, name->value);
     if (value)

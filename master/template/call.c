@@ -105,7 +105,7 @@ static bool prepare(struct render *r, const struct signature *s, enum reads read
     if (!(*arg = convert(r, s, index, *arg)))
         return false;
     if ((*arg)->type == VALUE_STRING)
-        return reads == READS_TYPE || spend_on_text(r, (*arg)->string.length);
+        return reads == READS_TYPE || s->types[index] == 'u' || spend_on_text(r, (*arg)->string.length);
     if (s->types[index] == 'l' && !spend(r, value_count(*arg)))
         return false;
     return reads != READS_ALL || observe_all(r, *arg);

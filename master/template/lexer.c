@@ -65,8 +65,8 @@ static int take(struct lexer *l, enum token_kind kind, const char *end)
 /* The next {{, {% or {#, or the end. */
 static const char *find_opening(const struct lexer *l, const char *at)
 {
-    for (; (at = memchr(at, '{', (size_t)(l->end - at))); at++)
-        if (byte_at(l, at + 1) == '{' || byte_at(l, at + 1) == '%' || byte_at(l, at + 1) == '#')
+    for (; at + 1 < l->end; at++)
+        if (at[0] == '{' && (at[1] == '{' || at[1] == '%' || at[1] == '#'))
             return at;
     return l->end;
 }
@@ -89,8 +89,8 @@ static const char *after_closing(const struct lexer *l, const char *at, const ch
 /* If opening starts a tag of just this word, where the text resumes. */
 static const char *after_bare_tag(const struct lexer *l, const char *opening, const char *word)
 {
-    const char *at = opening[1] == '%' ? after_space(l, after_opening(l, opening)) : l->end;
-    return reads(l, at, word) ? after_closing(l, after_space(l, at + strlen(word)), "%}") : NULL;
+    const char *at = after_space(l, after_opening(l, opening));
+    return opening[1] == '%' && reads(l, at, word) ? after_closing(l, after_space(l, at + strlen(word)), "%}") : NULL;
 }
 
 static int lex_text(struct lexer *l, const char *opening)

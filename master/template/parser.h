@@ -1,4 +1,4 @@
-/* parser.h - what the two halves of the parser share. A function that fails fills p->err and returns NULL or false. */
+/* parser.h - what the parts of the parser share. A function that fails fills p->err and returns NULL or false. */
 #pragma once
 
 #include "master/template/ast.h"
@@ -41,3 +41,6 @@ struct node *parse_or(struct parser *p); /* an expression without an inline if *
 struct node *parse_tuple(struct parser *p, struct node *(*parse_element)(struct parser *p));
 /* name(arguments), applied to subject. */
 struct node *parse_filter(struct parser *p, struct node *subject);
+
+/* parse_statement.c. Stops at the end, or at the name of a tag that ends a body. */
+bool parse_statements(struct parser *p, struct node **body);

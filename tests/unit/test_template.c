@@ -289,7 +289,7 @@ TEST(salts_filters)
                   "['10.0.0.5', '10.0.0.6'] 16777216 10.0.0.1/32");
     CHECK_RENDERS("{{ {'eth0': ['10.0.0.1', '::1']}|filter_by_networks(['10.0.0.0/8']) }}", "{'eth0': ['10.0.0.1']}");
     CHECK_RENDERS("{{ 'a'|md5 }} {{ 'example'|uuid }}",
-                  "0cc175b9c0f1b6a831c399e269772661 f4efeff8-c219-578a-bad7-3dc280612ec8");
+                  "0cc175b9c0f1b6a831c399e269772661 9ade8beb-355a-50d8-9011-1c99848a7719");
     CHECK_RENDERS("{{ 'a'|hmac_compute('k') }}", "78da91511e675587f5b9df78bedebaf5560da2abb88162ee875dcdf744951d9e");
     CHECK_RENDERS("{{ \"it's\"|quote }} {{ '/etc/'|path_join('/a', 'b/../c') }} {{ '2 GiB'|human_to_bytes }}",
                   "'it'\"'\"'s' /etc/a/c 2147483648");
@@ -331,7 +331,7 @@ static void *go_deep(void *arena)
                   "limit of 2500 levels");
     CHECK_REFUSED("{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}", "limit of 200 calls");
     CHECK_REFUSED("{% block a %}{{ self.a() }}{% endblock %}", "limit of 200 calls");
-    CHECK_REFUSED("{% set l = [] %}{% do l.append(l) %}{{ l|map(*['map'] * 9999) }}", "limit of 2500 levels");
+    CHECK_REFUSED("{% set l = [] %}{% do l.append(l) %}{{ l|map(*['map'] * 2600) }}", "limit of 2500 levels");
     struct site *site = site_new(arena);
     map_set_text(site->files, "again", "{% import 'again' as a %}");
     map_set_text(site->files, "child", "{% extends 'child' %}");

@@ -30,8 +30,9 @@ static struct value *fetch(void *self, const struct value *key)
 static const struct value *shape(void *self)
 {
     struct view *view = self;
+    if (!view->trace->listed)
+        view->trace->listed_at = tick(view->trace);
     view->trace->listed = true;
-    view->trace->listed_at = tick(view->trace);
     return view->trace->seen;
 }
 

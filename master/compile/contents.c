@@ -183,8 +183,11 @@ static int render_inline(const struct job *job, struct recorder *recorder, bool 
     if (template_parse(recorder->arena, name, text->bytes, &template, err) == 0 &&
         render(job, recorder, template, "", text, err) == 0)
         return 0;
-    if (secret)
-        return error_set(err, "the template in '%s' fails; it holds a secret, so the cause is withheld", name);
+    if (secret) {
+        error_fill(err, err->kind, (struct pos){ 0 },
+                   "the template in '%s' fails for a reason that is withheld, as it holds a secret", name);
+        return -1;
+    }
     if (streq(err->file, name)) {
         error_prefix(err, "line %u of '%s'", err->line, name);
         err->file[0] = '\0';

@@ -89,16 +89,19 @@ static int report_missing(const struct linker *linker, struct error *err)
     const struct value *first = value_at(linker->missing, 0);
     if (value_count(linker->missing) == 1)
         return error_at(err, first->pos, "%s", files_no_such_class(files, linker->arena, first));
+    AUTO_BUF struct buf lines = { 0 }, names = { 0 };
+    FOR_EACH_ITEM(name, linker->missing) {
+        buf_printf(&names, "%s%s", name_index ? ", " : "  ", shown(name));
+        buf_add_text(&lines, name_index ? "\n  " : "  ");
+        if (name->pos.file)
+            buf_printf(&lines, "%s:%u: ", name->pos.file, name->pos.line);
+        if (lines.length < sizeof err->notes)
+            buf_add_text(&lines, files_no_such_class(files, linker->arena, name));
+    }
     error_fill(err, ERROR_OTHER, (struct pos){ 0 }, "%zu classes of %s do not exist:", value_count(linker->missing),
                linker->subject->node->name);
-    FOR_EACH_ITEM(name, linker->missing) {
-        const char *message = files_no_such_class(files, linker->arena, name);
-        if (name->pos.file)
-            error_append(err, "  %s:%u: %s", name->pos.file, name->pos.line, message);
-        else
-            error_append(err, "  %s", message);
-    }
-    return -1;
+    /* All the names matter more than their places. */
+    return error_note(err, "%s", buf_text(lines.length + 1 < sizeof err->notes ? &lines : &names));
 }
 
 static struct declaration *declaration_at(struct place place)

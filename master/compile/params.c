@@ -44,6 +44,7 @@ int param_value(void *self, const struct template_param *param, struct value **o
         return 0;
     }
     struct query query = { QUERY_LOOKUP, .key = value_string(world->arena, data_key(world, param)) };
+    query.sensitive = param->type && strstr(param->type, "Sensitive");
     if (recorder_ask(world->recorder, query, out, err) < 0)
         return -1;
     if (value_is(*out, VALUE_NULL))

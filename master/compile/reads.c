@@ -8,7 +8,7 @@ enum { SHORTCUT_WEIGHT = 16 };
 struct asked {
     struct query query;
     struct trace trace;
-    struct asked *earlier;
+    struct asked *earlier, *same_key;
 };
 
 struct read {
@@ -32,15 +32,28 @@ struct reads {
     struct digest fingerprint;
 };
 
+/* A question that a loop repeats is recorded once, and so checked once. */
 int recorder_ask(struct recorder *recorder, struct query query, struct value **out, struct error *err)
 {
-    const struct value *answer;
-    if (subject_answer(recorder->subject, &query, &answer, err) < 0)
-        return -1;
-    struct asked *asked = NEW(recorder->arena, struct asked);
-    *asked = (struct asked){ query, { .clock = &recorder->clock, .fetched_at = ++recorder->clock }, recorder->asked };
-    recorder->asked = asked;
-    *out = view_open(recorder->arena, answer, &asked->trace);
+    struct arena *arena = recorder->arena;
+    if (!recorder->by_key)
+        recorder->by_key = value_map(arena);
+    const struct value *key = query.key ? query.key : value_null(arena), *known = map_find(recorder->by_key, key);
+    struct asked *latest = known ? known->object.self : NULL, *asked = latest;
+    while (asked && (asked->query.kind != query.kind || asked->query.merge != query.merge))
+        asked = asked->same_key;
+    if (!asked) {
+        const struct value *answer;
+        if (subject_answer(recorder->subject, &query, &answer, err) < 0)
+            return -1;
+        struct trace trace = { .seen = answer, .clock = &recorder->clock, .fetched_at = ++recorder->clock };
+        asked = NEW(arena, struct asked);
+        *asked = (struct asked){ query, trace, recorder->asked, latest };
+        recorder->asked = asked;
+        map_put(recorder->by_key, key, value_object(arena, NULL, asked));
+    }
+    asked->query.sensitive |= query.sensitive;
+    *out = view_open(arena, asked->trace.seen, &asked->trace);
     return 0;
 }
 
@@ -232,6 +245,31 @@ static void explain(struct explainer *explainer, const struct read *read, const 
     }
 }
 
+static void explain_root(struct explainer *explainer, const struct root *root, const struct value *answer)
+{
+    struct read read = root->read;
+    if (root->query.kind == QUERY_PILLAR_KEYS) {
+        struct value *keys = value_list(explainer->arena);
+        FOR_EACH_ENTRY(key, nothing, answer)
+            list_add(keys, key);
+        report(explainer, keys);
+        return;
+    }
+    if (root->query.sensitive) {
+        report(explainer, answer ? value_copy_secret(explainer->arena, answer) : NULL);
+        return;
+    }
+    /* Each variable of a file template is sought among the parameters, and those misses are not worth a line. */
+    if (root->query.kind == QUERY_PARAMS) {
+        read.children = NEW_ARRAY(explainer->arena, struct read, read.child_count);
+        read.child_count = 0;
+        for (size_t i = 0; i < root->read.child_count; i++)
+            if (child_of(answer, &root->read.children[i]))
+                read.children[read.child_count++] = root->read.children[i];
+    }
+    explain(explainer, &read, answer);
+}
+
 void reads_explain(struct arena *arena, const struct reads *reads, struct subject *subject, struct value *list)
 {
     struct explainer explainer = { arena, list, value_map(arena) };
@@ -243,17 +281,8 @@ void reads_explain(struct arena *arena, const struct reads *reads, struct subjec
         struct error ignored; /* the same question was answered a moment ago */
         if (subject_answer(subject, &root->query, &answer, &ignored) < 0)
             continue;
-        /* Each variable of a file template is sought among the parameters, which is not worth a line. */
-        struct read read = root->read;
-        if (root->query.kind == QUERY_PARAMS) {
-            read.children = NEW_ARRAY(arena, struct read, read.child_count);
-            read.child_count = 0;
-            for (size_t child = 0; child < root->read.child_count; child++)
-                if (child_of(answer, &root->read.children[child]))
-                    read.children[read.child_count++] = root->read.children[child];
-        }
         query_format(&root->query, &explainer.path);
-        explain(&explainer, &read, answer);
+        explain_root(&explainer, root, answer);
         buf_truncate(&explainer.path, 0);
     }
     buf_free(&explainer.path);

@@ -12,7 +12,8 @@
 struct recorder {
     struct subject *subject;
     struct arena *arena;
-    struct asked *asked; /* the latest first */
+    struct asked *asked;  /* the latest first */
+    struct value *by_key; /* a map to the latest of those with that key */
     uint32_t clock;
 };
 

@@ -57,10 +57,14 @@ void query_format(const struct query *query, struct buf *out)
     static const struct {
         const char *before, *after;
     } forms[] = {
-        [QUERY_FACTS] = { "facts", "" },        [QUERY_GRAINS] = { "grains", "" },
-        [QUERY_TRUSTED] = { "trusted", "" },    [QUERY_PARAMS] = { "parameters", "" },
-        [QUERY_PILLAR_KEYS] = { "pillar", "" }, [QUERY_PILLAR] = { "pillar[", "]" },
-        [QUERY_LOOKUP] = { "lookup(", ")" },    [QUERY_HAS_CLASS] = { "has_class(", ")" },
+        [QUERY_FACTS] = { "facts", "" },
+        [QUERY_GRAINS] = { "grains", "" },
+        [QUERY_TRUSTED] = { "trusted", "" },
+        [QUERY_PARAMS] = { "parameters", "" },
+        [QUERY_PILLAR_KEYS] = { "pillar.keys()", "" },
+        [QUERY_PILLAR] = { "pillar[", "]" },
+        [QUERY_LOOKUP] = { "lookup(", ")" },
+        [QUERY_HAS_CLASS] = { "has_class(", ")" },
         [QUERY_NODES] = { "nodes(", ")" },
     };
     buf_add_text(out, forms[query->kind].before);

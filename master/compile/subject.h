@@ -35,6 +35,7 @@ struct query {
     enum query_kind kind;
     enum merge merge;
     const struct value *key; /* a scalar for QUERY_PILLAR, else a string */
+    bool sensitive;          /* the asker will make the answer secret, so an explanation must too */
 };
 
 /* The answer is frozen, or NULL if there is none. */

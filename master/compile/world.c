@@ -81,6 +81,16 @@ static struct value *saltenv(struct world *world)
     return value_string(world->arena, "base");
 }
 
+static struct value *sls(struct world *world)
+{
+    return world->class_name ? value_string(world->arena, world->class_name) : NULL;
+}
+
+static struct value *tplfile(struct world *world)
+{
+    return *world->path ? value_string(world->arena, world->path) : NULL;
+}
+
 /* The options of a Salt minion that mean something here. Formulas read __cli to learn what config.get can do. */
 static struct value *fetch_option(void *self, const struct value *key)
 {
@@ -155,7 +165,8 @@ static const struct {
     struct value *(*make)(struct world *world);
 } variables[] = {
     { "salt", salt_object }, { "pillar", world_pillar }, { "grains", world_grains }, { "facts", facts },
-    { "trusted", trusted },  { "opts", world_opts },     { "saltenv", saltenv },
+    { "trusted", trusted },  { "opts", world_opts },     { "saltenv", saltenv },     { "sls", sls },
+    { "tplfile", tplfile },  { "tplpath", tplfile },
 };
 
 /* The template's directory under salt://, in Salt's spellings. */
@@ -172,8 +183,6 @@ static struct value *place_variable(const struct world *world, const char *name)
 {
     if (!*world->path)
         return NULL;
-    if (streq(name, "tplfile") || streq(name, "tplpath"))
-        return value_string(world->arena, world->path);
     for (size_t i = 0; i < COUNT(directories); i++) {
         if (!streq(name, directories[i].name))
             continue;
@@ -196,19 +205,22 @@ static struct value *standard_variable(struct world *world, const char *name)
     for (size_t i = 0; i < COUNT(functions); i++)
         if (streq(name, functions[i].name))
             return template_function(world->arena, &functions[i], world);
-    if (streq(name, "sls") && world->class_name)
-        return value_string(world->arena, world->class_name);
     return place_variable(world, name);
+}
+
+static struct value *params_of(struct world *world)
+{
+    if (world->sees_params && !world->class_params)
+        world->class_params = ask_lazily(world, (struct query){ QUERY_PARAMS });
+    return world->sees_params ? world->class_params : world->bound;
 }
 
 static struct value *fetch_variable(void *self, const struct value *key)
 {
     struct world *world = self;
     struct value *value = map_find(world->context, key);
-    if (!value && world->sees_params && !world->class_params)
-        world->class_params = ask_lazily(world, (struct query){ QUERY_PARAMS });
     if (!value)
-        value = map_find(world->sees_params ? world->class_params : world->bound, key);
+        value = map_find(params_of(world), key);
     if (!value)
         value = map_find(world->arguments, key);
     return value || !value_text(key) ? value : standard_variable(world, value_text(key));
@@ -218,12 +230,16 @@ static const struct value *list_variables(void *self)
 {
     struct world *world = self;
     struct value *names = value_map(world->arena);
-    FOR_EACH_ENTRY(key, value, world->context)
-        map_put(names, key, key);
+    const struct value *maps[] = { world->context, params_of(world), world->arguments };
+    for (size_t i = 0; i < COUNT(maps); i++)
+        FOR_EACH_ENTRY(key, value, maps[i])
+            map_put(names, key, key);
     for (size_t i = 0; i < COUNT(variables); i++)
         map_set_text(names, variables[i].name, NULL);
     for (size_t i = 0; i < COUNT(functions); i++)
         map_set_text(names, functions[i].name, NULL);
+    for (size_t i = 0; i < COUNT(directories); i++)
+        map_set_text(names, directories[i].name, NULL);
     return names;
 }
 

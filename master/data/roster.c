@@ -148,7 +148,7 @@ const struct roster *roster_build(struct arena *arena, const struct site *site, 
     for (size_t i = 0; i < count; i++)
         add_entry(&builder, &enrolled[i], true);
     FOR_EACH_ENTRY(name, entries, inventory_names(site->inventory))
-        add_entry(&builder, &(struct node_input){ value_text(name) }, false);
+        add_entry(&builder, &(struct node_input){ name->string.data }, false);
     /* Terraform knows node1.example.org as node1. */
     FOR_EACH_ENTRY(name, instance, builder.instances)
         if (value_text(name) && node_name_valid(value_text(name)) && !map_find(builder.labels, name))

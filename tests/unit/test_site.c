@@ -27,7 +27,7 @@ static const struct site *open_site(struct arena *arena, const char *const *file
 #define FILES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define SITE(...) open_site(arena, FILES(__VA_ARGS__))
 #define FROZEN(json) value_freeze(from_json(arena, json))
-#define LEVELS(text) "hiera.yaml", "version: 5\nhierarchy:\n" text
+#define LEVELS(text) "hiera.yaml", ("version: 5\nhierarchy:\n" text)
 
 static const struct node *resolve(struct arena *arena, const struct site *site, struct node_input input)
 {
@@ -117,20 +117,20 @@ TEST(a_broken_file_fails_its_nodes_and_the_check)
     CHECK_FAILS(site_check(site, err), "data/nodes/n2.yaml:");
 }
 
-#define TERRAFORM                                                                                                      \
+#define TERRAFORM(more)                                                                                                \
     LEVELS("- {name: tf, lookup_key: eyaml_lookup_key, path: tf.yaml}\n"                                               \
            "- {name: self, data_hash: terraform_self, path: tf.yaml, options: {hostname: '%{networking.hostname}'}}\n" \
            "- {name: common, path: common.yaml}"),                                                                     \
         "data/tf.yaml",                                                                                                \
-        "lookup_options: {terraform: {merge: hash}}\n"                                                                 \
-        "terraform:\n"                                                                                                 \
-        "  instances:\n"                                                                                               \
-        "    mgmt1: {tags: [mgmt], local_ip: 10.0.0.1, hostkeys: {rsa: ssh-rsa AAAA root@mgmt1}}\n"                    \
-        "    node1: {tags: [node], local_ip: 10.0.0.2}\n"
+        ("lookup_options: {terraform: {merge: hash}}\n"                                                                \
+         "terraform:\n"                                                                                                \
+         "  instances:\n"                                                                                              \
+         "    mgmt1: {tags: [mgmt], local_ip: 10.0.0.1, hostkeys: {rsa: ssh-rsa AAAA root@mgmt1}}\n"                   \
+         "    node1: {tags: [node], local_ip: 10.0.0.2}\n" more)
 
 TEST(an_enrolled_node_cannot_claim_another_name)
 {
-    const struct site *site = SITE(TERRAFORM "  password: ENC[PKCS7,AAAA]");
+    const struct site *site = SITE(TERRAFORM("  password: ENC[PKCS7,AAAA]"));
     const struct value *liar = FROZEN("{'networking': {'hostname': 'mgmt1'}}");
     CHECK_JSON(resolve(arena, site, NODE("node1.example.org", liar))->tags, "[\"mgmt\"]");
     const struct value *pins = node_pin_facts(arena, site, liar, NULL);
@@ -143,7 +143,7 @@ TEST(an_enrolled_node_cannot_claim_another_name)
 
 TEST(plain_subtrees_are_shared_between_nodes)
 {
-    const struct site *site = SITE(TERRAFORM "  me: '%{trusted.certname}'");
+    const struct site *site = SITE(TERRAFORM("  me: '%{trusted.certname}'"));
     const struct value *a = get(arena, site, NODE("mgmt1"), "terraform"),
                        *b = get(arena, site, NODE("node1"), "terraform");
     CHECK(map_get(a, "instances") == map_get(b, "instances"));
@@ -290,7 +290,7 @@ TEST(a_chaos_seed_replays_its_order)
 
 static const struct roster *fleet(struct arena *arena)
 {
-    const struct site *site = SITE(TERRAFORM, "data/common.yaml", "site::tags: {mgmt: [slurm::controller]}",
+    const struct site *site = SITE(TERRAFORM(""), "data/common.yaml", "site::tags: {mgmt: [slurm::controller]}",
                                    "inventory.yaml", "nodes: {'gpu[1-2]': {tags: [node, gpu], facts: {rack: r1}}}",
                                    "facts/default.json", "{\"networking\": {\"ip\": \"192.0.2.1\"}}");
     const struct value *facts =

@@ -146,7 +146,7 @@ static void add_lines(struct bytes text, struct buf *out)
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] != '\r' || text.data[i + 1] != '\n')
             buf_add(out, text.data[i] == '\r' ? "\n" : &text.data[i], 1);
-    if (text.length > 0 && out->data[out->length - 1] != '\n')
+    if (text.length > 0 && buf_text(out)[out->length - 1] != '\n')
         buf_add_char(out, '\n');
 }
 
@@ -169,7 +169,7 @@ static int join_parts(const struct job *job, const struct value *parts, struct b
     }
     if (out->length == 0 && !flag(job, "allow_empty", true))
         return error_set(err, "'%s' is empty, and allow_empty is false", value_text(job->argument));
-    while (!flag(job, "contents_newline", true) && out->length > 0 && out->data[out->length - 1] == '\n')
+    while (!flag(job, "contents_newline", true) && out->length > 0 && buf_text(out)[out->length - 1] == '\n')
         buf_truncate(out, out->length - 1);
     return 0;
 }
@@ -384,11 +384,37 @@ static int fill(struct job *job, enum content_kind kind, struct error *err)
                                    : fill_from_argument(job, origin, err);
 }
 
+/* For test.check_pillar: the data stays on the master, and the node learns only the types of the keys it asks about. */
+static int add_data_types(struct filler *filler, struct state *state, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct arena *arena = filler->draft->arena;
+    struct recorder recorder = { filler->subject, scratch };
+    struct value *args = value_map(arena), *types = value_map(arena);
+    FOR_EACH_ENTRY(name, keys, state->args) {
+        map_put(args, name, keys);
+        for (size_t i = 0; i < (keys->type == VALUE_LIST ? value_count(keys) : 1); i++) {
+            const struct value *key = keys->type == VALUE_LIST ? value_at(keys, i) : keys;
+            struct value *found = NULL;
+            if (value_text(key) && fetch_path(&recorder, false, key, ":", &found, err) < 0)
+                return error_locate(err, key->pos);
+            if (found)
+                map_put(types, key, value_string(arena, value_type_name(found->type)));
+        }
+    }
+    map_set(args, DATA_TYPES_ARG, types);
+    state->args = value_freeze(args);
+    draft_add_reads(filler->draft, reads_keep(arena, &recorder));
+    return 0;
+}
+
 int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
 {
     enum content_kind kind = state_content_kind(state->function);
     if (kind == CONTENT_NONE)
         return 0;
+    if (kind == CONTENT_DATA_TYPES)
+        return add_data_types(filler, state, err);
     AUTO_ARENA struct arena *scratch = arena_new();
     struct job job = { filler, filler->subject, state, provenance, scratch };
     if (fill(&job, kind, err) < 0)

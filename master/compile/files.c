@@ -204,7 +204,7 @@ const char *files_no_such_class(struct files *files, struct arena *arena, const 
 {
     if (name->secret)
         return "there is no class " WITHHELD;
-    struct suggestion near = { .word = value_text(name) };
+    struct suggestion near = { .word = name->string.data };
     bool colons = strstr(near.word, "::");
     FOR_EACH_ITEM(known, files_classes(files))
         suggest_offer(&near, colons ? with_colons(arena, value_text(known)) : value_text(known));

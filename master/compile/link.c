@@ -240,7 +240,7 @@ static int apply_extensions(struct linker *linker, const struct unit *unit, stru
     for (size_t i = 0; i < list->count; i++) {
         const struct declaration *extension = &list->items[i];
         struct digest cause = CACHE_KEY("extend", BYTES(*entry_identity(unit->entry)), BYTES(i));
-        bool same_id = i > 0 && extension[-1].id == extension->id;
+        bool same_id = owner && extension[-1].id == extension->id;
         if ((!same_id && find_extended(linker, extension, &owner, err) < 0) ||
             extend(linker, owner, extension, cause, err) < 0)
             return unit_blame(unit, err);

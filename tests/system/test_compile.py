@@ -132,6 +132,12 @@ def test_source_on_the_node_stays_an_argument(tmp):
     same((state["args"], "contents" in state), ({"source": "/srv/f"}, False))
 
 
+def test_check_pillar_sends_types_but_no_data(tmp):
+    text = "x:\n  test.check_pillar:\n    - present: [app:port, app:none]\n    - dictionary: app\n"
+    [state] = states(tmp, {"a.sls": text}, "app: {port: 1}")
+    same(state["args"]["found_types"], {"app:port": "an integer", "app": "a map"})
+
+
 def test_two_states_may_agree_on_a_file(tmp):
     both = managed("name: /f", "contents: x", path="one") + managed("source: salt://f")
     same(len(states(tmp, {"a.sls": both, "f": "x\n"})), 2)

@@ -87,6 +87,7 @@ int agent_run_once(struct agent *agent, struct error *err)
         return -1;
     if (!answered)
         log_warning("%s", err->message);
+    agent->last_status = STATUS_ERROR; /* until a report says otherwise */
     int started = agent_start_run(agent, NULL, err);
     if (started <= 0)
         return started < 0 ? -1 : error_set(err, "no catalog: the master did not answer, and none is cached");

@@ -1,5 +1,6 @@
 #include "common/daemon.h"
 
+#include "common/clock.h"
 #include "common/fileio.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { STATE_FORMAT = 1 };
+enum { STATE_FORMAT = 1, LOCK_ATTEMPTS = 40, LOCK_PAUSE = 50 };
 
 static int check_format(int dir, const char *role, struct error *err)
 {
@@ -23,6 +24,19 @@ static int check_format(int dir, const char *role, struct error *err)
     return 0;
 }
 
+/* A daemon that was just killed, or its child, may take a moment to let go. */
+static int lock(int dir, struct error *err)
+{
+    for (int attempt = 1; flock(dir, LOCK_EX | LOCK_NB) < 0; attempt++) {
+        if (errno != EWOULDBLOCK)
+            return error_errno(err, errno, "locking it");
+        if (attempt == LOCK_ATTEMPTS)
+            return error_set(err, "another process is using it");
+        clock_sleep(LOCK_PAUSE);
+    }
+    return 0;
+}
+
 static int claim(const char *path, const char *role, struct error *err)
 {
     if (dir_make_path(path, 0700, err) < 0)
@@ -33,9 +47,7 @@ static int claim(const char *path, const char *role, struct error *err)
         return error_errno(err, errno, "opening it");
     if (status.st_uid != geteuid())
         return error_set(err, "it belongs to uid %u, and this program runs as uid %u", status.st_uid, geteuid());
-    if (flock(dir, LOCK_EX | LOCK_NB) < 0)
-        return errno == EWOULDBLOCK ? error_set(err, "another process is using it") : error_errno(err, errno, "lock");
-    return check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
+    return lock(dir, err) < 0 || check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
 }
 
 int state_dir_open(const char *path, const char *role, struct error *err)

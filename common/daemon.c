@@ -32,7 +32,7 @@ static int lock(int dir, struct error *err)
             return error_errno(err, errno, "locking it");
         if (attempt == LOCK_ATTEMPTS)
             return error_set(err, "another process is using it");
-        clock_sleep(LOCK_PAUSE);
+        clock_pause(LOCK_PAUSE);
     }
     return 0;
 }

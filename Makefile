@@ -31,6 +31,7 @@ MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
 
 SOURCE_DIRS := common pki proto states agent master
 SOURCES := $(sort $(shell find $(SOURCE_DIRS) -name '*.c'))
+SHARED_SOURCES := $(filter-out %/main.c,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 C_FILES := $(sort $(shell find $(SOURCE_DIRS) tests -name '*.[ch]'))
 SCRIPTS := $(wildcard .ci/run packaging/*.sh tests/*.sh tests/*/*.sh)
@@ -52,14 +53,15 @@ $(BUILD)/obj/%.o: %.c
 	@echo "  CC   $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-$(ARCHIVE): $(call objects,$(filter-out %/main.c,$(SOURCES)))
+$(ARCHIVE): $(call objects,$(SHARED_SOURCES))
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
 $(BUILD)/bin/reeve: $(call objects,master/cli/main.c)
 $(BUILD)/bin/reeve-master: $(call objects,master/server/main.c)
 $(BUILD)/bin/reeve-agent: $(call objects,agent/main.c)
-$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES))
+# Every object, not just what the archive would give, so that a name defined twice does not link.
+$(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(SHARED_SOURCES))
 $(PROGRAMS) $(BUILD)/tests/unit: $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"

@@ -35,7 +35,7 @@ static void replace_profile(struct member *member, const struct node_input *inpu
     };
     drop_profile(member);
     member->profile = profile;
-    member->served.world = 0;
+    member->served.edition = 0;
 }
 
 int member_set_facts(struct member *member, struct bytes packed, struct error *err)

@@ -41,7 +41,7 @@ struct member {
     struct link link;
     bool pulling, reporting;
     struct {
-        uint64_t world; /* a pull in this world gives this root */
+        uint64_t edition; /* a pull in this edition gives this root */
         struct digest identity;
     } served;
 };

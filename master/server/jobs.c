@@ -236,7 +236,7 @@ static int start_job(struct master *master, const struct targeted_request *reque
     map_set_text(record, "target", map_text(request->body, "target"));
     map_set_int(record, "test", map_bool(request->body, "test"));
     map_set_text(record, "operator", request->client->user);
-    map_set_text(record, "revision", master->survey.world->revision->id.text);
+    map_set_text(record, "revision", master->survey.edition->revision->id.text);
     map_set_text(record, "now", timestamp_of(clock_wall()).text);
     map_set_int(record, "deadline", clock_wall() + map_int(request->body, "timeout", 0));
     task_add_change(task, SQL_ADD_JOB, record);

@@ -87,7 +87,7 @@ static int open_port(struct master *master, struct address listen, struct addres
     master->advertised = arena_strdup(master->arena, text.data);
     buf_truncate(&text, 0);
     address_format(&listen, &text);
-    log_info("serving revision %s on %s; agents join at %s", master->survey.world->revision->id.text, text.data,
+    log_info("serving revision %s on %s; agents join at %s", master->survey.edition->revision->id.text, text.data,
              master->advertised);
     return 0;
 }

@@ -4,8 +4,8 @@
 #include "common/log.h"
 #include "master/server/authority.h"
 #include "master/server/fleet.h"
+#include "master/server/survey.h"
 #include "master/server/task.h"
-#include "master/server/world.h"
 #include "proto/message.h"
 #include "proto/root.h"
 

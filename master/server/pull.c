@@ -13,7 +13,7 @@ struct pull {
     struct id dry_run;  /* empty unless the catalog is for one */
 
     /* For the compile thread */
-    const struct world *world;
+    const struct edition *edition;
     const struct profile *profile;
     struct public_key box;
     struct sequence sequence;
@@ -35,8 +35,8 @@ static int compile_work(struct task *task, struct error *err)
 {
     struct pull *pull = task->data;
     const struct master *master = task->master;
-    const struct revision *revision = pull->world->revision;
-    const struct compile_request request = { pull->profile->input, pull->world->roster };
+    const struct revision *revision = pull->edition->revision;
+    const struct compile_request request = { pull->profile->input, pull->edition->roster };
     struct catalog catalog;
     if (compile_node(revision->compiler, pull->package_arena, &request, &catalog, err) < 0 ||
         package_build(pull->package_arena, master->packer, &catalog, &pull->package, err) < 0)
@@ -88,7 +88,7 @@ static void compile_done(struct task *task)
         session_refuse(master, member, text.data);
         return;
     }
-    member->served.world = member->profile == pull->profile ? pull->world->number : 0;
+    member->served.edition = member->profile == pull->profile ? pull->edition->number : 0;
     member->served.identity = pull->identity;
     if (!pull->sealed.data) {
         answer_with_flag(master, member, "unchanged");
@@ -106,7 +106,7 @@ static void pin_facts(struct master *master, struct member *member)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     const struct node_input *input = &member->profile->input;
-    const struct value *pins = node_pin_facts(arena, master->survey.world->revision->site, input->facts, input->pins);
+    const struct value *pins = node_pin_facts(arena, master->survey.edition->revision->site, input->facts, input->pins);
     if (value_equal(pins, input->pins))
         return;
     struct task *task = task_new(master, NULL);
@@ -125,29 +125,29 @@ static void start_compile(struct master *master, const struct pull *asked)
     struct pull *pull = task->data = NEW(task->arena, struct pull);
     master->sequence.serial++;
     *pull = *asked;
-    pull->world = master->survey.world;
+    pull->edition = master->survey.edition;
     pull->profile = member->profile;
     pull->box = member->box;
     pull->sequence = master->sequence;
     pull->package_arena = arena_new();
     arena_keep(task->arena, member->arena);
-    arena_keep(task->arena, pull->world->arena);
+    arena_keep(task->arena, pull->edition->arena);
     arena_keep(task->arena, pull->profile->arena);
-    arena_keep(pull->package_arena, pull->world->arena);
+    arena_keep(pull->package_arena, pull->edition->arena);
     arena_keep(pull->package_arena, pull->profile->arena);
     arena_defer(task->arena, pull_release, pull);
     task->work = compile_work;
     workers_submit(master->compilers, task);
 }
 
-static void world_ready(struct task *task)
+static void edition_ready(struct task *task)
 {
     struct master *master = task->master;
     const struct pull *pull = task->data;
     struct member *member = pull->asker.member;
     if (!asker_waits(pull->asker)) {
         end_pull(master, member);
-    } else if (member->served.world == master->survey.world->number &&
+    } else if (member->served.edition == master->survey.edition->number &&
                digest_equal(member->served.identity, pull->have)) {
         end_pull(master, member);
         answer_with_flag(master, member, "unchanged");
@@ -175,7 +175,7 @@ int on_pull(struct master *master, const struct peer *peer, const struct value *
     withdraw_offer(&member->link);
     member->pulling = true;
     master->pulls++;
-    struct task *task = task_new(master, world_ready);
+    struct task *task = task_new(master, edition_ready);
     struct pull *pull = task->data = NEW(task->arena, struct pull);
     pull->asker = asker_keep(task->arena, member);
     map_fixed(body, "have", &pull->have, sizeof pull->have);

@@ -10,8 +10,8 @@ static int resolve(struct master *master, struct targeted_request *request, stru
     struct arena *arena = request->client->arena;
     const char *target = map_text(request->body, "target");
     struct selection selection;
-    if (roster_select(arena, master->survey.world->roster, target ? target : "*", AUDIENCE_OPERATOR, &selection, err) <
-        0)
+    if (roster_select(arena, master->survey.edition->roster, target ? target : "*", AUDIENCE_OPERATOR, &selection,
+                      err) < 0)
         return -1;
     struct chosen *nodes = NEW_ARRAY(arena, struct chosen, selection.count);
     for (size_t i = 0; i < selection.count; i++) {
@@ -23,7 +23,7 @@ static int resolve(struct master *master, struct targeted_request *request, stru
     return target && request->count == 0 ? error_set(err, "no enrolled node matches '%s'", target) : 0;
 }
 
-static void world_ready(struct task *task)
+static void edition_ready(struct task *task)
 {
     struct master *master = task->master;
     struct pending *pending = task->data;
@@ -37,7 +37,7 @@ static void world_ready(struct task *task)
 int select_nodes(struct master *master, const struct peer *peer, const struct value *body, bool rescan,
                  targeted_handler *then)
 {
-    struct task *task = task_new(master, world_ready);
+    struct task *task = task_new(master, edition_ready);
     struct pending *pending = task->data = NEW(task->arena, struct pending);
     *pending = (struct pending){ { client_keep(task->arena, peer->client), body }, then };
     survey_await(master, task, rescan);

@@ -18,7 +18,7 @@ struct targeted_request {
 typedef int targeted_handler(struct master *master, const struct targeted_request *request, struct error *err);
 
 /*
- * Calls then once the world is up to date, with the nodes that the body's "target" matches, or all if it has none. A
+ * Calls then once the edition is up to date, with the nodes that the body's "target" matches, or all if it has none. A
  * target that matches none fails the request. With rescan the site's files are looked at first.
  */
 int select_nodes(struct master *master, const struct peer *peer, const struct value *body, bool rescan,

@@ -1,4 +1,4 @@
-#include "master/server/world.h"
+#include "master/server/survey.h"
 
 #include "master/data/scan.h"
 #include "master/server/master.h"
@@ -8,23 +8,24 @@
 enum { GLANCE_REST_FACTOR = 50, SCAN_ATTEMPTS = 3, TRIAL_NODES = 32 };
 
 struct plan {
-    const struct world *old; /* NULL at a start with no stored revision */
+    const struct edition *old; /* NULL at a start with no stored revision */
     bool rescan, outdated;
-    struct arena *arena; /* of the new world; it keeps the profiles */
+    struct arena *arena; /* of the new edition; it keeps the profiles */
     struct node_input *nodes;
     size_t node_count;
-    const struct world *made; /* NULL if the old one still holds */
+    const struct edition *made; /* NULL if the old one still holds */
     struct digest stamp;
     const char *refusal;
 };
 
-static struct world *make_world(const struct plan *plan, struct arena *revision_arena, const struct revision *revision)
+static struct edition *make_edition(const struct plan *plan, struct arena *revision_arena,
+                                    const struct revision *revision)
 {
-    struct world *world = NEW(plan->arena, struct world);
+    struct edition *edition = NEW(plan->arena, struct edition);
     arena_keep(plan->arena, revision_arena);
-    *world = (struct world){ plan->arena, plan->old ? plan->old->number + 1 : 1, revision_arena, revision };
-    world->roster = roster_build(plan->arena, revision->site, plan->nodes, plan->node_count);
-    return world;
+    *edition = (struct edition){ plan->arena, plan->old ? plan->old->number + 1 : 1, revision_arena, revision };
+    edition->roster = roster_build(plan->arena, revision->site, plan->nodes, plan->node_count);
+    return edition;
 }
 
 static bool has_syntax_error(const struct revision *revision, const struct roster *roster,
@@ -38,7 +39,7 @@ static bool has_syntax_error(const struct revision *revision, const struct roste
 
 /*
  * Whether a class is sound YAML shows only once it is rendered, so compile one node for each list of classes. A node
- * that fails the same way in the old world proves nothing: its own facts may be the cause.
+ * that fails the same way in the old edition proves nothing: its own facts may be the cause.
  */
 static int try_out(const struct plan *plan, const struct revision *revision, struct error *err)
 {
@@ -89,7 +90,7 @@ static int adopt_files(const struct master *master, struct plan *plan, struct er
         return -1;
     if (revision_make_current(revision, master->state_dir, err) < 0)
         return error_wrap(err, "storing the revision");
-    plan->made = make_world(plan, arena, revision);
+    plan->made = make_edition(plan, arena, revision);
     return 0;
 }
 
@@ -105,7 +106,7 @@ static int survey_work(struct task *task, struct error *err)
         plan->refusal = arena_strdup(task->arena, text.data);
     }
     if (!plan->made && plan->outdated && plan->old)
-        plan->made = make_world(plan, plan->old->revision_arena, plan->old->revision);
+        plan->made = make_edition(plan, plan->old->revision_arena, plan->old->revision);
     return 0;
 }
 
@@ -113,7 +114,7 @@ static void store_changed_tags(struct master *master)
 {
     struct task *task = task_new(master, NULL);
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
-        const struct roster_entry *entry = roster_find(master->survey.world->roster, member->name);
+        const struct roster_entry *entry = roster_find(master->survey.edition->roster, member->name);
         if (!entry || !entry->enrolled || digest_equal(digest_value(entry->tags), member->stored_tags))
             continue;
         member->stored_tags = digest_value(entry->tags);
@@ -127,10 +128,10 @@ static void store_changed_tags(struct master *master)
         task_free(task);
 }
 
-static void set_world(struct survey *survey, const struct world *world)
+static void set_edition(struct survey *survey, const struct edition *edition)
 {
-    struct arena *old = survey->world ? survey->world->arena : NULL;
-    survey->world = world;
+    struct arena *old = survey->edition ? survey->edition->arena : NULL;
+    survey->edition = edition;
     arena_free(&old);
 }
 
@@ -156,7 +157,7 @@ static void survey_done(struct task *task)
         if (plan->old && plan->made->revision != plan->old->revision)
             log_info("revision %s is in service", plan->made->revision->id.text);
         plan->arena = NULL; /* the survey owns it now */
-        set_world(survey, plan->made);
+        set_edition(survey, plan->made);
         store_changed_tags(task->master);
     }
     survey->busy = false;
@@ -169,13 +170,13 @@ static void plan_release(void *resource)
     arena_free(&plan->arena);
 }
 
-/* The old world needs no keeping: only this task's end replaces it. */
+/* The old edition needs no keeping: only this task's end replaces it. */
 static struct task *survey_task(struct master *master)
 {
     struct survey *survey = &master->survey;
     struct task *task = task_new(master, survey_done);
     struct plan *plan = task->data = NEW(task->arena, struct plan);
-    *plan = (struct plan){ survey->world, survey->rescan, survey->outdated, arena_new() };
+    *plan = (struct plan){ survey->edition, survey->rescan, survey->outdated, arena_new() };
     arena_defer(task->arena, plan_release, plan);
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
         if (member->admitted) {
@@ -199,7 +200,7 @@ static int restore_last_good(struct master *master, struct plan *plan, struct er
         (revision && revision_open(arena, revision, &master->site, err) < 0))
         return -1;
     if (revision)
-        plan->made = make_world(plan, arena, revision);
+        plan->made = make_edition(plan, arena, revision);
     return 0;
 }
 
@@ -222,7 +223,7 @@ void survey_free(struct survey *survey)
 {
     task_list_free(&survey->waiting);
     task_list_free(&survey->surveyed);
-    set_world(survey, NULL);
+    set_edition(survey, NULL);
     free(survey->refusal);
 }
 

@@ -138,10 +138,33 @@ static int make_states(void *context, struct draft *draft, struct error *err)
                 return -1;
     }
     lowered->provenances = NEW_ARRAY(draft->arena, struct provenance, lowered->count);
+    return 0;
+}
+
+static int get_states(struct job *job, struct arena *holder, const struct entry **out, struct error *err)
+{
+    return cache_get(job->subject, CACHE_KEY("states", BYTES(job->unit->identity), BYTES(job->low)), make_states, job,
+                     holder, out, err);
+}
+
+/* An entry of its own, so that nodes whose files differ still share the checking of arguments. */
+static int make_filled_states(void *context, struct draft *draft, struct error *err)
+{
+    struct job *job = context;
+    const struct entry *entry;
+    if (get_states(job, draft->arena, &entry, err) < 0)
+        return -1;
+    const struct lowered *checked = entry_result(entry);
+    struct lowered *filled = NEW(draft->arena, struct lowered);
+    *filled = (struct lowered){ NEW_ARRAY(draft->arena, struct state, checked->count),
+                                NEW_ARRAY(draft->arena, struct provenance, checked->count), checked->count };
+    draft->result = filled;
     struct filler filler = { job->subject, draft };
-    for (size_t i = 0; !job->low && i < lowered->count; i++)
-        if (contents_fill(&filler, &lowered->states[i], &lowered->provenances[i], err) < 0)
+    for (size_t i = 0; i < checked->count; i++) {
+        filled->states[i] = checked->states[i];
+        if (contents_fill(&filler, &filled->states[i], &filled->provenances[i], err) < 0)
             return -1;
+    }
     return 0;
 }
 
@@ -150,8 +173,8 @@ int lower_unit(struct subject *subject, const struct unit *unit, bool low, struc
 {
     struct job job = { subject, unit, low };
     subject->params = unit->sls->params;
-    if (cache_get(subject, CACHE_KEY("states", BYTES(unit->identity), BYTES(low)), make_states, &job, holder, out,
-                  err) < 0)
-        return unit_blame(unit, err);
-    return 0;
+    int status = low ? get_states(&job, holder, out, err)
+                     : cache_get(subject, CACHE_KEY("filled", BYTES(unit->identity)), make_filled_states, &job, holder,
+                                 out, err);
+    return status < 0 ? unit_blame(unit, err) : 0;
 }

@@ -23,6 +23,26 @@ static int resolve(struct master *master, struct targeted_request *request, stru
     return target && request->count == 0 ? error_set(err, "no enrolled node matches '%s'", target) : 0;
 }
 
+/* A node whose tags or classes are unknown would drop out of T@ and C@ without a word. */
+static void mention_unresolved(const struct master *master, struct client *client)
+{
+    const struct roster_entry *first = NULL;
+    size_t count = 0;
+    FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
+        const struct roster_entry *entry = roster_find(master->survey.edition->roster, member->name);
+        if (!entry || !entry->problem)
+            continue;
+        count++;
+        if (!first || strcmp(entry->name, first->name) < 0)
+            first = entry;
+    }
+    if (!first)
+        return;
+    const char *others = count > 1 ? arena_printf(client->arena, " and %zu more", count - 1) : "";
+    client_notice(client, arena_printf(client->arena, "the target may miss %s%s, whose tags or classes are unknown: %s",
+                                       first->name, others, first->problem));
+}
+
 static void edition_ready(struct task *task)
 {
     struct master *master = task->master;
@@ -30,6 +50,9 @@ static void edition_ready(struct task *task)
     struct targeted_request *request = &pending->request;
     if (master->survey.refusal)
         client_notice(request->client, master->survey.refusal);
+    const char *target = map_text(request->body, "target");
+    if (target && strchr(target, '@'))
+        mention_unresolved(master, request->client);
     if (resolve(master, request, &task->err) < 0 || pending->then(master, request, &task->err) < 0)
         client_fail(request->client, &task->err);
 }

@@ -175,6 +175,13 @@ def test_a_target_that_matches_nothing_exits_2(tmp):
         same(cluster.sql("SELECT * FROM jobs"), [])
 
 
+def test_a_node_that_a_target_may_miss_is_named(tmp):
+    with Cluster(tmp, {"data/nodes/node2.yaml": "site::all: 5\n"}) as cluster:
+        cluster.agent("node1").once()
+        cluster.agent("node2").once(status=2)
+        contains(cluster.reeve("nodes", "C@motd").stderr, "may miss node2", "data/nodes/node2.yaml:1")
+
+
 def test_without_a_master_commands_exit_2(tmp):
     contains(reeve("nodes", "--state-dir", tmp, status=2).stderr, "no master is running")
     contains(reeve("ping", "*", env={**os.environ, "REEVE_STATE_DIR": "/no/such"}, status=2).stderr, "/no/such")

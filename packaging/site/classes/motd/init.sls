@@ -5,3 +5,4 @@
     - source: salt://motd/motd.jinja
     - template: jinja
     - mode: '0644'
+    - makedirs: true

@@ -51,8 +51,10 @@ static int read_backend(const struct value *entry, const struct value *defaults,
     const char *own, *shared;
     if (one_of(entry, keys, &own, err) < 0 || one_of(defaults, keys, &shared, err) < 0)
         return -1;
-    if (!own && !shared)
-        return error_at(err, entry->pos, "neither this level nor 'defaults' names a backend; add data_hash: yaml_data");
+    if (!own && !shared) {
+        level->backend = BACKEND_YAML;
+        return 0;
+    }
     const char *key = own ? own : shared;
     const struct value *function = map_get(own ? entry : defaults, key);
     if (config_check_text(function, key, err) < 0)

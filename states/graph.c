@@ -180,7 +180,8 @@ int graph_build(struct arena *arena, const struct catalog *catalog, const struct
 
 static bool is_inherited(const struct state_type *type, const char *name)
 {
-    return name && (streq(name, "retry") || args_find(control_args, name) || (type && args_find(type->args, name)));
+    return name && !streq(name, "name") &&
+           (streq(name, "retry") || args_find(control_args, name) || (type && args_find(type->args, name)));
 }
 
 /* The state's arguments without use and use_in, then those that it gains; NULL if it has nothing to do with them. */

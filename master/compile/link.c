@@ -1,5 +1,7 @@
 #include "master/compile/link.h"
 
+#include "states/graph.h"
+
 #include <fnmatch.h>
 
 enum { MAX_INCLUDE_DEPTH = 200 };
@@ -315,5 +317,60 @@ int link_classes(struct subject *subject, const struct value *names, struct prog
     if (status < 0)
         return -1;
     *out = linker.program;
+    return 0;
+}
+
+static bool has_use(const struct program *program)
+{
+    for (size_t i = 0; i < program->count; i++) {
+        const struct declarations *list = &program->units[i]->declarations;
+        for (size_t index = 0; index < list->count; index++)
+            if (map_get(list->items[index].args, "use") || map_get(list->items[index].args, "use_in"))
+                return true;
+    }
+    return false;
+}
+
+/* Enough of a state for requisites to find it. */
+static struct state outline(struct arena *arena, const struct unit *unit, const struct declaration *declaration)
+{
+    const struct value *name =
+        map_text(declaration->args, "name") ? map_get(declaration->args, "name") : declaration->id;
+    return (struct state){
+        .id = value_text(declaration->id),
+        .class_name = unit->sls->name,
+        .function = arena_printf(arena, "%s.%s", declaration->module, declaration->function),
+        .name = value_text(name),
+        .args = declaration->args,
+        .pos = declaration->pos,
+        .secrecy = (declaration->id->secret ? SECRET_ID : 0) | (name->secret ? SECRET_NAME : 0),
+    };
+}
+
+int link_uses(struct subject *subject, const struct program *program, struct error *err)
+{
+    if (!has_use(program))
+        return 0;
+    struct linker linker = { subject, subject->arena };
+    struct value *classes = value_list(linker.arena);
+    struct state *states = NULL;
+    struct place *places = NULL;
+    size_t count = 0, place_count = 0;
+    for (size_t i = 0; i < program->count; i++) {
+        struct unit *unit = program->units[i];
+        list_add(classes, value_string(linker.arena, unit->sls->name));
+        for (size_t index = 0; index < unit->declarations.count; index++) {
+            PUSH(linker.arena, states, count, outline(linker.arena, unit, &unit->declarations.items[index]));
+            PUSH(linker.arena, places, place_count, (struct place){ unit, index });
+        }
+    }
+    if (graph_inherit(linker.arena, states, count, classes, err) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++) {
+        if (states[i].args == declaration_at(places[i])->args)
+            continue;
+        begin_change(&linker, places[i].unit, digest_value(states[i].args), places[i].index);
+        declaration_at(places[i])->args = states[i].args;
+    }
     return 0;
 }

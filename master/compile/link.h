@@ -26,5 +26,8 @@ struct program {
 /* names is a list of classes or globs. The program lasts until the compile ends. */
 int link_classes(struct subject *subject, const struct value *names, struct program *out, struct error *err);
 
+/* Gives each declaration the arguments that it inherits by use and use_in. */
+int link_uses(struct subject *subject, const struct program *program, struct error *err);
+
 /* Adds the chain of includes that led to unit to err, and returns -1. */
 int unit_blame(const struct unit *unit, struct error *err);

@@ -123,7 +123,7 @@ static enum stage become_program(const struct process *process, int fds[static C
     const struct process_user *user = process->user;
     if (user && (setgroups(user->group_count, user->groups) < 0 || setgid(user->gid) < 0 || setuid(user->uid) < 0))
         return STAGE_USER;
-    if (chdir(process->directory ? process->directory : "/") < 0)
+    if (chdir("/") < 0 || (process->directory && chdir(process->directory) < 0 && !process->directory_optional))
         return STAGE_DIRECTORY;
     umask(process->umask ? *process->umask : 022);
     environ = environment;

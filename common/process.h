@@ -28,6 +28,7 @@ struct process {
     struct bytes input;
     const char *root;                /* to chroot into, or NULL */
     const char *directory;           /* NULL for / */
+    bool directory_optional;         /* if it cannot be entered, the program starts in / */
     const struct process_user *user; /* NULL for the caller */
     const mode_t *umask;             /* NULL for 022 */
     size_t output_limit;             /* for each stream, of which the end is kept; 0 for PROCESS_OUTPUT_LIMIT */

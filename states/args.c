@@ -226,9 +226,10 @@ static int bind_row(struct arena *arena, const struct arg_spec *spec, const stru
     const struct value *value = map_get(given, spec->name);
     if (!value || value->type == VALUE_NULL)
         return spec->flags & ARG_REQUIRED ? error_set(err, "'%s' is required", spec->name) : 0;
-    if (spec->type == ARG_REFUSED && (value->type != VALUE_BOOL || value->boolean))
+    bool off = value->type == VALUE_BOOL && !value->boolean;
+    if (spec->type == ARG_REFUSED && !off)
         return error_at(err, value->pos, "'%s' is not supported: %s", spec->name, spec->help);
-    if (spec->type == ARG_REFUSED || spec->type == ARG_COMPILED)
+    if (spec->type == ARG_REFUSED || spec->type == ARG_COMPILED || (spec->choices && off))
         return 0;
     return spec->flags & ARG_LIST ? bind_list(arena, spec, value, field, err)
                                   : bind_one(arena, spec, value, field, err);

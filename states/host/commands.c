@@ -33,12 +33,9 @@ int shell_check(struct arena *arena, const struct host *host, const struct shell
     return 0;
 }
 
-static int become_user(struct arena *arena, const struct host *host, const char *name, struct value *environment,
+static int become_user(struct arena *arena, const struct host *host, const struct user *user, struct value *environment,
                        struct process *process, struct error *err)
 {
-    const struct user *user;
-    if (user_require(host, name, &user, err) < 0)
-        return -1;
     map_set_text(environment, "HOME", user->home);
     map_set_text(environment, "USER", user->name);
     map_set_text(environment, "LOGNAME", user->name);
@@ -57,20 +54,24 @@ int shell_run(struct arena *arena, const struct host *host, const struct shell *
     shell = shell ? shell : &plain;
     if (shell_check(arena, host, shell, err) < 0)
         return -1;
+    const struct user *user;
+    if ((shell->user ? user_require(host, shell->user, &user, err) : user_find_id(host, host->self, &user, err)) < 0)
+        return -1;
     struct value *environment = value_map(arena);
     mode_t mask = (mode_t)shell->umask.value;
     struct process process = {
-        /* As in Salt a command starts in its user's home, if that can be entered. */
-        .argv = ARGV(shell_program(shell), "-c",
-                     shell->directory ? command : arena_printf(arena, "cd 2>/dev/null; %s", command)),
+        .argv = ARGV(shell_program(shell), "-c", command),
         .timeout = shell->timeout.set ? shell->timeout.value : COMMAND_TIMEOUT,
         .environment = environment,
         .input = bytes_of(shell->input ? shell->input : ""),
         .root = host->root,
-        .directory = shell->directory,
+        .directory = shell->directory ? shell->directory
+                     : user           ? user->home
+                                      : NULL,
+        .directory_optional = !shell->directory,
         .umask = shell->umask.set ? &mask : NULL,
     };
-    if (shell->user && become_user(arena, host, shell->user, environment, &process, err) < 0)
+    if (shell->user && user && become_user(arena, host, user, environment, &process, err) < 0)
         return -1;
     FOR_EACH_ENTRY(name, text, shell->environment)
         map_put(environment, name, text);

@@ -12,7 +12,7 @@ struct args {
     const struct value *source;
     struct owner_args owner;
     struct number mode, dir_mode;
-    bool makedirs, replace, create, follow_symlinks, show_changes, show_diff, allow_empty;
+    bool makedirs, replace, create, follow_symlinks, show_changes, show_diff;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -23,6 +23,7 @@ static const struct arg_spec table[] = {
     { "contents", ARG_COMPILED, 0, "The text, or a list of its lines." },
     { "contents_pillar", ARG_COMPILED, 0, "The data key that holds the text." },
     { "contents_grains", ARG_COMPILED, 0, "The grain that holds the text." },
+    { "contents_delimiter", ARG_COMPILED, 0, "What separates the parts of those keys. By default a colon." },
     { "contents_newline", ARG_COMPILED, 0, "Whether such a text gets a final newline. It does by default." },
     { "template", ARG_COMPILED, 0, "jinja, to render the content on the master." },
     { "context", ARG_COMPILED, 0, "Variables for the template." },
@@ -33,7 +34,7 @@ static const struct arg_spec table[] = {
     { "dir_mode", ARG_MODE, FIELD(dir_mode), "Their permissions. By default mode, searchable by all who have any." },
     { "replace", ARG_FLAG, FIELD(replace), "If false, a file that exists keeps its content.", ARG_DEFAULT_ON },
     { "create", ARG_FLAG, FIELD(create), "If false, a missing file stays missing.", ARG_DEFAULT_ON },
-    { "allow_empty", ARG_FLAG, FIELD(allow_empty), "If false, empty content is a failure.", ARG_DEFAULT_ON },
+    { "allow_empty", ARG_COMPILED, 0, "If false, an empty text is an error." },
     { "follow_symlinks", ARG_FLAG, FIELD(follow_symlinks), "If false, a link at name is replaced.", ARG_DEFAULT_ON },
     { "check_cmd", ARG_COMMAND, FIELD(check_cmd), "Must accept the new file, whose temporary path is added to it." },
     { "tmp_ext", ARG_WORD, FIELD(tmp_ext), "The ending of that path, for a command that needs one." },
@@ -57,7 +58,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     (void)arena;
     const struct args *args = bound;
     FOR_EACH_ITEM(source, args->source)
-        if (!starts_with(value_text(source), "salt://") && !local_path(value_text(source)))
+        if (*value_text(source) && !starts_with(value_text(source), "salt://") && !local_path(value_text(source)))
             return error_set(err, "'source' must be a salt:// URL or an absolute path");
     return ends_with(args->path, "/") ? error_set(err, "'name' must not end in a slash") : 0;
 }
@@ -113,8 +114,6 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         else if (args->source && read_source(host, args->source, plan->arena, &goal.write.content, err) < 0)
             return -1;
     }
-    if (!args->allow_empty && goal.write.content && goal.write.content->size == 0)
-        return error_set(err, "the content is empty, and allow_empty is false");
     if (args->backup)
         goal.backup = arena_printf(plan->arena, BACKUP_DIRECTORY "%s_%" PRId64, goal.place->path, clock_wall());
     return file_plan(host, &goal, plan, err);

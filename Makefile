@@ -1,6 +1,7 @@
 # make            the programs, in build/bin
 # make demo       a master and three agents in build/demo; make demo-stop ends them
 # make test       all tests; ONLY=GLOB picks some by name
+# make test-hosts packages, services and the class library on a container with systemd; needs root
 # make lint       formatting and static checks; make format mends the formatting
 # make install    honours PREFIX and DESTDIR
 #
@@ -84,6 +85,9 @@ test:
 
 check: all $(BUILD)/tests/unit
 	@python3 -B tests/run.py --build $(BUILD) --only '$(ONLY)'
+
+test-hosts: all
+	@tests/hosts.sh $(BUILD)
 
 lint: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)

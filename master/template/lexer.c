@@ -76,21 +76,27 @@ static const char *after_opening(const struct lexer *l, const char *opening)
     return opening + 2 + (byte_at(l, opening + 2) == '-' || byte_at(l, opening + 2) == '+');
 }
 
-/* If closer is at this place, with or without a sign, where the text resumes. */
-static const char *after_closing(const struct lexer *l, const char *at, const char *closer)
+/* Whether closer is at this place, with or without a sign. */
+static bool closes(const struct lexer *l, const char *at, const char *closer)
 {
     int sign = byte_at(l, at);
-    if (sign == '-' && reads(l, at + 1, closer))
-        return after_space(l, at + 3);
-    at += sign == '+' && *closer != '}';
-    return reads(l, at, closer) ? at + 2 : NULL;
+    return reads(l, at + (sign == '-' || (sign == '+' && *closer != '}')), closer);
+}
+
+/* Where the text resumes. */
+static const char *after_closing(const struct lexer *l, const char *closing)
+{
+    return *closing == '-' ? after_space(l, closing + 3) : closing + 2 + (*closing == '+');
 }
 
 /* If opening starts a tag of just this word, where the text resumes. */
 static const char *after_bare_tag(const struct lexer *l, const char *opening, const char *word)
 {
     const char *at = after_space(l, after_opening(l, opening));
-    return opening[1] == '%' && reads(l, at, word) ? after_closing(l, after_space(l, at + strlen(word)), "%}") : NULL;
+    if (opening[1] != '%' || !reads(l, at, word))
+        return NULL;
+    at = after_space(l, at + strlen(word));
+    return closes(l, at, "%}") ? after_closing(l, at) : NULL;
 }
 
 static int lex_text(struct lexer *l, const char *opening)
@@ -124,7 +130,7 @@ static const char *after_comment(const struct lexer *l, const char *opening, str
         return NULL;
     end -= end > start && (end[-1] == '-' || end[-1] == '+');
     *content = between(start, end);
-    return after_closing(l, end, "#}");
+    return after_closing(l, end);
 }
 
 static int lex_comment(struct lexer *l)
@@ -211,7 +217,7 @@ static int lex_type(struct lexer *l)
 {
     const char *at = l->at;
     for (int depth = 0; at && at < l->end;) {
-        if (after_closing(l, at, "%}") || (depth == 0 && *at == '=')) {
+        if (closes(l, at, "%}") || (depth == 0 && *at == '=')) {
             struct bytes type = trim_right(between(l->at, at));
             l->at = at;
             return add_token(l, TOKEN_TYPE, type);
@@ -244,14 +250,14 @@ static int lex_doc(struct lexer *l, const char *closing)
 static int lex_tag(struct lexer *l)
 {
     bool prints = l->at[1] == '{';
-    const char *closer = prints ? "}}" : "%}", *after;
+    const char *closer = prints ? "}}" : "%}";
     size_t first = l->count;
     if (take(l, prints ? TOKEN_PRINT_OPEN : TOKEN_TAG_OPEN, after_opening(l, l->at)) < 0)
         return -1;
     for (int open_brackets = 0; (l->at = after_space(l, l->at)) < l->end;) {
-        if (!open_brackets && (after = after_closing(l, l->at, closer))) {
+        if (!open_brackets && closes(l, l->at, closer)) {
             const char *closing = l->at;
-            l->at = after;
+            l->at = after_closing(l, closing);
             if (add_token(l, prints ? TOKEN_PRINT_CLOSE : TOKEN_TAG_CLOSE, (struct bytes){ closing, 0 }) < 0)
                 return -1;
             return is_param(l, first) ? lex_doc(l, closing) : 0;

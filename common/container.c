@@ -28,6 +28,8 @@ static size_t key_hash(const struct value *key)
 {
     if (key->type == VALUE_STRING)
         return hash_bytes(key->string);
+    if (key->type == VALUE_FLOAT && key->real != 0) /* the two zeros are equal */
+        return hash_bytes(BYTES(key->real));
     return key->type == VALUE_INT ? hash_bytes(BYTES(key->integer)) : key->type;
 }
 

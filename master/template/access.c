@@ -112,8 +112,9 @@ static bool find_index(struct render *r, const struct value *owner, int64_t inde
     return spend_on_text(r, owner->string.length);
 }
 
-struct value *find_entry(const struct value *map, const struct value *key)
+struct value *find_entry(struct render *r, const struct value *map, const struct value *key)
 {
+    r->steps += key->tuple ? value_count(map) : 0; /* as in store */
     struct value *found = map_find(map, key);
     double real = is_number(key) ? real_of(key) : NAN;
     if (found || real != trunc(real) || fabs(real) >= 0x1p53)
@@ -138,7 +139,7 @@ struct value *get_item(struct render *r, struct value *owner, const struct value
     if (owner->type == VALUE_MAP && (!value_is_container(key) || key->tuple)) {
         if (!check_key(r, key))
             return NULL;
-        found = find_entry(owner, key);
+        found = find_entry(r, owner, key);
     } else if (is_integer(key) && !find_index(r, indexable(owner), integer_of(key), &found)) {
         return NULL;
     }

@@ -117,7 +117,7 @@ BUILTIN(map_get_or)
 {
     if (!check_key(r, args[1]))
         return NULL;
-    struct value *item = find_entry(args[0], args[1]);
+    struct value *item = find_entry(r, args[0], args[1]);
     return item ? item : args[2] ? args[2] : make_none(r);
 }
 
@@ -180,7 +180,7 @@ BUILTIN(map_setdefault)
 {
     if (!check_key(r, args[1]))
         return NULL;
-    struct value *item = map_find(args[0], args[1]);
+    struct value *item = find_entry(r, args[0], args[1]);
     if (item)
         return item;
     item = args[2] ? args[2] : make_none(r);

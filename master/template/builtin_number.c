@@ -6,10 +6,14 @@
 #include <math.h>
 #include <strings.h>
 
+enum { LONGEST_NUMBER = 4300 }; /* as Python has it for integers */
+
 /* Adds text without its blanks and underscores. False unless it is one word with each underscore inside it. */
 static bool add_bare(struct bytes text, int (*is_digit)(int), struct buf *out)
 {
     text = trim_left(trim_right(text));
+    if (text.length > LONGEST_NUMBER)
+        return false;
     for (size_t i = 0; i < text.length; i++) {
         int c = (unsigned char)text.data[i];
         bool inside = i > 0 && i + 1 < text.length && is_digit((unsigned char)text.data[i - 1]) &&

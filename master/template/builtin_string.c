@@ -18,7 +18,7 @@ BUILTIN(string_strip)
         return make_string(r, variant & RIGHT ? trim_right(text) : text);
     }
     struct bytes set = args[1]->string;
-    if (!spend(r, text.length * (set.length / 256)))
+    if (!spend(r, text.length * (1 + set.length / 256)))
         return NULL;
     for (size_t width = 0; (variant & LEFT) && text.length && is_among(char_next(text, &width), set); width = 0)
         text = slice_of(text, width, text.length);
@@ -145,7 +145,7 @@ BUILTIN(string_count)
     int64_t count = 0;
     for (size_t at = 0; (at = find_bytes(text, part, at)) != SIZE_MAX; at += part.length)
         count++;
-    return make_int(r, count);
+    return spend(r, (size_t)count) ? make_int(r, count) : NULL;
 }
 
 BUILTIN(string_has_affix)

@@ -104,7 +104,7 @@ static int contains(struct render *r, const struct value *container, const struc
     observe(r, container);
     observe(r, item);
     if (container->type == VALUE_MAP)
-        return check_key(r, item) ? find_entry(container, item) != NULL : -1;
+        return check_key(r, item) ? find_entry(r, container, item) != NULL : -1;
     if (container->type == VALUE_STRING) {
         if (!defined(r, item) || !spend_on_text(r, container->string.length))
             return -1;

@@ -133,8 +133,8 @@ bool store(struct render *r, struct value *map, const struct value *key, const s
 {
     if (!item || !check_writable(r, map) || !check_key(r, key))
         return false;
-    /* Maps index only strings and integers, and search for any other key. */
-    if (key->type != VALUE_STRING && key->type != VALUE_INT && !spend(r, value_count(map)))
+    /* Maps have no index for tuples, and search for them. */
+    if (key->tuple && !spend(r, value_count(map)))
         return false;
     map_put(map, key, item);
     return true;

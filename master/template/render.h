@@ -168,7 +168,7 @@ int truth(struct render *r, const struct value *value); /* accepts NULL */
 struct value *items_of(struct render *r, const struct value *value);
 int64_t length_of(struct render *r, const struct value *value);
 /* map_find, but with 1, 1.0 and True as one key. */
-struct value *find_entry(const struct value *map, const struct value *key);
+struct value *find_entry(struct render *r, const struct value *map, const struct value *key);
 /* Both give undefined for what is not there. */
 struct value *get_attribute(struct render *r, struct value *owner, const struct value *name);
 struct value *get_item(struct render *r, struct value *owner, const struct value *key);

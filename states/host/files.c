@@ -280,10 +280,10 @@ static int walk(const struct host *host, const struct place *directory, unsigned
     return 0;
 }
 
-int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, void *context,
-               struct error *err)
+int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, tree_visitor *leave,
+               void *context, struct error *err)
 {
-    return walk(host, directory, 1, visit, NULL, context, err);
+    return walk(host, directory, 1, visit, leave, context, err);
 }
 
 static int refuse_mount(void *context, const struct place *entry, unsigned depth, struct error *err)

@@ -42,11 +42,14 @@ int files_remove(struct host *host, const struct place *place, struct error *err
 /* Renames what is there to a place that is free, or holds no directory. */
 int files_rename(struct host *host, const struct place *from, const struct place *to, struct error *err);
 
-/* Calls visit for each entry below a directory, parents first, and follows no link. */
+/*
+ * Calls visit for each entry below a directory, and follows no link. If that returns VISIT_ENTER, leave, which may be
+ * NULL, is called once all below the entry has been seen.
+ */
 enum { VISIT_SKIP, VISIT_ENTER }; /* what visit returns, besides -1 */
 typedef int tree_visitor(void *context, const struct place *entry, unsigned depth, struct error *err);
-int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, void *context,
-               struct error *err);
+int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, tree_visitor *leave,
+               void *context, struct error *err);
 
 /* For a dry run. type is S_IFREG, S_IFDIR or S_IFLNK, and says which of content and target may be set. */
 void files_foresee_parents(struct host *host, const struct place *place, struct attributes wanted);

@@ -165,30 +165,42 @@ static int remove_stray(struct work *work, const struct place *entry, const char
     return 0;
 }
 
+/* A directory comes after its entries, so that its new owner has no say in them while they are being changed. */
+static int adjust(void *context, const struct place *entry, unsigned depth, struct error *err)
+{
+    (void)depth;
+    struct work *work = context;
+    struct attributes wanted = S_ISDIR(entry->info.st_mode) ? work->directories : work->files;
+    if (!attributes_differ(entry, wanted))
+        return 0;
+    if (!work->changing && is_listed(work)) {
+        const char *prefix = arena_printf(work->plan->arena, "%s ", below(work->place->path, entry->path));
+        plan_attributes(work->host, work->plan, prefix, entry, wanted);
+    }
+    work->differing++;
+    if (work->changing && work->dry)
+        files_foresee(work->changing, entry, entry->info.st_mode & S_IFMT, wanted, NULL, NULL);
+    else if (work->changing)
+        return files_set_attributes(work->changing, entry, wanted, err);
+    return 0;
+}
+
 static int visit(void *context, const struct place *entry, unsigned depth, struct error *err)
 {
     struct work *work = context;
     const char *path = below(work->place->path, entry->path);
     if (is_stray(work, path))
         return remove_stray(work, entry, path, err) < 0 ? -1 : VISIT_SKIP;
-    struct attributes wanted = S_ISDIR(entry->info.st_mode) ? work->directories : work->files;
-    if (attributes_differ(entry, wanted)) {
-        if (!work->changing && is_listed(work))
-            plan_attributes(work->host, work->plan, arena_printf(work->plan->arena, "%s ", path), entry, wanted);
-        work->differing++;
-        if (work->changing && work->dry)
-            files_foresee(work->changing, entry, entry->info.st_mode & S_IFMT, wanted, NULL, NULL);
-        else if (work->changing && files_set_attributes(work->changing, entry, wanted, err) < 0)
-            return -1;
-    }
-    return work->args->max_depth.set && depth > work->args->max_depth.value ? VISIT_SKIP : VISIT_ENTER;
+    if (work->args->max_depth.set && depth > work->args->max_depth.value)
+        return adjust(work, entry, depth, err) < 0 ? -1 : VISIT_SKIP;
+    return VISIT_ENTER;
 }
 
 static int walk_tree(struct work *work, struct error *err)
 {
     if (!S_ISDIR(work->place->info.st_mode) || (!work->args->clean && value_count(work->args->recurse) == 0))
         return 0;
-    return files_walk(work->host, work->place, visit, work, err);
+    return files_walk(work->host, work->place, visit, adjust, work, err);
 }
 
 static int resolve_attributes(const struct args *args, struct work *work, struct error *err)
@@ -233,7 +245,7 @@ static int plan_cleaning(struct work *work, struct plan *plan, struct error *err
     find_managed(work, plan);
     if (compile_exclusions(plan->arena, work->args, &work->regexes, err) < 0)
         return -1;
-    return work->args->exclude ? files_walk(work->host, work->place, keep_excluded, work, err) : 0;
+    return work->args->exclude ? files_walk(work->host, work->place, keep_excluded, NULL, work, err) : 0;
 }
 
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -266,7 +278,7 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
     struct work *work = plan->work;
     work->changing = host;
     if (S_ISDIR(work->place->info.st_mode))
-        return files_set_attributes(host, work->place, work->own, err) < 0 ? -1 : walk_tree(work, err);
+        return walk_tree(work, err) < 0 ? -1 : files_set_attributes(host, work->place, work->own, err);
     if ((place_exists(work->place) && files_remove(host, work->place, err) < 0) ||
         files_make_parents(host, work->place, work->own, err) < 0)
         return -1;

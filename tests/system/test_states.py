@@ -104,6 +104,27 @@ def test_directory(tmp):
     same(left, {"d/sub": 0o750, "d/sub/later": 0o600, "d/deep": 0o750, "d/deep/a.keep": 0o600})
 
 
+def test_a_tree_with_hard_links_can_be_given_away(tmp):
+    need_root()
+    states = {"d": ("file.directory", {"name": "/d", "user": "eve", "recurse": ["user"], "max_depth": 1})}
+    host = Host(tmp, states, {**ACCOUNTS, "d/sub/a": "", "d/sub/deep/b": ""})
+    os.link(host.root / "d/sub/a", host.root / "d/twin")
+    host.changes_all()
+    owners = [(host.root / name).stat().st_uid for name in ("d", "d/twin", "d/sub/deep", "d/sub/deep/b")]
+    same(owners, [4000, 4000, 4000, 0])
+
+
+def test_a_full_disk_leaves_the_old_file(tmp):
+    need_root()
+    host = Host(tmp, {"f": ("file.managed", {"name": "/f", "source": "salt://big"})}, site={"classes/big": "x" * 99999})
+    script = 'mount -t tmpfs -o size=16k tmpfs "$0" || exit 77; cd "$0"; echo old >f; "$@"; ls -A; cat f'
+    command = ["unshare", "-m", "sh", "-c", script, host.root, BIN / "reeve", *host.args]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0 and not done.stdout:
+        raise unittest.SkipTest("cannot mount a tmpfs")
+    contains(done.stdout, "No space left on device", "1 failed\nf\nold\n")
+
+
 def test_symlink_and_absent(tmp):
     host = Host(tmp, {
         "gone": ("file.absent", {"name": "/tree"}),

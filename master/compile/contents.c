@@ -146,7 +146,7 @@ static void add_lines(struct bytes text, struct buf *out)
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] != '\r' || text.data[i + 1] != '\n')
             buf_add(out, text.data[i] == '\r' ? "\n" : &text.data[i], 1);
-    if (text.length > 0 && buf_text(out)[out->length - 1] != '\n')
+    if (text.length > 0 && text.data[text.length - 1] != '\n' && text.data[text.length - 1] != '\r')
         buf_add_char(out, '\n');
 }
 
@@ -169,7 +169,7 @@ static int join_parts(const struct job *job, const struct value *parts, struct b
     }
     if (out->length == 0 && !flag(job, "allow_empty", true))
         return error_set(err, "'%s' is empty, and allow_empty is false", value_text(job->argument));
-    while (!flag(job, "contents_newline", true) && out->length > 0 && buf_text(out)[out->length - 1] == '\n')
+    while (!flag(job, "contents_newline", true) && out->data && out->length > 0 && out->data[out->length - 1] == '\n')
         buf_truncate(out, out->length - 1);
     return 0;
 }

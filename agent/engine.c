@@ -41,9 +41,8 @@ struct run {
 
 /* What its requisites make of a state. */
 struct gate {
-    enum { GATE_OPEN, GATE_NOT_NEEDED, GATE_BLOCKED } position;
-    const char *reason;
-    const struct state *blocker;
+    const struct state *blocker; /* the failure that it is skipped for, or NULL */
+    const char *excuse;          /* why it need not run, or NULL */
     bool triggered;
 };
 
@@ -139,7 +138,8 @@ static bool group_would_change(struct run *run, const struct group *group, unsig
     bool changes = depth > MAX_PREREQ_DEPTH;
     for (size_t i = 0; i < group->count && !changes; i++) {
         struct gate gate = find_gate(run, group->members[i], depth + 1);
-        changes = gate.position == GATE_OPEN && state_would_change(&run->how, group->members[i]->state, gate.triggered);
+        changes =
+            !gate.blocker && !gate.excuse && state_would_change(&run->how, group->members[i]->state, gate.triggered);
     }
     *prediction = (struct prediction){ run->epoch, changes };
     return changes;
@@ -155,20 +155,20 @@ static bool prereq_would_change(struct run *run, const struct vertex *vertex, un
 
 static struct gate find_gate(struct run *run, const struct vertex *vertex, unsigned depth)
 {
-    struct gate gate = { GATE_OPEN };
+    struct gate gate = { 0 };
     for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++) {
         /* A prediction comes before the states that wait for it. */
         if (!has_relation(vertex, rule->relation) || (depth > 0 && rule->relation == RELATION_PREREQUIRED))
             continue;
         struct tally tally = tally_relation(run, vertex, rule->relation);
         if (holds(rule->blocks, tally))
-            return (struct gate){ GATE_BLOCKED, .blocker = tally.first_failed };
+            return (struct gate){ .blocker = tally.first_failed };
         gate.triggered |= holds(rule->triggers, tally);
         if (holds(rule->excuses, tally))
-            gate = (struct gate){ GATE_NOT_NEEDED, rule->excuse };
+            gate.excuse = rule->excuse;
     }
-    if (gate.position == GATE_OPEN && has_relation(vertex, RELATION_PREREQ) && !prereq_would_change(run, vertex, depth))
-        return (struct gate){ GATE_NOT_NEEDED, "no prereq requisite would change" };
+    if (!gate.excuse && has_relation(vertex, RELATION_PREREQ) && !prereq_would_change(run, vertex, depth))
+        gate.excuse = "no prereq requisite would change";
     return gate;
 }
 
@@ -205,11 +205,11 @@ static enum status take_turn(struct run *run, const struct vertex *vertex)
     if (run->failed_hard)
         return skip(run, vertex->state, "a state with failhard failed", run->failed_hard);
     struct gate gate = find_gate(run, vertex, 0);
-    if (gate.position == GATE_BLOCKED)
+    if (gate.blocker)
         return skip(run, vertex->state, "a requisite failed", gate.blocker);
-    if (gate.position == GATE_OPEN)
+    if (!gate.excuse)
         return enforce(run, vertex->state, gate.triggered);
-    results_add_unrun(&run->results, vertex->state, STATUS_OK, gate.reason);
+    results_add_unrun(&run->results, vertex->state, STATUS_OK, gate.excuse);
     return STATUS_OK;
 }
 

@@ -122,8 +122,8 @@ static bool read_seconds(struct arena *arena, const struct value *value, void *f
 static bool add_pair(struct arena *arena, struct value *pairs, const struct value *key, const struct value *item)
 {
     bool bare = !item || item->type == VALUE_NULL;
-    const char *name = arg_text(arena, key), *text = arg_text(arena, item);
-    if (value_is(item, VALUE_BOOL))
+    const char *name = arg_text(arena, key), *text = bare ? NULL : arg_text(arena, item);
+    if (!bare && item->type == VALUE_BOOL)
         text = item->boolean ? "True" : "False";
     if (!name || (!text && !bare))
         return false;

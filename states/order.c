@@ -14,10 +14,17 @@ enum node_kind { STATE, GROUP, STATE_APPROACH, GROUP_APPROACH, NODE_KINDS };
 
 struct frame {
     enum node_kind kind;
-    const struct vertex *vertex; /* or NULL */
-    const struct group *group;   /* or NULL */
+    union {
+        const struct vertex *vertex;
+        const struct group *group;
+    };
     size_t next;
 };
+
+static bool is_group(const struct frame *frame)
+{
+    return frame->kind == GROUP || frame->kind == GROUP_APPROACH;
+}
 
 struct walk {
     struct graph *graph;
@@ -43,16 +50,17 @@ void order_by_rank(struct vertex **vertices, size_t count)
 
 static uint8_t *mark_of(const struct walk *walk, const struct frame *frame)
 {
-    return &walk->marks[frame->kind][frame->vertex ? frame->vertex->index : frame->group->index];
+    return &walk->marks[frame->kind][is_group(frame) ? frame->group->index : frame->vertex->index];
 }
 
 /* Finds the next node that frame leads to, if there is one. */
 static bool step(const struct walk *walk, struct frame *frame, struct frame *out)
 {
-    if (!frame->vertex) {
+    if (is_group(frame)) {
         if (frame->next == frame->group->count)
             return false;
-        *out = (struct frame){ frame->kind == GROUP ? STATE : STATE_APPROACH, frame->group->members[frame->next++] };
+        *out = (struct frame){ frame->kind == GROUP ? STATE : STATE_APPROACH,
+                               .vertex = frame->group->members[frame->next++] };
         return true;
     }
     while (frame->next < frame->vertex->edge_count) {
@@ -70,7 +78,7 @@ static bool step(const struct walk *walk, struct frame *frame, struct frame *out
 /* On a cycle it returns false, with the node that closed it on top of the stack. */
 static bool place(struct walk *walk, const struct vertex *start)
 {
-    struct frame next = { STATE, start };
+    struct frame next = { STATE, .vertex = start };
     for (bool found = true; found || walk->depth > 0;) {
         if (!found) {
             const struct frame *done = &walk->stack[--walk->depth];
@@ -108,7 +116,7 @@ static int report_cycle(const struct walk *walk, struct error *err)
     const struct state *first = NULL;
     AUTO_BUF struct buf path = { 0 };
     for (size_t shown = 0; frame < top; frame++) {
-        if (!frame->vertex)
+        if (is_group(frame))
             continue;
         const struct state *state = frame->vertex->state;
         first = first ? first : state;

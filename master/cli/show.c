@@ -62,12 +62,14 @@ static void add_text(struct page *page, struct bytes text, enum colour colour)
 
 static void add_value(struct page *page, const struct value *value, enum colour colour)
 {
-    AUTO_BUF struct buf json = { 0 };
+    AUTO_BUF struct buf text = { 0 };
     if (!value || value->type == VALUE_NULL)
-        buf_add_text(&json, "(none)");
-    else if (value->type != VALUE_STRING || value->string.length == 0)
-        json_write(value, false, &json);
-    add_text(page, json.length ? buf_bytes(&json) : value->string, colour);
+        buf_add_text(&text, "(none)");
+    else if (value->type == VALUE_STRING && value->string.length > 0)
+        buf_add(&text, value->string.data, value->string.length);
+    else
+        json_write(value, false, &text);
+    add_text(page, buf_bytes(&text), colour);
 }
 
 static void start_line(struct page *page, int indent)
@@ -87,7 +89,7 @@ static void add_lines(struct page *page, struct bytes text, int indent, bool dif
 static void add_change(struct page *page, const struct value *key, const struct value *change, int indent)
 {
     bool text = value_is(change, VALUE_STRING);
-    if (text && value_text(key) && streq(value_text(key), "diff")) {
+    if (text && key->type == VALUE_STRING && bytes_equal(key->string, bytes_of("diff"))) {
         add_lines(page, change->string, indent, true);
         return;
     }

@@ -184,6 +184,19 @@ def test_commands_are_chrooted(tmp):
     same((host.root / "ran").read_text(), "b\n")
 
 
+def test_command_options(tmp):
+    os.mkfifo(tmp / "pipe")
+    host = Host(tmp, {
+        "bg": ("cmd.run", {"name": "echo 'it'\\''s' >pipe", "cwd": str(tmp), "bg": True}),
+        "read": ("cmd.run", {"name": "cat pipe; exit 3", "cwd": str(tmp), "success_retcodes": [3], "timeout": 60}),
+        "quiet": ("cmd.run", {"name": "echo $PATH", "output_loglevel": "quiet"}),
+        "overruled": ("cmd.run", {"name": True, "check_cmd": ["true", "false"]}),
+    })
+    states = reeve_json("apply", "t", "--site", host.site, "--node", "n1", status=1)["states"]
+    same([state["status"] for state in states], ["changed", "changed", "changed", "failed"])
+    same([state["changes"].get("stdout") for state in states], [None, "it's", None, None])
+
+
 def test_what_cannot_be_confined_fails(tmp):
     host = Host(tmp, {
         "cmd": ("cmd.run", {"name": f"touch {tmp}/escaped"}),

@@ -291,7 +291,8 @@ int files_check(struct files *files, struct error *err)
     for (size_t i = 0; i < own.count; i++) {
         const struct tree_file *file = &own.files[i];
         const struct template *template;
-        if (ends_with(file->path, ".sls") && check_class(files, file, err) < 0)
+        /* A class for a renderer that Reeve lacks is not broken. It fails the nodes that use it. */
+        if (ends_with(file->path, ".sls") && check_class(files, file, err) < 0 && err->kind == ERROR_SYNTAX)
             return -1;
         bool jinja = ends_with(file->path, ".jinja") || ends_with(file->path, ".j2");
         if (jinja && files_template(files, file, &template, err) < 0)

@@ -41,6 +41,11 @@ def cases():
         yield f"bad-edit/{name}", lambda tmp, edit=edit: bad_edit_leaves_the_last_good_revision(tmp, *edit)
 
 
+def test_an_unused_python_class_refuses_nothing(tmp):
+    with Cluster(tmp, {"classes/legacy.sls": "#!py\ndef run():\n    return {}\n"}) as cluster:
+        cluster.agent("node1").once()
+
+
 def test_a_master_with_no_good_revision_does_not_start(tmp):
     site = write_files(tmp / "site", {"data/common.yaml": "a: 1\n b: 2\n"})
     done = run("reeve-master", "--site", site, "--state-dir", tmp / "state", "--listen", "127.0.0.1:0", status=2)

@@ -11,12 +11,12 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define KILL_PATIENCE SECONDS(5) /* a process that is stuck in the kernel is then left behind */
 #define KILL_SWEEPS 3
+#define LONGEST_NAP 50 /* milliseconds between two looks at a silent program */
 #define READ_SIZE KIB(64)
 #define DRAIN_READS 16 /* enough for the largest pipe */
 
@@ -187,22 +187,32 @@ static bool capture_more(struct capture *capture, struct pollfd *pipe, size_t li
     return true;
 }
 
-static void collect(struct arena *arena, const struct process *process, pid_t pid, int pidfd,
-                    const struct channels *channels, struct process_result *out)
+/* It is not reaped yet, so that its number, which is its session's too, stays taken. */
+static bool has_ended(pid_t pid)
+{
+    siginfo_t info = { 0 };
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+}
+
+/*
+ * The end of the output is not the program's: it may close the pipes early, or leave them to a daemon. So its end is
+ * looked for between short naps. A pidfd would need Linux 5.3, and SIGCHLD belongs to the whole process.
+ */
+static void collect(struct arena *arena, const struct process *process, pid_t pid, const struct channels *channels,
+                    struct process_result *out)
 {
     size_t limit = process->output_limit ? process->output_limit : PROCESS_OUTPUT_LIMIT;
-    struct pollfd watched[] = { { channels->ours[OUTPUT], POLLIN },
-                                { channels->ours[ERRORS], POLLIN },
-                                { pidfd, POLLIN } };
-    struct capture captures[2] = { 0 };
+    struct pollfd watched[] = { { channels->ours[OUTPUT], POLLIN }, { channels->ours[ERRORS], POLLIN } };
+    struct capture captures[COUNT(watched)] = { 0 };
     int64_t now = clock_steady(), deadline = now + MIN(process->timeout, NEVER - now);
-    for (; !watched[2].revents && !(out->timed_out && now >= deadline); now = clock_steady()) {
+    for (int nap = 1; !has_ended(pid) && !(out->timed_out && now >= deadline); now = clock_steady()) {
         if (now >= deadline) {
             kill_session(pid);
             out->timed_out = true;
             deadline = now + KILL_PATIENCE;
         }
-        poll(watched, COUNT(watched), (int)MIN(deadline - now, HOURS(1)));
+        bool stirred = poll(watched, COUNT(watched), nap) > 0;
+        nap = stirred ? 1 : MIN(2 * nap, LONGEST_NAP);
         for (size_t i = 0; i < COUNT(captures); i++)
             capture_more(&captures[i], &watched[i], limit);
     }
@@ -235,15 +245,8 @@ int process_run(struct arena *arena, const struct process *process, struct proce
     }
     close_all(channels.theirs);
 
-    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (pidfd < 0) {
-        error_errno(err, errno, "watching %s", process->argv[0]);
-        kill_session(pid);
-        waitpid(pid, NULL, 0);
-        return -1;
-    }
     struct process_result result = { 0 };
-    collect(arena, process, pid, pidfd, &channels, &result);
+    collect(arena, process, pid, &channels, &result);
     int status = SIGKILL;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, result.timed_out ? WNOHANG : 0)) < 0)
         return error_errno(err, errno, "waiting for %s", process->argv[0]);

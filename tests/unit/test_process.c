@@ -3,6 +3,7 @@
 #include "tests/unit/check.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 static struct process_result run(struct arena *arena, struct process process)
@@ -46,6 +47,15 @@ TEST(the_deadline_ends_children_in_other_groups)
     const char *script = "timeout 500 flock \"$0\" sleep 500 & wait"; /* timeout makes a process group */
     CHECK(run(arena, (struct process){ ARGV("sh", "-c", script, lock), .timeout = 500 }).timed_out);
     CHECK_INT(run(arena, (struct process){ ARGV("flock", lock, "true") }).status, 0);
+}
+
+TEST(the_end_of_the_output_is_not_the_end_of_the_program)
+{
+    CHECK_INT(run(arena, (struct process){ ARGV("sh", "-c", "exec >&- 2>&-; sleep 0.1; exit 4") }).status, 4);
+    struct process_result result = run(arena, (struct process){ ARGV("sh", "-c", "sleep 500 & echo $!") });
+    CHECK(!result.timed_out);
+    pid_t daemon = (pid_t)strtol(result.out.data, NULL, 10);
+    CHECK(daemon > 1 && kill(daemon, SIGKILL) == 0);
 }
 
 TEST(a_program_that_cannot_start_is_an_error)

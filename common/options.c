@@ -108,6 +108,12 @@ static int parse_option(struct parser *parser, char ***argv, struct error *err)
     const char *text = *equals ? equals + 1 : option->spec->kind == OPTION_FLAG ? "true" : *++*argv;
     if (!text)
         return error_set(err, "--%s needs a value: %s", name, option->spec->placeholder);
+    if (option->spec->kind == OPTION_PAIR) {
+        const char *second = *++*argv;
+        if (!second || starts_with(text, "--") || starts_with(second, "--"))
+            return error_set(err, "--%s needs two values: %s", name, option->spec->placeholder);
+        ((const char **)option->field)[1] = second;
+    }
     option->given = true;
     return assign(parser, option, text, err) < 0 ? error_wrap(err, "--%s", name) : 0;
 }

@@ -11,6 +11,7 @@ enum option_kind {
     OPTION_FLAG,     /* bool */
     OPTION_TEXT,     /* const char * */
     OPTION_TEXTS,    /* struct value *: a list of strings, one for each use; NULL if there is none */
+    OPTION_PAIR,     /* const char *[2], from the next two words; not for a configuration file */
     OPTION_COUNT,    /* int64_t, 1 or more */
     OPTION_DURATION, /* int64_t, in milliseconds, above 0 */
     OPTION_GROUP,    /* the table in .group, whose offsets count from .offset */

@@ -4,9 +4,12 @@
 #include "master/data/config.h"
 #include "master/data/merge.h"
 #include "master/data/node.h"
+#include "master/data/target.h"
 
 struct entry {
     struct hostrange hosts;
+    const struct target *target; /* instead of hosts */
+    struct pos pos;
     const struct value *tags, *facts;
     const char *environment;
 };
@@ -16,7 +19,7 @@ struct inventory {
     struct entry *entries;
     size_t count;
     struct value *by_name; /* each name, with the list of the numbers of the entries that spell it out */
-    size_t *globbed;       /* the numbers of the entries that have globs */
+    size_t *globbed;       /* the numbers of the entries that have globs or a target */
     size_t globbed_count;
     size_t mentions; /* of names, in all entries together */
 };
@@ -46,10 +49,23 @@ static int read_tags(struct arena *arena, const struct value *given, const struc
     return 0;
 }
 
-static int read_hosts(struct arena *arena, const struct value *key, struct hostrange *out, struct error *err)
+static int read_target(struct arena *arena, const struct value *key, struct entry *entry, struct error *err)
 {
+    if (target_parse(arena, value_text(key), true, &entry->target, err) < 0)
+        return error_locate(err, key->pos);
+    if (!target_reads_only_names(entry->target))
+        return error_at(err, key->pos, "the inventory picks nodes by name, so it cannot use T@, C@ or G@");
+    return 0;
+}
+
+static int read_hosts(struct arena *arena, const struct value *key, struct entry *entry, struct error *err)
+{
+    struct hostrange *out = &entry->hosts;
+    entry->pos = key->pos;
     if (config_check_text(key, "a node's name", err) < 0)
         return -1;
+    if (strpbrk(value_text(key), " (@"))
+        return read_target(arena, key, entry, err);
     if (hostrange_parse(arena, value_text(key), out, err) < 0) {
         error_wrap(err, "'%.200s', at character %u", value_text(key), err->column);
         return error_locate(err, key->pos);
@@ -65,7 +81,7 @@ static int read_entry(struct arena *arena, const struct value *key, const struct
 {
     static const char *const keys[] = { "tags", "facts", "environment", NULL };
     const struct value *facts = map_get(settings, "facts");
-    if (read_hosts(arena, key, &entry->hosts, err) < 0 || config_check_map(settings, "a node's entry", keys, err) < 0 ||
+    if (read_hosts(arena, key, entry, err) < 0 || config_check_map(settings, "a node's entry", keys, err) < 0 ||
         config_check_map(facts, "facts", NULL, err) < 0 ||
         check_name(map_get(settings, "environment"), "an environment", err) < 0)
         return -1;
@@ -79,7 +95,7 @@ static void index_entry(struct arena *arena, struct inventory *inventory, size_t
     const struct hostrange *hosts = &inventory->entries[number].hosts;
     const struct value *as_value = value_int(arena, (int64_t)number);
     inventory->mentions += value_count(hosts->names) + value_count(hosts->globs);
-    if (value_count(hosts->globs) > 0)
+    if (value_count(hosts->globs) > 0 || inventory->entries[number].target)
         PUSH(arena, inventory->globbed, inventory->globbed_count, number);
     FOR_EACH_ITEM(name, hosts->names) {
         if (!map_find(inventory->by_name, name))
@@ -120,7 +136,8 @@ static int compare_numbers(const void *a, const void *b)
 }
 
 /* The numbers of the entries that match, in order. */
-static size_t *matching_entries(struct arena *arena, const struct inventory *inventory, const char *name, size_t *count)
+static size_t *matching_entries(struct arena *arena, const struct inventory *inventory, const char *name, size_t *count,
+                                const struct error **problem)
 {
     size_t *numbers = NULL;
     *count = 0;
@@ -128,8 +145,15 @@ static size_t *matching_entries(struct arena *arena, const struct inventory *inv
     FOR_EACH_ITEM(number, named)
         PUSH(arena, numbers, *count, (size_t)number->integer);
     for (size_t i = 0; i < inventory->globbed_count; i++) {
-        const struct hostrange *hosts = &inventory->entries[inventory->globbed[i]].hosts;
-        if (!map_get(hosts->names, name) && hostrange_has(hosts, name))
+        const struct entry *entry = &inventory->entries[inventory->globbed[i]];
+        struct error err;
+        int matches = entry->target ? target_matches(entry->target, &(struct candidate){ name }, &err)
+                                    : !map_get(entry->hosts.names, name) && hostrange_has(&entry->hosts, name);
+        if (matches < 0) {
+            error_place(&err, entry->pos);
+            *problem = memcpy(NEW(arena, struct error), &err, sizeof err);
+        }
+        if (matches > 0)
             PUSH(arena, numbers, *count, inventory->globbed[i]);
     }
     if (numbers)
@@ -142,7 +166,8 @@ struct listing inventory_listing(struct arena *arena, const struct inventory *in
     struct value *tags = value_list(arena);
     const struct value *facts = NULL;
     const char *environment = inventory->environment;
-    size_t count, *numbers = matching_entries(arena, inventory, name, &count);
+    const struct error *problem = NULL;
+    size_t count, *numbers = matching_entries(arena, inventory, name, &count, &problem);
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = &inventory->entries[numbers[i]];
         FOR_EACH_ITEM(tag, entry->tags)
@@ -151,7 +176,7 @@ struct listing inventory_listing(struct arena *arena, const struct inventory *in
         environment = entry->environment ? entry->environment : environment;
     }
     return (struct listing){ value_freeze(tags), value_freeze(facts ? (struct value *)facts : value_map(arena)),
-                             environment };
+                             environment, problem };
 }
 
 const struct value *inventory_names(const struct inventory *inventory)

@@ -9,7 +9,8 @@ struct inventory;
 /* What the entries that match one node say. Tags come in file order; otherwise a later entry wins. All frozen. */
 struct listing {
     const struct value *tags, *facts;
-    const char *environment; /* or NULL */
+    const char *environment;     /* or NULL */
+    const struct error *problem; /* why it is not known whether an entry matches, or NULL */
 };
 
 int inventory_read(struct arena *arena, const struct tree *tree, const struct inventory **out, struct error *err);

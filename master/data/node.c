@@ -124,6 +124,10 @@ int node_resolve(struct arena *arena, const struct site *site, const struct node
     if (!node_name_valid(input->name))
         return error_set(err, "'%s' cannot be a node's name: " NODE_NAME_RULE, input->name);
     struct listing listing = inventory_listing(arena, site->inventory, input->name);
+    if (listing.problem) {
+        *err = *listing.problem;
+        return -1;
+    }
     struct node *node = NEW(arena, struct node);
     node->site = site;
     node->name = arena_strdup(arena, input->name);

@@ -179,6 +179,14 @@ int target_parse(struct arena *arena, const char *text, bool quote, const struct
     return quote ? error_note(err, "    %.*s\n    %*s^", QUOTED_BYTES, parser.fault - before, before, "") : -1;
 }
 
+bool target_reads_only_names(const struct target *target)
+{
+    for (size_t i = 0; i < target->count; i++)
+        if (!target_reads_only_names(target->operands[i]))
+            return false;
+    return target->kind != TAG && target->kind != CLASS && target->kind != FACT;
+}
+
 /* A list matches if an item does. */
 static bool value_matches(const struct value *value, const char *glob)
 {

@@ -18,5 +18,8 @@ struct candidate {
 /* An error gives the number of the character at fault. With quote it also shows the text, with a mark there. */
 int target_parse(struct arena *arena, const char *text, bool quote, const struct target **out, struct error *err);
 
+/* Whether it has no T@, C@ or G@. */
+bool target_reads_only_names(const struct target *target);
+
 /* 1 or 0; -1 if a regular expression takes too long. */
 int target_matches(const struct target *target, const struct candidate *candidate, struct error *err);

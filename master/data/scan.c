@@ -243,13 +243,22 @@ static int take_configuration(struct scan *scan, struct error *err)
     return 0;
 }
 
-static int take_library(struct scan *scan, struct error *err)
+int scan_installed_path(struct arena *arena, const char *name, const char **out, struct error *err)
 {
     char program[PATH_MAX] = { 0 };
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return error_errno(err, errno, "finding the class library through /proc/self/exe");
+        return error_errno(err, errno, "finding the installed files through /proc/self/exe");
     *strrchr(program, '/') = '\0';
-    return take_classes(scan, arena_printf(scan->scratch, "%s/../share/reeve/classes", program), TREE_LIBRARY, err);
+    *out = arena_printf(arena, "%s/../share/reeve/%s", program, name);
+    return 0;
+}
+
+static int take_library(struct scan *scan, struct error *err)
+{
+    const char *place;
+    if (scan_installed_path(scan->scratch, "classes", &place, err) < 0)
+        return -1;
+    return take_classes(scan, place, TREE_LIBRARY, err);
 }
 
 static int take_all(struct scan *scan, struct error *err)
@@ -270,17 +279,31 @@ static int take_all(struct scan *scan, struct error *err)
     return take_library(scan, err) < 0 ? -1 : 0;
 }
 
+static int finish(struct scan *scan, int result, struct tree *out)
+{
+    table_free(&scan->taken);
+    if (result < 0)
+        return -1;
+    tree_finish(&scan->tree);
+    *out = scan->tree;
+    return 0;
+}
+
 int scan_site(struct arena *arena, const char *dir, struct tree *out, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     struct scan scan = { arena, scratch, dir };
-    int result = take_all(&scan, err);
-    table_free(&scan.taken);
-    if (result < 0)
+    return finish(&scan, take_all(&scan, err), out);
+}
+
+int scan_directory(struct arena *arena, const char *dir, const char *prefix, struct tree *out, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct scan scan = { arena, scratch, dir };
+    struct visit top = { .place = dir, .path = prefix };
+    if (look(&top, err) < 0)
         return -1;
-    tree_finish(&scan.tree);
-    *out = scan.tree;
-    return 0;
+    return finish(&scan, walk_directory(&scan, &(struct walk){ 0 }, &top, err), out);
 }
 
 struct digest scan_stamp(const char *dir)

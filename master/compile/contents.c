@@ -2,9 +2,9 @@
 
 #include "common/suggest.h"
 #include "common/utf8.h"
-#include "master/compile/merge.h"
-#include "master/compile/salt.h"
 #include "master/compile/sls.h"
+#include "master/compile/world.h"
+#include "master/template/salt_merge.h"
 #include "states/validate.h"
 
 #define SALT_URL "salt://"

@@ -5,6 +5,7 @@
 #include "common/utf8.h"
 #include "common/yaml.h"
 #include "master/data/classify.h"
+#include "master/data/sls_root.h"
 #include "proto/catalog.h"
 
 #include <pthread.h>
@@ -122,19 +123,6 @@ static const struct value *sorted_set(struct arena *arena, const char **texts, s
     return value_freeze(list);
 }
 
-/* NULL unless path is that of a class. A dot in it would be taken for a slash, so such a file has no name. */
-static const char *class_of_path(struct arena *arena, const char *path)
-{
-    if (!ends_with(path, ".sls"))
-        return NULL;
-    char *name = arena_copy(arena, path, strlen(path) - strlen(ends_with(path, "/init.sls") ? "/init.sls" : ".sls"));
-    if (strchr(name, '.'))
-        return NULL;
-    for (char *slash = name; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    return name;
-}
-
 static void list_files(struct files *files)
 {
     LOCK_UNTIL_RETURN(files);
@@ -146,7 +134,7 @@ static void list_files(struct files *files)
     FOR_EACH_ITEM(root, site_class_roots(files->site)) {
         struct tree below = tree_below(site_tree(files->site), value_text(root));
         for (size_t i = 0; i < below.count; i++) {
-            const char *path = below.files[i].path + root->string.length, *name = class_of_path(scratch, path);
+            const char *path = below.files[i].path + root->string.length, *name = sls_name_of_path(scratch, path);
             PUSH(scratch, paths, path_count, path);
             if (name)
                 PUSH(scratch, classes, class_count, name);
@@ -211,26 +199,6 @@ const char *files_no_such_class(struct files *files, struct arena *arena, const 
     return arena_printf(arena, "there is no class '%s'%s", near.word, suggest_hint(&near));
 }
 
-int class_uses_jinja(const struct tree_file *file, bool *out, struct error *err)
-{
-    struct bytes text = utf8_skip_bom(file->content);
-    /* As in Salt, "#!/" starts no list of renderers. */
-    if (!starts_with(text.data, "#!") || starts_with(text.data, "#!/")) {
-        *out = true;
-        return 0;
-    }
-    AUTO_BUF struct buf line = { 0 };
-    for (const char *c = text.data + 2; *c && *c != '\n'; c++)
-        if (!strchr(" \t\r", *c))
-            buf_add_char(&line, *c);
-    *out = starts_with(buf_text(&line), "jinja|");
-    const char *reader = buf_text(&line) + (*out ? strlen("jinja|") : 0);
-    if (!streq(reader, "yaml"))
-        return error_at(err, ((struct pos){ file->path, 1, 3 }),
-                        "these renderers are not supported; a class is 'jinja|yaml' or 'yaml'");
-    return 0;
-}
-
 static struct bytes line_of(struct bytes text, uint32_t number)
 {
     const char *start = text.data, *end = text.data + text.length;
@@ -276,7 +244,7 @@ static int check_class(struct files *files, const struct tree_file *file, struct
 {
     bool jinja;
     const struct template *template;
-    if (class_uses_jinja(file, &jinja, err) < 0 || (jinja && files_template(files, file, &template, err) < 0))
+    if (sls_uses_jinja(file, &jinja, err) < 0 || (jinja && files_template(files, file, &template, err) < 0))
         return -1;
     if (jinja && !template_is_plain(template))
         return 0;

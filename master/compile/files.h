@@ -33,9 +33,6 @@ bool files_find_class(struct files *files, struct arena *arena, const char *name
 /* "there is no class 'x'; did you mean 'y'?", for the name as it was written. */
 const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name);
 
-/* Reads the #! line of a class, which says whether it goes through Jinja before it is read as YAML. */
-int class_uses_jinja(const struct tree_file *file, bool *out, struct error *err);
-
 /* Puts the line that err points at, with a caret, below its message, if the line is in source, the text of file. */
 void quote_line(const char *file, struct bytes source, struct error *err);
 /* The same for any file under salt://. Data files are never quoted, as they may hold secrets. */

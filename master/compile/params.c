@@ -1,15 +1,15 @@
 #include "master/compile/params.h"
 
 #include "common/suggest.h"
-#include "master/compile/merge.h"
 #include "master/compile/types.h"
+#include "master/template/salt_merge.h"
 
 enum { MAX_PARAM_DEPTH = 16 };
 
 static const char *data_key(const struct world *world, const struct template_param *param)
 {
     AUTO_BUF struct buf key = { 0 };
-    for (const char *c = world->class_name; *c; c++)
+    for (const char *c = world->salt.sls; *c; c++)
         *c == '.' || *c == '/' ? buf_add_text(&key, "::") : buf_add_char(&key, *c);
     return arena_printf(world->arena, "%s::%s", buf_text(&key), param->name);
 }
@@ -102,7 +102,7 @@ static int find_param(struct world *world, const char *name, struct error *err)
         }
         suggest_offer(&near, params[i].name);
     }
-    return error_set(err, "class %s has no parameter '%s'%s", world->class_name, name, suggest_hint(&near));
+    return error_set(err, "class %s has no parameter '%s'%s", world->salt.sls, name, suggest_hint(&near));
 }
 
 /* Runs the other class only as far as its default needs, and not at all if the data has the value. */
@@ -137,8 +137,8 @@ HOST_FUNCTION(call_param)
         return error_set(err, "%s", files_no_such_class(files, arena, class_name));
 
     struct world *world = world_new(caller->recorder);
-    world->path = class.path;
-    world->class_name = class.name;
+    world->salt.path = class.path;
+    world->salt.sls = class.name;
     world->bound = value_map(arena);
     world->depth = caller->depth + 1;
     if (files_template(files, class.file, &world->template, err) < 0 || find_param(world, last + 1, err) < 0)

@@ -2,6 +2,7 @@
 
 #include "common/yaml.h"
 #include "master/compile/world.h"
+#include "master/data/sls_root.h"
 
 bool is_requisite(const char *argument)
 {
@@ -257,7 +258,7 @@ static int make_sls(void *context, struct draft *draft, struct error *err)
 
     bool jinja;
     struct value *document;
-    if (class_uses_jinja(file, &jinja, err) < 0)
+    if (sls_uses_jinja(file, &jinja, err) < 0)
         return -1;
     if ((jinja ? render_document(job, draft, sls, &document, err)
                : yaml_read(draft->arena, file->content, file->path, YAML_SALT, &document, err)) < 0)

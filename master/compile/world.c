@@ -1,15 +1,7 @@
 #include "master/compile/world.h"
 
 #include "master/compile/params.h"
-#include "master/compile/salt.h"
-
-struct world *world_new(struct recorder *recorder)
-{
-    struct world *world = NEW(recorder->arena, struct world);
-    world->recorder = recorder;
-    world->arena = recorder->arena;
-    return world;
-}
+#include "master/template/salt_merge.h"
 
 int world_finish(const struct world *world, int status, struct error *err)
 {
@@ -17,13 +9,6 @@ int world_finish(const struct world *world, int status, struct error *err)
         return status;
     *err = *world->failure;
     return -1;
-}
-
-int expect_text(const struct value *value, const char *name, struct error *err)
-{
-    if (value->type != VALUE_STRING)
-        return error_set(err, "the %s must be a string, not %s", name, value_type_name(value->type));
-    return 0;
 }
 
 static struct value *ask_lazily(struct world *world, struct query query)
@@ -49,9 +34,15 @@ static const struct value *list_pillar(void *world)
     return ask_lazily(world, (struct query){ QUERY_PILLAR_KEYS });
 }
 
-struct value *world_pillar(struct world *world)
+static struct world *world_of(struct salt_host *host)
+{
+    return CONTAINER_OF(host, struct world, salt);
+}
+
+static struct value *pillar(struct salt_host *host)
 {
     static const struct lazy_source source = { fetch_pillar, list_pillar };
+    struct world *world = world_of(host);
     if (!world->pillar) {
         world->pillar = value_lazy(world->arena, VALUE_MAP, &source, world);
         world->pillar->secret = true; /* it may hold one; each item answers for itself once it is fetched */
@@ -59,8 +50,9 @@ struct value *world_pillar(struct world *world)
     return world->pillar;
 }
 
-struct value *world_grains(struct world *world)
+static struct value *grains(struct salt_host *host)
 {
+    struct world *world = world_of(host);
     if (!world->grains)
         world->grains = ask_lazily(world, (struct query){ QUERY_GRAINS });
     return world->grains;
@@ -76,46 +68,42 @@ static struct value *trusted(struct world *world)
     return ask_lazily(world, (struct query){ QUERY_TRUSTED });
 }
 
-static struct value *saltenv(struct world *world)
+static struct value *node_name(struct salt_host *host)
 {
-    return value_string(world->arena, "base");
+    return map_get(trusted(world_of(host)), "certname");
 }
 
-static struct value *sls(struct world *world)
+static const struct value *list_files(struct salt_host *host)
 {
-    return world->class_name ? value_string(world->arena, world->class_name) : NULL;
+    return files_paths(world_of(host)->recorder->subject->files);
 }
 
-static struct value *tplfile(struct world *world)
+static const struct value *list_classes(struct salt_host *host)
 {
-    return *world->path ? value_string(world->arena, world->path) : NULL;
+    return files_classes(world_of(host)->recorder->subject->files);
 }
 
-/* The options of a Salt minion that mean something here. Formulas read __cli to learn what config.get can do. */
-static struct value *fetch_option(void *self, const struct value *key)
+static bool has_file(struct salt_host *host, const char *path)
 {
-    struct world *world = self;
-    const char *name = value_text(key) ? value_text(key) : "";
-    if (streq(name, "id"))
-        return map_get(trusted(world), "certname");
-    if (streq(name, "__cli"))
-        return value_string(world->arena, "salt-minion");
-    return streq(name, "saltenv") ? saltenv(world) : NULL;
+    return site_class_file(files_site(world_of(host)->recorder->subject->files), path);
 }
 
-static const struct value *list_options(void *self)
+struct world *world_new(struct recorder *recorder)
 {
-    static const char *const names[] = { "id", "saltenv", "__cli" };
-    struct value *map = value_map(((struct world *)self)->arena);
-    for (size_t i = 0; i < COUNT(names); i++)
-        map_set_text(map, names[i], NULL);
-    return map;
+    struct world *world = NEW(recorder->arena, struct world);
+    world->recorder = recorder;
+    world->arena = recorder->arena;
+    world->salt =
+        (struct salt_host){ world->arena, "", NULL, grains, pillar, node_name, list_files, list_classes, has_file };
+    return world;
 }
 
-struct value *world_opts(struct world *world)
+int fetch_path(struct recorder *recorder, bool of_grains, const struct value *key, const char *delimiter,
+               struct value **out, struct error *err)
 {
-    static const struct lazy_source source = { fetch_option, list_options };
-    return value_lazy(world->arena, VALUE_MAP, &source, world);
+    struct world *world = world_new(recorder);
+    *out = traverse(world->arena, (of_grains ? grains : pillar)(&world->salt), value_text(key), delimiter);
+    return world_finish(world, 0, err);
 }
 
 static HOST_FUNCTION(call_lookup)
@@ -163,39 +151,7 @@ static const struct template_function functions[] = {
 static const struct {
     const char *name;
     struct value *(*make)(struct world *world);
-} variables[] = {
-    { "salt", salt_object }, { "pillar", world_pillar }, { "grains", world_grains }, { "facts", facts },
-    { "trusted", trusted },  { "opts", world_opts },     { "saltenv", saltenv },     { "sls", sls },
-    { "tplfile", tplfile },  { "tplpath", tplfile },
-};
-
-/* The template's directory under salt://, in Salt's spellings. */
-static const struct {
-    const char *name;
-    char separator;
-    const char *at_top;
-} directories[] = {
-    { "slspath", '/', "" },      { "sls_path", '_', "" }, { "slsdotpath", '.', "" },
-    { "slscolonpath", ':', "" }, { "tpldir", '/', "." },  { "tpldot", '.', "" },
-};
-
-static struct value *place_variable(const struct world *world, const char *name)
-{
-    if (!*world->path)
-        return NULL;
-    for (size_t i = 0; i < COUNT(directories); i++) {
-        if (!streq(name, directories[i].name))
-            continue;
-        const char *last = strrchr(world->path, '/');
-        if (!last)
-            return value_string(world->arena, directories[i].at_top);
-        char *directory = arena_copy(world->arena, world->path, (size_t)(last - world->path));
-        for (char *slash = directory; (slash = strchr(slash, '/')); slash++)
-            *slash = directories[i].separator;
-        return value_string(world->arena, directory);
-    }
-    return NULL;
-}
+} variables[] = { { "facts", facts }, { "trusted", trusted } };
 
 static struct value *standard_variable(struct world *world, const char *name)
 {
@@ -205,7 +161,7 @@ static struct value *standard_variable(struct world *world, const char *name)
     for (size_t i = 0; i < COUNT(functions); i++)
         if (streq(name, functions[i].name))
             return template_function(world->arena, &functions[i], world);
-    return place_variable(world, name);
+    return salt_variable(&world->salt, name);
 }
 
 static struct value *params_of(struct world *world)
@@ -238,8 +194,7 @@ static const struct value *list_variables(void *self)
         map_set_text(names, variables[i].name, NULL);
     for (size_t i = 0; i < COUNT(functions); i++)
         map_set_text(names, functions[i].name, NULL);
-    for (size_t i = 0; i < COUNT(directories); i++)
-        map_set_text(names, directories[i].name, NULL);
+    salt_name_variables(names);
     return names;
 }
 
@@ -257,7 +212,7 @@ int world_render(struct world *world, const struct template *template, struct te
     const struct template_host host = { world, load, param_value, param_bound };
     struct value *names = value_lazy(world->arena, VALUE_MAP, &source, world);
     world->template = template;
-    return world_finish(world, template_render(world->arena, template, world->path, &host, names, out, err), err);
+    return world_finish(world, template_render(world->arena, template, world->salt.path, &host, names, out, err), err);
 }
 
 int render_class(struct recorder *recorder, const struct class_file *class, struct text *out, struct value **params,
@@ -267,8 +222,8 @@ int render_class(struct recorder *recorder, const struct class_file *class, stru
     if (files_template(recorder->subject->files, class->file, &template, err) < 0)
         return -1;
     struct world *world = world_new(recorder);
-    world->path = class->path;
-    world->class_name = class->name;
+    world->salt.path = class->path;
+    world->salt.sls = class->name;
     *params = world->bound = value_map(world->arena);
     return world_render(world, template, out, err);
 }
@@ -281,8 +236,8 @@ int render_file(struct recorder *recorder, const struct template *template, cons
     struct trace *unused = NEW_ARRAY(world->arena, struct trace, 2);
     world->context = view_open(world->arena, file->context, &unused[0]);
     world->arguments = view_open(world->arena, file->arguments, &unused[1]);
-    world->path = file->path;
-    world->class_name = file->class_name;
+    world->salt.path = file->path;
+    world->salt.sls = file->class_name;
     world->sees_params = file->class_name != NULL;
     return world_render(world, template, out, err);
 }

@@ -4,6 +4,7 @@
 
 #include "master/compile/files.h"
 #include "master/compile/reads.h"
+#include "master/template/salt.h"
 
 /* Results live in the recorder's arena. params is a map of the class's parameters as they were bound. */
 int render_class(struct recorder *recorder, const struct class_file *class, struct text *out, struct value **params,
@@ -22,7 +23,7 @@ int render_file(struct recorder *recorder, const struct template *template, cons
 struct world {
     struct recorder *recorder;
     struct arena *arena;
-    const char *path, *class_name;
+    struct salt_host salt; /* with the template's path and class */
     struct value *context, *arguments;
     bool sees_params;
     struct value *class_params, *pillar, *grains; /* made when first used */
@@ -44,15 +45,6 @@ int world_finish(const struct world *world, int status, struct error *err);
 /* The world must have a path. */
 int world_render(struct world *world, const struct template *template, struct text *out, struct error *err);
 
-struct value *world_pillar(struct world *world);
-struct value *world_grains(struct world *world);
-struct value *world_opts(struct world *world);
-
-/* Fails unless the argument called name is a string. */
-int expect_text(const struct value *value, const char *name, struct error *err);
-
-#define PARAMETERS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define HOST_FUNCTION(name)                                                                                            \
-    int name(__attribute__((unused)) void *self, __attribute__((unused)) struct arena *arena,                          \
-             __attribute__((unused)) struct value **args, struct value **out,                                          \
-             __attribute__((unused)) struct error *err)
+/* What pillar.get or grains.get finds at key, or NULL. */
+int fetch_path(struct recorder *recorder, bool of_grains, const struct value *key, const char *delimiter,
+               struct value **out, struct error *err);

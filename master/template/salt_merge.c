@@ -1,4 +1,4 @@
-#include "master/compile/merge.h"
+#include "master/template/salt_merge.h"
 
 #include "common/yaml.h"
 

@@ -1,4 +1,4 @@
-#include "master/compile/salt.h"
+#include "master/template/salt.h"
 
 #include "master/template/namespace.h"
 
@@ -24,6 +24,7 @@ static const struct {
     { "grains.", "set the fact in the inventory" },
     { "disk.", USE_FACT },
     { "mount.", USE_FACT },
+    { "status.time", NULL }, /* formulas ask whether it exists, and do without */
     { "status.", USE_FACT },
     { "environ.", USE_FACT },
     { "git.", USE_FACT },
@@ -31,46 +32,68 @@ static const struct {
 
 static const struct template_function *const tables[] = { salt_data_functions, salt_util_functions };
 
+int expect_text(const struct value *value, const char *name, struct error *err)
+{
+    if (value->type != VALUE_STRING)
+        return error_set(err, "the %s must be a string, not %s", name, value_type_name(value->type));
+    return 0;
+}
+
 struct refusal {
     struct template_function function;
-    const char *advice;
+    const char *reason, *advice;
 };
 
 static HOST_FUNCTION(refuse)
 {
     (void)out;
     const struct refusal *refusal = self;
-    return error_set(err, "salt['%s'] needs the node, but templates render on the master; %s", refusal->function.name,
-                     refusal->advice);
+    return error_set(err, "salt['%s'] %s%s", refusal->function.name, refusal->reason, refusal->advice);
 }
 
-static struct value *find_function(struct world *world, const char *name)
+static struct value *refusing(struct arena *arena, const char *name, const char *reason, const char *advice)
 {
     static const char *const anything[] = { "*", "**", NULL };
+    struct refusal *refusal = NEW(arena, struct refusal);
+    *refusal = (struct refusal){ { name, anything, 0, refuse }, reason, advice };
+    return template_function(arena, &refusal->function, refusal);
+}
+
+static struct value *bind_function(struct salt_host *host, const struct template_function *function)
+{
+    const char *name = function->name;
+    if (!host->grains && (starts_with(name, "grains.") || starts_with(name, "pillar.") || starts_with(name, "config.")))
+        return refusing(host->arena, name, "depends on the node", "");
+    if (!host->files && (starts_with(name, "cp.") || streq(name, "slsutil.file_exists")))
+        return refusing(host->arena, name, "reads salt://, which only classes and their files can see", "");
+    return template_function(host->arena, function, host);
+}
+
+static struct value *find_function(struct salt_host *host, const char *name)
+{
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const struct template_function *function = tables[i]; function->name; function++)
             if (streq(function->name, name))
-                return template_function(world->arena, function, world);
-    for (size_t i = 0; i < COUNT(on_the_node); i++) {
-        if (starts_with(name, on_the_node[i].name)) {
-            struct refusal *refusal = NEW(world->arena, struct refusal);
-            *refusal = (struct refusal){ { name, anything, 0, refuse }, on_the_node[i].advice };
-            return template_function(world->arena, &refusal->function, refusal);
-        }
-    }
+                return bind_function(host, function);
+    for (size_t i = 0; i < COUNT(on_the_node); i++)
+        if (starts_with(name, on_the_node[i].name))
+            return !on_the_node[i].advice
+                       ? NULL
+                       : refusing(host->arena, name, "needs the node, but templates render on the master; ",
+                                  on_the_node[i].advice);
     return NULL;
 }
 
 /* salt itself, whose prefix is "", or one of its modules, whose prefix is "pillar." */
 struct module {
-    struct world *world;
+    struct salt_host *host;
     const char *prefix;
 };
 
 static const struct value *list_functions(void *self)
 {
     const struct module *module = self;
-    struct value *names = value_map(module->world->arena);
+    struct value *names = value_map(module->host->arena);
     for (size_t i = 0; i < COUNT(tables); i++)
         for (const struct template_function *function = tables[i]; function->name; function++)
             if (starts_with(function->name, module->prefix))
@@ -78,33 +101,33 @@ static const struct value *list_functions(void *self)
     return names;
 }
 
-static struct value *open_module(struct world *world, const char *prefix);
+static struct value *open_module(struct salt_host *host, const char *prefix);
 
 static struct value *fetch_function(void *self, const struct value *key)
 {
     const struct module *module = self;
-    struct world *world = module->world;
+    struct salt_host *host = module->host;
     if (!value_text(key) || key->secret)
         return NULL;
     if (*module->prefix)
-        return find_function(world, arena_printf(world->arena, "%s%s", module->prefix, value_text(key)));
+        return find_function(host, arena_printf(host->arena, "%s%s", module->prefix, value_text(key)));
     if (strchr(value_text(key), '.'))
-        return find_function(world, value_text(key));
-    struct module inner = { world, arena_printf(world->arena, "%s.", value_text(key)) };
-    if (!find_function(world, inner.prefix) && value_count(list_functions(&inner)) == 0)
+        return find_function(host, value_text(key));
+    struct module inner = { host, arena_printf(host->arena, "%s.", value_text(key)) };
+    if (!find_function(host, inner.prefix) && value_count(list_functions(&inner)) == 0)
         return NULL;
-    return template_namespace(world->arena, open_module(world, inner.prefix));
+    return template_namespace(host->arena, open_module(host, inner.prefix));
 }
 
-static struct value *open_module(struct world *world, const char *prefix)
+static struct value *open_module(struct salt_host *host, const char *prefix)
 {
     static const struct lazy_source source = { fetch_function, list_functions };
-    struct module *module = NEW(world->arena, struct module);
-    *module = (struct module){ world, prefix };
-    return value_lazy(world->arena, VALUE_MAP, &source, module);
+    struct module *module = NEW(host->arena, struct module);
+    *module = (struct module){ host, prefix };
+    return value_lazy(host->arena, VALUE_MAP, &source, module);
 }
 
-struct value *salt_object(struct world *world)
+struct value *salt_object(struct salt_host *host)
 {
-    return open_module(world, "");
+    return open_module(host, "");
 }

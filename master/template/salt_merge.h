@@ -1,4 +1,4 @@
-/* merge.h - Salt's ways with nested data, bounded, since a template can build a list that holds itself. */
+/* salt_merge.h - Salt's ways with nested data, bounded, since a list can be made to hold itself. */
 #pragma once
 
 #include "common/value.h"

@@ -1,7 +1,7 @@
 /* salt_util.c - the salt[...] functions that compute from their arguments or list the file root. */
 #include "common/json.h"
 #include "common/yaml.h"
-#include "master/compile/salt.h"
+#include "master/template/salt.h"
 #include "pki/checksum.h"
 #include "pki/encoding.h"
 
@@ -177,15 +177,16 @@ static HOST_FUNCTION(deserialize)
     return 0;
 }
 
-static struct files *files_of(const struct world *world)
-{
-    return world->recorder->subject->files;
-}
-
 static HOST_FUNCTION(list_states)
 {
-    *out = value_copy(arena, files_classes(files_of(self)));
+    struct salt_host *host = self;
+    *out = value_copy(arena, host->states(host));
     return 0;
+}
+
+static const struct value *files_of(struct salt_host *host)
+{
+    return host->files(host);
 }
 
 static const char *prefix_in(struct value **args)
@@ -196,7 +197,7 @@ static const char *prefix_in(struct value **args)
 static HOST_FUNCTION(list_master)
 {
     *out = value_list(arena);
-    FOR_EACH_ITEM(path, files_paths(files_of(self)))
+    FOR_EACH_ITEM(path, files_of(self))
         if (starts_with(value_text(path), prefix_in(args)))
             list_add(*out, path);
     return 0;
@@ -206,7 +207,7 @@ static HOST_FUNCTION(list_master_dirs)
 {
     struct value *seen = value_map(arena);
     *out = value_list(arena);
-    FOR_EACH_ITEM(path, files_paths(files_of(self))) {
+    FOR_EACH_ITEM(path, files_of(self)) {
         const char *text = value_text(path);
         for (const char *slash = text; starts_with(text, prefix_in(args)) && (slash = strchr(slash, '/')); slash++) {
             struct value directory = { .type = VALUE_STRING, .string = { text, (size_t)(slash - text) } };
@@ -224,7 +225,8 @@ static HOST_FUNCTION(file_exists)
 {
     if (expect_text(args[0], "path", err) < 0)
         return -1;
-    *out = value_bool(arena, site_class_file(files_site(files_of(self)), value_text(args[0])));
+    struct salt_host *host = self;
+    *out = value_bool(arena, host->has_file(host, value_text(args[0])));
     return 0;
 }
 

@@ -1,15 +1,17 @@
 /* salt_data.c - the salt[...] functions that read and merge facts and data. */
-#include "master/compile/merge.h"
-#include "master/compile/salt.h"
+#include "master/template/salt.h"
+#include "master/template/salt_merge.h"
 
 #include <fnmatch.h>
 
-int fetch_path(struct recorder *recorder, bool grains, const struct value *key, const char *delimiter,
-               struct value **out, struct error *err)
+static struct value *grains_of(struct salt_host *host)
 {
-    struct world *world = world_new(recorder);
-    *out = traverse(world->arena, grains ? world_grains(world) : world_pillar(world), value_text(key), delimiter);
-    return world_finish(world, 0, err);
+    return host->grains(host);
+}
+
+static struct value *pillar_of(struct salt_host *host)
+{
+    return host->pillar(host);
 }
 
 /* *out is NULL if root has nothing at key. A key that is not text is a single step. */
@@ -39,7 +41,7 @@ static int merged(struct arena *arena, const struct value *base, const struct va
 static HOST_FUNCTION(pillar_get)
 {
     struct value *found, *fallback = args[1];
-    if (find(arena, world_pillar(self), args[0], args[4], &found, err) < 0)
+    if (find(arena, pillar_of(self), args[0], args[4], &found, err) < 0)
         return -1;
     *out = or_default(arena, found, fallback);
     if (!is_set(args[2]) || !value_is_container(fallback) || (found && found->type != fallback->type))
@@ -54,7 +56,7 @@ static HOST_FUNCTION(pillar_get)
 
 static HOST_FUNCTION(grains_get)
 {
-    if (find(arena, world_grains(self), args[0], args[2], out, err) < 0)
+    if (find(arena, grains_of(self), args[0], args[2], out, err) < 0)
         return -1;
     *out = or_default(arena, *out, args[1]);
     return 0;
@@ -75,23 +77,23 @@ static int pick_items(struct arena *arena, struct value *root, struct value **ar
 
 static HOST_FUNCTION(pillar_item)
 {
-    return pick_items(arena, world_pillar(self), args, out, err);
+    return pick_items(arena, pillar_of(self), args, out, err);
 }
 
 static HOST_FUNCTION(grains_item)
 {
-    return pick_items(arena, world_grains(self), args, out, err);
+    return pick_items(arena, grains_of(self), args, out, err);
 }
 
 static HOST_FUNCTION(pillar_items)
 {
-    *out = world_pillar(self);
+    *out = pillar_of(self);
     return value_count(args[0]) ? pick_items(arena, *out, args, out, err) : 0;
 }
 
 static HOST_FUNCTION(grains_items)
 {
-    *out = world_grains(self);
+    *out = grains_of(self);
     return 0;
 }
 
@@ -105,7 +107,7 @@ static struct value *keys_of(struct arena *arena, const struct value *map)
 
 static HOST_FUNCTION(pillar_keys)
 {
-    if (find(arena, world_pillar(self), args[0], args[1], out, err) < 0)
+    if (find(arena, pillar_of(self), args[0], args[1], out, err) < 0)
         return -1;
     if (!value_is(*out, VALUE_MAP))
         return error_set(err, "pillar.keys: there is no map at that key");
@@ -121,7 +123,7 @@ static int compare_keys(const void *a, const void *b)
 
 static HOST_FUNCTION(grains_ls)
 {
-    const struct value *grains = world_grains(self);
+    const struct value *grains = grains_of(self);
     size_t count = value_count(grains);
     struct value **keys = NEW_ARRAY(arena, struct value *, count);
     for (size_t i = 0; i < count; i++)
@@ -135,7 +137,7 @@ static HOST_FUNCTION(grains_ls)
 
 static HOST_FUNCTION(grains_has_value)
 {
-    if (find(arena, world_grains(self), args[0], NULL, out, err) < 0)
+    if (find(arena, grains_of(self), args[0], NULL, out, err) < 0)
         return -1;
     *out = value_bool(arena, *out != NULL);
     return 0;
@@ -145,7 +147,7 @@ static HOST_FUNCTION(grains_equals)
 {
     AUTO_BUF struct buf have = { 0 };
     AUTO_BUF struct buf want = { 0 };
-    if (find(arena, world_grains(self), args[0], NULL, out, err) < 0 ||
+    if (find(arena, grains_of(self), args[0], NULL, out, err) < 0 ||
         template_print(or_default(arena, *out, NULL), &have, err) < 0 || template_print(args[1], &want, err) < 0)
         return -1;
     *out = value_bool(arena, bytes_equal(buf_bytes(&have), buf_bytes(&want)));
@@ -205,12 +207,12 @@ static int filter_by(struct arena *arena, struct value *root, struct value **arg
 
 static HOST_FUNCTION(grains_filter_by)
 {
-    return filter_by(arena, world_grains(self), args, out, err);
+    return filter_by(arena, grains_of(self), args, out, err);
 }
 
 static HOST_FUNCTION(pillar_filter_by)
 {
-    return filter_by(arena, world_pillar(self), args, out, err);
+    return filter_by(arena, pillar_of(self), args, out, err);
 }
 
 /* "overwrite" replaces the top-level items of base; the others recurse. Neither map is changed. */
@@ -232,7 +234,7 @@ static int merge_by(struct arena *arena, const struct value *strategy, const str
 /* Options come first, then grains, then pillar. */
 static HOST_FUNCTION(config_get)
 {
-    struct value *roots[] = { world_opts(self), world_grains(self), world_pillar(self) };
+    struct value *roots[] = { salt_opts(self), grains_of(self), pillar_of(self) };
     const struct value *omitted[] = { args[4], args[7], args[5] }, *strategy = args[3];
     struct value *best = NULL;
     for (size_t i = 0; i < COUNT(roots) && (!best || (given(strategy) && best->type == VALUE_MAP)); i++) {
@@ -250,7 +252,7 @@ static HOST_FUNCTION(config_get)
 
 static HOST_FUNCTION(config_option)
 {
-    struct value *roots[] = { world_opts(self), world_grains(self), world_pillar(self) }, *found = NULL;
+    struct value *roots[] = { salt_opts(self), grains_of(self), pillar_of(self) }, *found = NULL;
     for (size_t i = 0; i < COUNT(roots) && !found; i++)
         found = is_set(args[2 + i]) ? NULL : map_find(roots[i], args[0]);
     *out = or_default(arena, found, given(args[1]) ? args[1] : NULL);

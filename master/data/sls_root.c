@@ -1,0 +1,82 @@
+#include "master/data/sls_root.h"
+
+#include "common/utf8.h"
+
+#include <fnmatch.h>
+
+static char *replace_all(char *text, char from, char to)
+{
+    for (char *at = text; (at = strchr(at, from));)
+        *at = to;
+    return text;
+}
+
+const struct tree_file *sls_root_file(struct arena *arena, const struct sls_root *root, const char *path)
+{
+    const char *clean = tree_clean_path(arena, path);
+    if (*clean == '/' || starts_with(clean, "../"))
+        return NULL;
+    return tree_find(root->tree, arena_printf(arena, "%s%s", root->prefix, clean));
+}
+
+const struct tree_file *sls_root_find(struct arena *arena, const struct sls_root *root, const char *name)
+{
+    const char *stem = replace_all(arena_strdup(arena, name), '.', '/');
+    const struct tree_file *file = sls_root_file(arena, root, arena_printf(arena, "%s.sls", stem));
+    return file ? file : sls_root_file(arena, root, arena_printf(arena, "%s/init.sls", stem));
+}
+
+const char *sls_name_of_path(struct arena *arena, const char *path)
+{
+    if (!ends_with(path, ".sls"))
+        return NULL;
+    char *name = arena_copy(arena, path, strlen(path) - strlen(ends_with(path, "/init.sls") ? "/init.sls" : ".sls"));
+    return strchr(name, '.') ? NULL : replace_all(name, '/', '.');
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sls_root_match(struct arena *arena, const struct sls_root *root, const char *pattern, struct value *names)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    if (!strpbrk(pattern, "*?[")) {
+        if (sls_root_find(scratch, root, pattern))
+            list_add(names, value_string(arena, replace_all(arena_strdup(scratch, pattern), '/', '.')));
+        return;
+    }
+    struct tree below = tree_below(root->tree, root->prefix);
+    const char **found = NEW_ARRAY(scratch, const char *, below.count);
+    size_t count = 0;
+    for (size_t i = 0; i < below.count; i++) {
+        const char *name = sls_name_of_path(scratch, below.files[i].path + strlen(root->prefix));
+        if (name && fnmatch(pattern, name, FNM_NOESCAPE) == 0)
+            found[count++] = name;
+    }
+    qsort(found, count, sizeof(*found), compare_names);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !streq(found[i], found[i - 1]))
+            list_add(names, value_string(arena, found[i]));
+}
+
+int sls_uses_jinja(const struct tree_file *file, bool *out, struct error *err)
+{
+    struct bytes text = utf8_skip_bom(file->content);
+    /* As in Salt, "#!/" starts no list of renderers. */
+    if (!starts_with(text.data, "#!") || starts_with(text.data, "#!/")) {
+        *out = true;
+        return 0;
+    }
+    AUTO_BUF struct buf line = { 0 };
+    for (const char *c = text.data + 2; *c && *c != '\n'; c++)
+        if (!strchr(" \t\r", *c))
+            buf_add_char(&line, *c);
+    *out = starts_with(buf_text(&line), "jinja|");
+    const char *reader = buf_text(&line) + (*out ? strlen("jinja|") : 0);
+    if (!streq(reader, "yaml"))
+        return error_at(err, ((struct pos){ file->path, 1, 3 }),
+                        "these renderers are not supported; an SLS file is 'jinja|yaml' or 'yaml'");
+    return 0;
+}

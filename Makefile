@@ -43,11 +43,13 @@ ARCHIVE := $(BUILD)/obj/libreeve.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
+# Beside it is the site that reeve init copies.
+STARTER := $(BUILD)/share/reeve/site
 
 .PHONY: all demo demo-stop test check lint format install clean
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(LIBRARY)
+all: $(PROGRAMS) $(LIBRARY) $(STARTER)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -70,6 +72,9 @@ $(PROGRAMS) $(BUILD)/tests/unit: $(ARCHIVE)
 
 $(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
 	@rm -rf $@ && mkdir -p $(@D) && cp -R states/classes $@
+
+$(STARTER): $(shell find packaging/site)
+	@rm -rf $@ && mkdir -p $(@D) && cp -R packaging/site $@
 
 demo:
 	@packaging/install-deps.sh build
@@ -106,7 +111,8 @@ format:
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
-	rm -rf $(DESTDIR)$(PREFIX)/share/reeve/classes
+	rm -rf $(DESTDIR)$(PREFIX)/share/reeve/classes $(DESTDIR)$(PREFIX)/share/reeve/site
+	cd packaging && find site -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 
 clean: demo-stop

@@ -63,9 +63,9 @@ stop
 trap stop EXIT
 rm -rf "$demo"
 mkdir "$demo"
-cp -R "$(dirname "$0")/site" "$demo/site"
+reeve init "$demo/site" >/dev/null
 
-say "A master starts on the site in $demo/site."
+say "A master starts on the site that 'reeve init' wrote in $demo/site."
 launch master reeve-master --site "$demo/site" --state-dir "$REEVE_STATE_DIR" --listen 127.0.0.1:0
 await "the master" reeve nodes
 

@@ -2,3 +2,4 @@
 /etc/compute-nodes:
   file.managed:
     - contents: {{ nodes('T@node') | map(attribute='name') | list | json }}
+    - makedirs: true

@@ -1,3 +1,4 @@
+# A parameter with a default needs no data.
 {% param path: String = '/scratch' %}  {# Local space for jobs. #}
 
 scratch:

@@ -96,7 +96,7 @@ static bool is_lone_assignment(const struct draft *draft, size_t index, size_t f
     if (count_of(TAG, line) != 1 || count_of("\\.(append|extend|insert|pop|remove|setdefault|update)\\(", line) ||
         replace(line, "^\\s*" TAG "set\\s+(\\w+)\\s*=.*%\\}\\s*$", "\\1", &name) != 1)
         return false;
-    AUTO_FREE char *pattern = xprintf(TAG "set\\s+%s\\b", name.data);
+    AUTO_FREE char *pattern = xprintf("%sset\\s+%s\\b", TAG, name.data);
     for (size_t i = 0; i < draft->count; i++)
         if ((i < first || i > last) && strstr(draft->lines[i], name.data) && count_of(pattern, draft->lines[i]))
             return false;

@@ -47,6 +47,8 @@ static int claim(const char *path, const char *role, struct error *err)
         return error_errno(err, errno, "opening it");
     if (status.st_uid != geteuid())
         return error_set(err, "it belongs to uid %u, and this program runs as uid %u", status.st_uid, geteuid());
+    if (status.st_mode & S_IWOTH)
+        return error_set(err, "any user can write to it; give it mode 0700");
     return lock(dir, err) < 0 || check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
 }
 

@@ -5,6 +5,7 @@
 #include "common/msgpack.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <msgpack.h>
 
 static int add_to_buf(void *buf, const char *data, size_t length)
@@ -159,8 +160,8 @@ static struct value *read_map(struct reader *reader, uint64_t count, int depth)
         const struct value *key = read_value(reader, depth + 1), *item = key ? read_value(reader, depth + 1) : NULL;
         if (!item)
             return NULL;
-        if (value_is_container(key) || map_find(map, key))
-            return refuse(reader, "a key is repeated, or is no scalar");
+        if (value_is_container(key) || (key->type == VALUE_FLOAT && isnan(key->real)) || map_find(map, key))
+            return refuse(reader, "a key is repeated, or is a list, a map or NaN");
         map_put(map, key, item);
     }
     return map;

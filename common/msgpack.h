@@ -13,7 +13,7 @@ struct bytes msgpack_bytes(struct arena *arena, const struct value *value);
 
 /*
  * The one reader of bytes from the wire or the disk. It takes exactly one value, and refuses extension types, repeated
- * keys, keys that are containers, and more than VALUE_MAX_DEPTH levels or MSGPACK_MAX_ITEMS items.
+ * keys, keys that are containers or NaN, and more than VALUE_MAX_DEPTH levels or MSGPACK_MAX_ITEMS items.
  */
 int msgpack_read(struct arena *arena, struct bytes data, struct value **out, struct error *err);
 

@@ -70,6 +70,15 @@ static int parse_count(const char *text, int64_t *out, struct error *err)
     return 0;
 }
 
+static int parse_span(const char *text, bool may_be_off, int64_t *out, struct error *err)
+{
+    if (may_be_off && streq(text, "off"))
+        *out = NEVER;
+    else if (duration_parse(text, out, err) < 0)
+        return -1;
+    return *out > 0 ? 0 : error_set(err, "the duration must be above zero");
+}
+
 static int assign(struct parser *parser, const struct bound *option, const char *text, struct error *err)
 {
     struct value **list = option->field;
@@ -87,9 +96,8 @@ static int assign(struct parser *parser, const struct bound *option, const char 
     case OPTION_COUNT:
         return parse_count(text, option->field, err);
     case OPTION_DURATION:
-        if (duration_parse(text, option->field, err) < 0)
-            return -1;
-        return *(int64_t *)option->field > 0 ? 0 : error_set(err, "the duration must be above zero");
+    case OPTION_INTERVAL:
+        return parse_span(text, option->spec->kind == OPTION_INTERVAL, option->field, err);
     default:
         *(const char **)option->field = text;
         return 0;
@@ -124,6 +132,8 @@ static int assign_setting(struct parser *parser, const struct bound *option, con
 {
     if (value_is_container(value) || value->type == VALUE_NULL)
         return error_set(err, "it needs one value, not %s", value_type_name(value->type));
+    if (value->type != VALUE_STRING && (option->spec->kind == OPTION_TEXT || option->spec->kind == OPTION_TEXTS))
+        return error_set(err, "YAML reads this as %s; put it in quotes", value_type_name(value->type));
     AUTO_BUF struct buf word = { 0 };
     if (value->type == VALUE_STRING)
         buf_add_text(&word, value_text(value));

@@ -14,6 +14,7 @@ enum option_kind {
     OPTION_PAIR,     /* const char *[2], from the next two words; not for a configuration file */
     OPTION_COUNT,    /* int64_t, 1 or more */
     OPTION_DURATION, /* int64_t, in milliseconds, above 0 */
+    OPTION_INTERVAL, /* the same, or NEVER for "off" */
     OPTION_GROUP,    /* the table in .group, whose offsets count from .offset */
 };
 

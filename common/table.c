@@ -1,8 +1,18 @@
 #include "common/table.h"
 
+#include <sys/random.h>
+
+static uint64_t seed;
+
+__attribute__((constructor)) static void choose_seed(void)
+{
+    if (getrandom(&seed, sizeof seed, 0) != sizeof seed)
+        abort();
+}
+
 size_t hash_bytes(struct bytes bytes)
 {
-    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    uint64_t hash = seed; /* FNV-1a */
     for (size_t i = 0; i < bytes.length; i++)
         hash = (hash ^ (uint8_t)bytes.data[i]) * 0x100000001b3;
     return (size_t)(hash ^ (hash >> 32));

@@ -30,5 +30,5 @@ void *table_remove(struct table *table, struct bytes key);
     for (size_t name##_slot = 0; name##_slot < (table)->capacity; name##_slot++)                                       \
         for (__typeof__(type) *(name) = (table)->slots[name##_slot].item; (name); (name) = NULL)
 
-/* Fast, and no defence against chosen keys. */
+/* Each process has a random seed of its own, so that a peer cannot prepare keys that collide. */
 size_t hash_bytes(struct bytes bytes);

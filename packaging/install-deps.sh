@@ -28,7 +28,7 @@ present() {
     case $1 in
     *.h) echo "#if !__has_include(<$1>)
 #error
-#endif" | "${CC:-cc}" -E - >/dev/null 2>&1 ;;
+#endif" | ${CC:-cc} -E - >/dev/null 2>&1 ;;
     *) PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null ;;
     esac
 }

@@ -1,6 +1,6 @@
 #include "proto/address.h"
 
-#include <stdio.h>
+#include <arpa/inet.h>
 
 int address_parse(const char *text, struct address *out, struct error *err)
 {
@@ -25,7 +25,10 @@ void address_format(const struct address *address, struct buf *out)
 
 bool address_is_wildcard(const struct address *address)
 {
-    return streq(address->host, "0.0.0.0") || streq(address->host, "::");
+    struct in_addr v4;
+    struct in6_addr v6;
+    return (inet_aton(address->host, &v4) && v4.s_addr == INADDR_ANY) ||
+           (inet_pton(AF_INET6, address->host, &v6) == 1 && IN6_IS_ADDR_UNSPECIFIED(&v6));
 }
 
 int address_resolve(const struct address *address, size_t choice, struct buf *out, struct error *err)

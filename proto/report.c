@@ -26,11 +26,21 @@ enum status report_status(const struct report *report)
     return report->counts[STATUS_CHANGED] ? STATUS_CHANGED : STATUS_OK;
 }
 
-static size_t packed_size(const struct value *value)
+static size_t item_count(const struct value *value)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < value_count(value); i++)
+        count += (value->type == VALUE_MAP) + item_count(value_at(value, i));
+    return count;
+}
+
+/* Its share of REPORT_LIMIT. Items count too, so that whatever carries the states on has room under MSGPACK_MAX_ITEMS.
+ */
+static size_t cost_of(const struct value *value)
 {
     AUTO_BUF struct buf packed = { 0 };
     msgpack_write(value, &packed);
-    return packed.length;
+    return packed.length + 4 * item_count(value);
 }
 
 static const struct value *without_changes(struct arena *arena, const struct value *state)
@@ -50,8 +60,8 @@ static struct value *states_that_fit(struct arena *arena, const struct value *st
     struct value *kept = value_list(arena);
     size_t used = 0;
     FOR_EACH_ITEM(state, states) {
-        const struct value *entry = used + packed_size(state) > room / 2 ? without_changes(arena, state) : state;
-        size_t size = packed_size(entry);
+        const struct value *entry = used + cost_of(state) > room / 2 ? without_changes(arena, state) : state;
+        size_t size = cost_of(entry);
         bool failed = streq(map_text(state, "status"), status_name(STATUS_FAILED));
         if (used + size <= (failed ? room : room / 4 * 3)) {
             list_add(kept, entry);
@@ -128,7 +138,7 @@ static bool read_states(struct arena *arena, const struct value *states, struct 
         if (listed.counts[i] > report->counts[i])
             return false;
     report->states = listed.states;
-    return true;
+    return cost_of(listed.states) <= REPORT_LIMIT;
 }
 
 int report_read(struct arena *arena, struct bytes packed, struct report *out, struct error *err)

@@ -35,17 +35,29 @@ static bool is_queued(const struct agent *agent, const struct id *id)
     return false;
 }
 
-/* Returns false for a job that this agent will not run. The master then lists the node as giving no result. */
-static bool take_run(struct agent *agent, struct job job, struct value *answer)
+/* refusal says why the job will not run, or is NULL. */
+static void answer_job(struct agent *agent, const struct job *job, bool started, const char *refusal)
 {
-    bool started = joblog_has(agent->state_dir, &job.id);
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *answer = value_map(arena);
+    map_set_text(answer, "job", job->id.text);
     map_set_bool(answer, "started", started);
-    if (started || is_queued(agent, &job.id))
-        return true;
-    if (agent->once || agent->job_count == COUNT(agent->jobs))
-        return false;
-    agent->jobs[agent->job_count++] = job;
-    return true;
+    map_set_text(answer, "refusal", refusal);
+    struct error ignored; /* a failed uplink closes itself */
+    uplink_send(&agent->uplink, MSG_JOB_TAKEN, answer, &ignored);
+}
+
+static void take_run(struct agent *agent, const struct job *job)
+{
+    bool started = joblog_has(agent->state_dir, &job->id), known = started || is_queued(agent, &job->id);
+    const char *refusal = NULL;
+    if (!known && agent->once)
+        return; /* it stays open, for an agent that may start after this one */
+    if (!known && agent->job_count == COUNT(agent->jobs))
+        refusal = "too many jobs are waiting on this node";
+    else if (!known)
+        agent->jobs[agent->job_count++] = *job;
+    answer_job(agent, job, started, refusal);
 }
 
 void agent_on_push(void *context, const struct message *message)
@@ -56,12 +68,10 @@ void agent_on_push(void *context, const struct message *message)
     agent->probed |= message->type == MSG_PROBE;
     if (message->type != MSG_JOB || !kind || !id_parse(map_text(message->body, "job"), &job.id))
         return;
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct value *answer = value_map(arena);
-    map_set_text(answer, "job", job.id.text);
-    struct error ignored; /* a failed uplink closes itself */
-    if (streq(kind, "ping") || (streq(kind, "run") && take_run(agent, job, answer)))
-        uplink_send(&agent->uplink, MSG_JOB_TAKEN, answer, &ignored);
+    if (streq(kind, "run"))
+        take_run(agent, &job);
+    else
+        answer_job(agent, &job, false, streq(kind, "ping") ? NULL : "this agent does not know that kind of job");
 }
 
 /* Returns the catalog's root in *root, or sets report->error, or returns false if there is to be no run. */
@@ -95,7 +105,7 @@ static bool get_catalog(struct agent *agent, struct arena *arena, const struct j
     return true;
 }
 
-int agent_start_run(struct agent *agent, const struct job *job, struct error *err)
+static int start_run(struct agent *agent, const struct job *job, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct report draft = { .run = id_new(), .started = clock_wall(), .test = job && job->test };
@@ -119,6 +129,14 @@ int agent_start_run(struct agent *agent, const struct job *job, struct error *er
     if (ready && runner_start(agent->state_dir, root.manifest, agent->host_root, &draft, &agent->runner, err) < 0)
         return -1;
     return 1;
+}
+
+int agent_start_run(struct agent *agent, const struct job *job, struct error *err)
+{
+    int started = start_run(agent, job, err);
+    if (started < 0 && job)
+        answer_job(agent, job, false, err->message);
+    return started;
 }
 
 static void log_report(const struct report *report)

@@ -14,7 +14,8 @@
 enum { EXIT_ERROR = 2 };
 
 struct settings {
-    const char *state_dir, *join, *name, *root, *interval;
+    const char *state_dir, *join, *name, *root;
+    int64_t interval;
     bool once;
 };
 
@@ -25,7 +26,7 @@ static const struct option_spec option_specs[] = {
     { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
     { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
     { "once", OPTION_FLAG, AT(once), NULL, "Make one run. Exit 0, 1 if a state failed, or 2 with no catalog." },
-    { "interval", OPTION_TEXT, AT(interval), "30m|off",
+    { "interval", OPTION_INTERVAL, AT(interval), "30m|off",
       "Time between runs; off runs jobs only. Default: site::interval." },
     { 0 },
 };
@@ -37,17 +38,6 @@ static const struct usage usage = {
     .options = option_specs,
     .config = "/etc/reeve/agent.yaml",
 };
-
-static int parse_interval(const char *text, int64_t *out, struct error *err)
-{
-    if (streq(text, "off")) {
-        *out = NEVER;
-        return 0;
-    }
-    if (duration_parse(text, out, err) < 0)
-        return error_wrap(err, "--interval");
-    return *out > 0 ? 0 : error_set(err, "--interval must be above zero, or off");
-}
 
 static int resolve_root(struct arena *arena, const char *path, const char **out, struct error *err)
 {
@@ -69,8 +59,7 @@ static int take_settings(struct arena *arena, const struct settings *settings, s
     agent->once = settings->once;
     if (strlen(agent->name) >= sizeof agent->enrolment.name)
         return error_set(err, "--name is too long");
-    if (settings->interval && parse_interval(settings->interval, &agent->interval, err) < 0)
-        return -1;
+    agent->interval = settings->interval;
     if (settings->root && resolve_root(arena, settings->root, &agent->host_root, err) < 0)
         return -1;
     if (settings->join) {
@@ -79,6 +68,7 @@ static int take_settings(struct arena *arena, const struct settings *settings, s
         if (token_parse(settings->join, token, err) < 0 || address_parse(token->master.address, &address, err) < 0)
             return error_wrap(err, "--join");
         agent->token = token;
+        memset((char *)settings->join, '*', strlen(settings->join)); /* or ps would show it to every user */
     }
     return 0;
 }

@@ -43,6 +43,7 @@ static void wind_down(struct agent *agent)
     struct pollfd fds[] = { { agent->uplink.stop_fd, POLLIN }, { agent->runner.done, POLLIN } };
     if (TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), -1)) > 0 && fds[0].revents)
         kill(agent->runner.pid, SIGKILL);
+    take_signal(agent);
 }
 
 static void wait_for_runner(struct agent *agent)

@@ -100,6 +100,7 @@ static int start_job(const struct invocation *call, const char *kind, int64_t de
         struct value *document = value_map(call->arena);
         map_set_text(document, "job", map_text(answer.summary, "job"));
         map_set(document, "nodes", nodes);
+        map_set(document, "warnings", answer.notices);
         print_json(document);
     }
     return sum_up(call, nodes);

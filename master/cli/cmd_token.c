@@ -12,7 +12,7 @@ struct settings {
 };
 
 static const struct option_spec options[] = {
-    { "name", OPTION_TEXT, offsetof(struct settings, name), "GLOB", "Admit only names that match." },
+    { "name", OPTION_TEXT, offsetof(struct settings, name), "GLOB", "Admit only names that match this glob or range." },
     { "tags", OPTION_TEXTS, offsetof(struct settings, tags), "A,B", "Give these tags to each node that joins." },
     { "uses", OPTION_COUNT, offsetof(struct settings, uses), "N", "How many nodes may join with it. Default: 1." },
     { "ttl", OPTION_DURATION, offsetof(struct settings, ttl), "1h", "How long it lasts. Default: 1h." },

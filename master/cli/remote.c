@@ -1,11 +1,17 @@
 #include "master/cli/remote.h"
 
+#include "common/clock.h"
 #include "common/log.h"
 #include "proto/control.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+/* A request with a timeout of its own waits that long. The margin is for what the master does before and after. */
+#define QUERY_PATIENCE MINUTES(1)
+#define MARGIN SECONDS(15)
 
 const struct option_spec remote_option_specs[] = {
     { "state-dir", OPTION_TEXT, offsetof(struct remote_settings, state_dir), "DIR",
@@ -40,8 +46,10 @@ static int take_messages(const struct invocation *call, struct bytes *stream, it
             answer->summary = message.body;
             return map_text(message.body, "error") ? error_set(err, "%s", map_text(message.body, "error")) : 1;
         }
-        if (message.type == MSG_NOTICE && map_text(message.body, "text"))
+        if (message.type == MSG_NOTICE && map_text(message.body, "text")) {
+            list_add(answer->notices, map_get(message.body, "text"));
             log_warning("%s", map_text(message.body, "text"));
+        }
         if (message.type == MSG_ITEM) {
             list_add(answer->items, message.body);
             if (watch)
@@ -62,8 +70,11 @@ int remote_call(const struct invocation *call, enum message_type type, const str
     send(fd, stream.data, stream.length, MSG_NOSIGNAL);
     buf_truncate(&stream, 0);
 
-    struct answer answer = { value_list(call->arena) };
+    struct answer answer = { value_list(call->arena), value_list(call->arena) };
+    const int64_t deadline = clock_steady() + map_int(body, "timeout", QUERY_PATIENCE) + MARGIN;
     for (int ended = 0; !ended;) {
+        if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1, poll_timeout(deadline))) == 0)
+            return error_set(err, "the master does not answer");
         char chunk[65536];
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
         if (got <= 0)

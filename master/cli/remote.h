@@ -15,7 +15,7 @@ extern const struct option_spec remote_option_specs[];
     }
 
 struct answer {
-    struct value *items;
+    struct value *items, *notices;
     const struct value *summary;
 };
 

@@ -1,18 +1,18 @@
 #include "master/server/enrol.h"
 
+#include "common/hostrange.h"
 #include "common/json.h"
 #include "master/server/client.h"
 #include "master/server/sessions.h"
 #include "pki/token.h"
 #include "proto/join.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
 struct invitation {
     struct arena *arena;
     struct public_key curve, proof;
-    const char *name; /* a glob, or NULL */
+    const char *name; /* globs and ranges, or NULL */
     const struct value *tags;
     int64_t uses, expires;
     int64_t claimed; /* uses whose enrolment is on its way to the disk */
@@ -134,6 +134,9 @@ int on_token_create(struct master *master, const struct peer *peer, const struct
     int64_t uses = map_int(body, "uses", 0), ttl = map_int(body, "ttl", 0);
     if (!value_is(tags, VALUE_LIST) || uses < 1 || ttl < 1 || ttl > INT64_MAX / 2)
         return error_set(err, "a token needs tags, uses and a time to live");
+    struct hostrange names;
+    if (map_text(body, "name") && hostrange_parse(peer->arena, map_text(body, "name"), &names, err) < 0)
+        return error_wrap(err, "--name");
     FOR_EACH_ITEM(tag, tags)
         if (!value_text(tag) || !node_name_valid(value_text(tag)))
             return error_set(err, "'%s' is not a tag: " NODE_NAME_RULE, value_text(tag) ? value_text(tag) : "");
@@ -225,6 +228,24 @@ static void enrol(struct master *master, const struct peer *peer, struct joining
     master_write(master, task);
 }
 
+/* Hierarchies and Terraform go by a name's first label, so node1.x would get the data of node1. */
+static const struct member *namesake(const struct fleet *fleet, const char *name)
+{
+    size_t length = strcspn(name, ".");
+    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_name)
+        if (strncasecmp(member->name, name, length) == 0 && strcspn(member->name, ".") == length)
+            return member;
+    return NULL;
+}
+
+static bool admits_name(struct arena *arena, const struct invitation *invitation, const char *name)
+{
+    struct hostrange names;
+    struct error ignored;
+    return !invitation->name ||
+           (hostrange_parse(arena, invitation->name, &names, &ignored) == 0 && hostrange_has(&names, name));
+}
+
 static const char *objection(struct master *master, struct arena *arena, const struct joining *joining)
 {
     const struct invitation *invitation = joining->invitation;
@@ -233,10 +254,12 @@ static const char *objection(struct master *master, struct arena *arena, const s
     struct error ignored;
     if (!node_name_valid(request->name))
         return "that is not a node name: " NODE_NAME_RULE;
-    if (invitation->name && fnmatch(invitation->name, request->name, 0) != 0)
+    if (!admits_name(arena, invitation, request->name))
         return arena_printf(arena, "the token is only for names like '%.300s'", invitation->name);
     if (fleet_find(&master->fleet, request->name))
         return "another host is enrolled under that name";
+    if (!(invitation->name && streq(invitation->name, request->name)) && namesake(&master->fleet, request->name))
+        return "another host's name has the same first label; if that is meant, use a token whose --name is this name";
     if (table_get(&master->fleet.by_curve, BYTES(request->curve)) ||
         table_get(&master->invitations, BYTES(request->curve)))
         return "its key is enrolled under another name";
@@ -260,7 +283,8 @@ int on_join(struct master *master, const struct peer *peer, const struct value *
 
     const char *refusal = objection(master, peer->arena, &joining);
     if (refusal) {
-        log_limited(&master->peer_warnings, "refused to enrol %s: %s", request->name, refusal);
+        log_limited(&master->peer_warnings, "refused to enrol %s: %s",
+                    node_name_valid(request->name) ? request->name : "a host", refusal);
         return send_verdict(master, &joining, refusal, err);
     }
     enrol(master, peer, joining);

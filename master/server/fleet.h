@@ -39,7 +39,8 @@ struct member {
     struct digest stored_tags; /* the digest of those in the database */
     char version[32], status[16], revision[17];
     struct link link;
-    bool pulling, reporting;
+    bool pulling, reporting, saving; /* one of each at a time, so that a node cannot pile up work */
+    bool seen_unsaved, facts_unsaved;
     struct {
         uint64_t edition; /* a pull in this edition gives this root */
         struct digest identity;

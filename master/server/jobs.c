@@ -102,10 +102,13 @@ static void settle(struct job *job, struct assignment *assignment, const struct 
 }
 
 /* For an outcome that no report has stored already. */
-static void settle_and_store(struct master *master, struct job *job, struct assignment *assignment, enum status status)
+static void settle_and_store(struct master *master, struct job *job, struct assignment *assignment, enum status status,
+                             const char *error)
 {
     struct task *task = task_new(master, NULL);
     struct value *outcome = outcome_of(task->arena, assignment, status);
+    if (error)
+        map_set_text(outcome, "error", error);
     settle(job, assignment, outcome);
     map_set_text(outcome, "job", job->id.text);
     task_add_change(task, SQL_CLOSE_JOB_NODE, outcome);
@@ -121,8 +124,9 @@ int on_job_taken(struct master *master, const struct peer *peer, const struct va
         return 0;
     assignment->taken = true;
     assignment->started |= map_bool(body, "started");
-    if (job->ping)
-        settle_and_store(master, job, assignment, STATUS_OK);
+    const char *refusal = map_text(body, "refusal");
+    if (refusal || job->ping)
+        settle_and_store(master, job, assignment, refusal ? STATUS_ERROR : STATUS_OK, refusal);
     return 0;
 }
 
@@ -164,9 +168,9 @@ static void review(struct master *master, struct job *job)
         if (assignment->settled)
             continue;
         if (!online && !assignment->taken)
-            settle_and_store(master, job, assignment, STATUS_OFFLINE);
+            settle_and_store(master, job, assignment, STATUS_OFFLINE, NULL);
         else if (over)
-            settle_and_store(master, job, assignment, online && assignment->started ? STATUS_RUNNING : STATUS_TIMEOUT);
+            settle_and_store(master, job, assignment, assignment->started ? STATUS_RUNNING : STATUS_TIMEOUT, NULL);
     }
     job->next_review = MIN(job->deadline, clock_steady() + REVIEW_INTERVAL);
 }

@@ -34,7 +34,7 @@ struct master {
     struct sequence sequence; /* of the last root */
     uint64_t sessions;
     size_t pulls; /* being compiled, or waiting to be */
-    struct log_limit peer_warnings, store_warnings;
+    struct log_limit peer_warnings, compile_warnings, loss_warnings, store_warnings;
 };
 
 /* Who sent a message, as its key or its credentials say. One of the three is set. */

@@ -84,7 +84,7 @@ static void compile_done(struct task *task)
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);
-        log_limited(&master->peer_warnings, "the catalog of %s does not compile: %s", member->name, text.data);
+        log_limited(&master->compile_warnings, "the catalog of %s does not compile: %s", member->name, text.data);
         session_refuse(master, member, text.data);
         return;
     }

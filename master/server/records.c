@@ -1,5 +1,6 @@
 #include "master/server/records.h"
 
+#include "common/msgpack.h"
 #include "master/server/jobs.h"
 #include "master/server/sessions.h"
 #include "proto/report.h"
@@ -41,24 +42,59 @@ static void add_fact_rows(struct flattener *self, const struct value *fact)
     }
 }
 
-int on_facts(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+static void add_facts(struct task *task, const struct profile *profile, struct value *parameters)
 {
-    struct member *member = peer->member;
-    struct bytes packed = map_bytes(body, "facts");
-    if (member_set_facts(member, packed, err) < 0)
-        return -1;
-    survey_outdate(master);
-
-    struct task *task = task_new(master, NULL);
-    arena_keep(task->arena, member->profile->arena);
-    struct value *parameters = member_parameters(task->arena, member);
-    map_set_binary(parameters, "facts", packed);
+    arena_keep(task->arena, profile->arena);
+    map_set_binary(parameters, "facts", msgpack_bytes(task->arena, profile->input.facts));
     task_add_change(task, SQL_SET_FACTS, parameters);
     task_add_change(task, SQL_CLEAR_FACTS, parameters);
     struct flattener flattener = { task, map_get(parameters, "node") };
-    add_fact_rows(&flattener, member->profile->input.facts);
+    add_fact_rows(&flattener, profile->input.facts);
     buf_free(&flattener.path);
+}
+
+struct saving {
+    struct member *member;
+    bool facts;
+};
+
+static void member_saved(struct task *task)
+{
+    const struct saving *saving = task->data;
+    saving->member->saving = false;
+    master_log_write_failure(task);
+    if (task->result < 0)
+        saving->member->facts_unsaved |= saving->facts; /* for the next sweep */
+    else
+        member_save(task->master, saving->member);
+}
+
+void member_save(struct master *master, struct member *member)
+{
+    if (member->saving || !(member->seen_unsaved || member->facts_unsaved))
+        return;
+    struct task *task = task_new(master, member_saved);
+    struct saving *saving = task->data = NEW(task->arena, struct saving);
+    *saving = (struct saving){ member, member->facts_unsaved };
+    arena_keep(task->arena, member->arena);
+    struct value *parameters = member_parameters(task->arena, member);
+    map_set_text(parameters, "now", member->last_seen.text);
+    map_set_text(parameters, "version", member->version);
+    task_add_change(task, SQL_SET_SEEN, parameters);
+    if (saving->facts)
+        add_facts(task, member->profile, parameters);
+    member->seen_unsaved = member->facts_unsaved = false;
+    member->saving = true;
     master_write(master, task);
+}
+
+int on_facts(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    if (member_set_facts(peer->member, map_bytes(body, "facts"), err) < 0)
+        return -1;
+    survey_outdate(master);
+    peer->member->facts_unsaved = true;
+    member_save(master, peer->member);
     return 0;
 }
 
@@ -87,7 +123,7 @@ static void report_stored(struct task *task)
         memcpy(member->revision, report->revision.text, sizeof member->revision);
     }
     if (report->lost)
-        log_limited(&master->peer_warnings, "%s has lost %lld reports", member->name, (long long)report->lost);
+        log_limited(&master->loss_warnings, "%s has lost %lld reports", member->name, (long long)report->lost);
     job_note_report(master, member, report);
     if (asker_waits(filing->asker))
         session_send(master, member, MSG_STORED, NULL);

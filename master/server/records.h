@@ -4,3 +4,6 @@
 #include "master/server/master.h"
 
 handler on_facts, on_report;
+
+/* Writes when the member was last seen, and its facts, if they are unsaved. */
+void member_save(struct master *master, struct member *member);

@@ -1,9 +1,32 @@
 #include "master/server/selection.h"
 
+#include "common/hostrange.h"
+
 struct pending {
     struct targeted_request request;
     targeted_handler *then;
 };
+
+/* Hosts that the site lists, or that the target spells out, must not drop out of it without a word. */
+static void mention_absent(const struct master *master, struct client *client, const char *target,
+                           const struct selection *selection)
+{
+    struct value *absent = value_map(client->arena);
+    struct hostrange spelled = { 0 };
+    struct error ignored;
+    if (!strpbrk(target, " @("))
+        hostrange_parse(client->arena, target, &spelled, &ignored);
+    FOR_EACH_ENTRY(name, unused, spelled.names)
+        if (!fleet_find(&master->fleet, value_text(name)))
+            map_put(absent, name, name);
+    for (size_t i = 0; i < selection->count; i++)
+        if (!selection->entries[i]->enrolled)
+            map_set_text(absent, selection->entries[i]->name, selection->entries[i]->name);
+    AUTO_BUF struct buf ranges = { 0 };
+    hostrange_fold(absent, &ranges);
+    if (value_count(absent) > 0)
+        client_notice(client, arena_printf(client->arena, "not enrolled, and left out: %.1000s", ranges.data));
+}
 
 static int resolve(struct master *master, struct targeted_request *request, struct error *err)
 {
@@ -20,7 +43,11 @@ static int resolve(struct master *master, struct targeted_request *request, stru
             nodes[request->count++] = (struct chosen){ fleet_find(&master->fleet, entry->name), entry };
     }
     request->nodes = nodes;
-    return target && request->count == 0 ? error_set(err, "no enrolled node matches '%s'", target) : 0;
+    if (target && request->count == 0)
+        return error_set(err, "no enrolled node matches '%s'", target);
+    if (target)
+        mention_absent(master, request->client, target, &selection);
+    return 0;
 }
 
 /* A node whose tags or classes are unknown would drop out of T@ and C@ without a word. */

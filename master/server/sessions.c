@@ -1,6 +1,7 @@
 #include "master/server/sessions.h"
 
 #include "master/server/jobs.h"
+#include "master/server/records.h"
 
 #include <stdio.h>
 
@@ -96,6 +97,7 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
     member->link.greeted = true;
     member->link.doubted = false;
     member->last_seen = timestamp_of(clock_wall());
+    member->seen_unsaved = true;
     snprintf(member->version, sizeof member->version, "%s", version);
 
     struct value *heard = value_map(peer->arena);
@@ -103,11 +105,7 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
     map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
     session_send(master, member, MSG_HEARD, heard);
     if (first) {
-        struct task *task = task_new(master, NULL);
-        struct value *parameters = member_parameters(task->arena, member);
-        map_set_text(parameters, "version", member->version);
-        task_add_change(task, SQL_SET_SEEN, parameters);
-        master_write(master, task);
+        member_save(master, member);
         jobs_offer(master, member);
     }
     return 0;
@@ -117,6 +115,7 @@ void sessions_sweep(struct master *master)
 {
     int64_t now = clock_steady();
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
+        member_save(master, member);
         if (member->link.number && now - member->link.last_heard > SILENCE_LIMIT) {
             send_plain(master, &member->link.route, MSG_RESET, NULL);
             fleet_unlink(&master->fleet, member);

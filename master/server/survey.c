@@ -3,8 +3,11 @@
 #include "master/data/scan.h"
 #include "master/server/master.h"
 
+#include <ctype.h>
+
 /* Files have settled when two glances in a row find them the same. A large site is glanced at less often. */
 #define GLANCE_INTERVAL 400
+#define RETRY_INTERVAL SECONDS(5)
 enum { GLANCE_REST_FACTOR = 50, SCAN_ATTEMPTS = 3, TRIAL_NODES = 32 };
 
 struct plan {
@@ -16,6 +19,7 @@ struct plan {
     const struct edition *made; /* NULL if the old one still holds */
     struct digest stamp;
     const char *refusal;
+    bool passing; /* its cause may go away with no change to the site */
 };
 
 static struct edition *make_edition(const struct plan *plan, struct arena *revision_arena,
@@ -37,10 +41,42 @@ static bool has_syntax_error(const struct revision *revision, const struct roste
            err->kind == ERROR_SYNTAX;
 }
 
-/*
- * Whether a class is sound YAML shows only once it is rendered, so compile one node for each list of classes. A node
- * that fails the same way in the old edition proves nothing: its own facts may be the cause.
- */
+/* The facts with nothing in their text that YAML gives a meaning to. */
+static struct value *tamed(struct arena *arena, const struct value *fact)
+{
+    if (fact->type == VALUE_STRING) {
+        char *text = arena_strdup(arena, value_text(fact));
+        for (char *c = text; *c; c++)
+            if (!isalnum((unsigned char)*c) && (c == text || !strchr("._-/", *c)))
+                *c = '_';
+        return value_string(arena, text);
+    }
+    if (!value_is_container(fact))
+        return (struct value *)fact;
+    struct value *copy = fact->type == VALUE_MAP ? value_map(arena) : value_list(arena);
+    for (size_t i = 0; i < value_count(fact); i++) {
+        if (fact->type == VALUE_MAP)
+            map_put(copy, tamed(arena, value_key_at(fact, i)), tamed(arena, value_at(fact, i)));
+        else
+            list_add(copy, tamed(arena, value_at(fact, i)));
+    }
+    return copy;
+}
+
+/* No node may hold up a revision for all the others: the fault must be new, and must not lie in the node's own text. */
+static bool edit_is_at_fault(const struct edition *old, const struct revision *revision, const struct roster *roster,
+                             const struct node_input *node, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct error other;
+    if (!has_syntax_error(revision, roster, node, err) || has_syntax_error(old->revision, old->roster, node, &other))
+        return false;
+    struct node_input stand_in = *node;
+    stand_in.facts = value_freeze(tamed(arena, node->facts));
+    return has_syntax_error(revision, roster, &stand_in, &other);
+}
+
+/* Whether a class is sound YAML shows only once it is rendered, so compile one node for each list of classes. */
 static int try_out(const struct plan *plan, const struct revision *revision, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -50,12 +86,10 @@ static int try_out(const struct plan *plan, const struct revision *revision, str
         const struct node_input *node = &plan->nodes[i];
         struct digest classes = digest_value(roster_find(roster, node->name)->classes);
         const struct value *key = value_binary(arena, BYTES(classes));
-        struct error old_err;
         if (!node->facts || map_find(tried, key))
             continue;
         map_put(tried, key, key);
-        if (has_syntax_error(revision, roster, node, err) &&
-            !has_syntax_error(plan->old->revision, plan->old->roster, node, &old_err))
+        if (edit_is_at_fault(plan->old, revision, roster, node, err))
             return error_note(err, "while compiling for %s", node->name);
     }
     return 0;
@@ -85,6 +119,9 @@ static int adopt_files(const struct master *master, struct plan *plan, struct er
         return -1;
     if (plan->old && streq(revision->id.text, plan->old->revision->id.text))
         return 0;
+    /* That is how a file system looks that is not mounted. */
+    if (plan->old && tree_below(&revision->tree, TREE_LIBRARY).count == revision->tree.count)
+        return error_set(err, "%s holds no data and no classes", master->site.dir);
     if (revision_open(arena, revision, &master->site, err) < 0 || site_check(revision->site, err) < 0 ||
         compiler_check(revision->compiler, err) < 0 || (plan->old && try_out(plan, revision, err) < 0))
         return -1;
@@ -104,6 +141,7 @@ static int survey_work(struct task *task, struct error *err)
         buf_printf(&text, "the site is refused, and revision %s stays in service: ", plan->old->revision->id.text);
         error_format(err, &text);
         plan->refusal = arena_strdup(task->arena, text.data);
+        plan->passing = err->kind == ERROR_SYSTEM;
     }
     if (!plan->made && plan->outdated && plan->old)
         plan->made = make_edition(plan, plan->old->revision_arena, plan->old->revision);
@@ -151,6 +189,7 @@ static void survey_done(struct task *task)
     struct plan *plan = task->data;
     if (plan->rescan) {
         survey->scanned_stamp = plan->stamp;
+        survey->next_retry = plan->passing ? clock_steady() + RETRY_INTERVAL : NEVER;
         note_refusal(survey, plan->refusal);
     }
     if (plan->made) {
@@ -247,7 +286,8 @@ static void glance_done(struct task *task)
     struct survey *survey = &task->master->survey;
     const struct glance *glance = task->data;
     bool settled = digest_equal(glance->stamp, survey->last_stamp);
-    survey->rescan |= settled && !digest_equal(glance->stamp, survey->scanned_stamp);
+    bool due = !digest_equal(glance->stamp, survey->scanned_stamp) || clock_steady() >= survey->next_retry;
+    survey->rescan |= settled && due;
     survey->last_stamp = glance->stamp;
     survey->glancing = false;
     survey->next_glance = clock_steady() + MAX(GLANCE_INTERVAL, settled ? glance->took * GLANCE_REST_FACTOR : 0);

@@ -24,7 +24,7 @@ struct survey {
     bool outdated, rescan;              /* what the next survey is for */
     struct task_list waiting, surveyed; /* for the next survey, and for the one under way */
     bool glancing;
-    int64_t next_glance;
+    int64_t next_glance, next_retry;
     struct digest last_stamp, scanned_stamp;
 };
 

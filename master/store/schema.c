@@ -25,7 +25,7 @@ static const char *const steps[] = {
     "  test INTEGER NOT NULL, cached INTEGER NOT NULL, ok INTEGER NOT NULL, changed INTEGER NOT NULL,"
     "  failed INTEGER NOT NULL, skipped INTEGER NOT NULL, error TEXT, lost INTEGER NOT NULL, chaos_seed INTEGER,"
     "  UNIQUE (node, id));"
-    "CREATE INDEX run_by_start ON run (started);"
+    "CREATE INDEX run_by_arrival ON run (received);"
 
     "CREATE TABLE result ("
     "  run INTEGER NOT NULL, position INTEGER NOT NULL, id TEXT NOT NULL, function TEXT NOT NULL, name TEXT NOT NULL,"

@@ -41,6 +41,46 @@ def cases():
         yield f"bad-edit/{name}", lambda tmp, edit=edit: bad_edit_leaves_the_last_good_revision(tmp, *edit)
 
 
+def test_one_nodes_facts_cannot_hold_up_a_revision(tmp):
+    with Cluster(tmp) as cluster:
+        odd = cluster.agent("login1")
+        odd.write("/etc/os-release", 'ID=debian\nPRETTY_NAME="Debian: [x"\n')
+        odd.start()
+        cluster.reeve("run", eventually(lambda: "".join(cluster.online()), "it is online"))
+        sls = "/etc/motd:\n  file.managed:\n    - contents: Runs {{ facts.os.distro.description }}\n"
+        cluster.edit({"classes/motd.sls": sls})
+        answer = cluster.json("run", "*", status=1)
+        same((answer["warnings"], answer["nodes"][0]["status"]), ([], "error"))
+
+
+def test_a_site_that_vanishes_is_refused(tmp):
+    with Cluster(tmp) as cluster:
+        (agent,) = cluster.start_agents("node1")
+        cluster.site.rename(tmp / "unmounted")
+        cluster.site.mkdir()
+        contains(cluster.json("run", "*")["warnings"][0], "holds no data and no classes")
+        same(agent.read("/etc/motd"), "hello node1\n")
+
+
+def test_a_revision_that_could_not_be_stored_is_tried_again(tmp):
+    with Cluster(tmp) as cluster:
+        blobs = cluster.master.state / "blobs"
+        blobs.rename(tmp / "blobs")
+        blobs.touch()
+        cluster.edit({"data/nodes/node1.yaml": "motd::text: later\n"})
+        eventually(lambda: "storing the revision" in cluster.master.log(), "it has failed")
+        blobs.unlink()
+        eventually(lambda: "is in service" in cluster.master.log(), "it is in service")
+
+
+def test_an_agent_that_cannot_spool_refuses_the_job(tmp):
+    with Cluster(tmp) as cluster:
+        (agent,) = cluster.start_agents("node1")
+        (agent.state / "spool/.draft.new").mkdir()
+        contains(cluster.reeve("run", "*", status=1).stdout, "could not be reported")
+        same(agent.read("/etc/motd"), None)
+
+
 def test_an_unused_python_class_refuses_nothing(tmp):
     with Cluster(tmp, {"classes/legacy.sls": "#!py\ndef run():\n    return {}\n"}) as cluster:
         cluster.agent("node1").once()

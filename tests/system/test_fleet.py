@@ -71,7 +71,7 @@ def test_run_json_and_the_views_agree(tmp):
             [("node1", '["compute"]', "changed", listed["version"])],
         )
         same(cluster.sql("SELECT value FROM facts WHERE node = 'node1' AND path = 'kernel'"), [("Linux",)])
-        same(cluster.sql("SELECT count(*) FROM runs WHERE started > datetime('now', '-1 hour')"), [(1,)])
+        same(cluster.sql("SELECT count(*) FROM runs WHERE received > datetime('now', '-1 hour')"), [(1,)])
         same([key["node"] for key in cluster.json("key", "list")], ["node1"])
 
 
@@ -175,6 +175,13 @@ def test_a_target_that_matches_nothing_exits_2(tmp):
         same(cluster.sql("SELECT * FROM jobs"), [])
 
 
+def test_hosts_that_are_not_enrolled_are_named(tmp):
+    with Cluster(tmp, {"inventory.yaml": "nodes:\n  node[1-3]: {tags: [compute]}\n"}) as cluster:
+        cluster.agent("node1").once()
+        contains(cluster.reeve("nodes", "node1,ndoe2").stderr, "not enrolled, and left out: ndoe2")
+        contains(cluster.reeve("nodes", "T@compute").stderr, "not enrolled, and left out: node[2-3]")
+
+
 def test_a_node_that_a_target_may_miss_is_named(tmp):
     with Cluster(tmp, {"data/nodes/node2.yaml": "site::all: 5\n"}) as cluster:
         cluster.agent("node1").once()
@@ -262,6 +269,8 @@ def test_options_come_from_a_file_and_the_command_line_wins(tmp):
         )
         run("reeve-agent", "--config", config, "--name", "login1")
         same((tmp / "root/etc/motd").read_text(), "hello login1\n")
+        config.write_text("name: 010\n")
+        contains(run("reeve-agent", "--config", config, status=2).stderr, "agent.yaml:1", "put it in quotes")
         config.write_text("once: true\nintervall: 5m\n")
         contains(run("reeve-agent", "--config", config, status=2).stderr, "agent.yaml:2", "did you mean 'interval'")
 

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from pathlib import Path
 
 from cluster import Cluster, eventually
 from support import contains, run, same, write_files
@@ -51,6 +52,23 @@ def test_a_name_is_taken_once(tmp):
         first.once()
         contains(cluster.agent("node1").once(status=2).stderr, "another host is enrolled under that name")
         first.once()
+
+
+def test_a_first_label_is_taken_once_unless_the_token_spells_the_name(tmp):
+    with Cluster(tmp) as cluster:
+        cluster.agent("node1").once()
+        token = cluster.token("--name", "node[1-20],node*.*,NODE1")
+        for name in ("node1.x", "NODE1"):
+            contains(cluster.agent(name, token).once(status=2).stderr, "same first label")
+        cluster.agent("node15", token).once()
+        cluster.agent("node1.x", cluster.token("--name", "node1.x")).once()
+
+
+def test_the_join_string_leaves_the_command_line(tmp):
+    with Cluster(tmp) as cluster:
+        (agent,) = cluster.start_agents("node1")
+        line = Path(f"/proc/{agent.process.pid}/cmdline").read_text()
+        assert "--join" in line and "reeve1:" not in line, line
 
 
 def test_a_join_whose_answer_was_lost_is_completed(tmp):
@@ -206,3 +224,5 @@ def test_a_state_directory_has_one_owner(tmp):
             "reeve-master", "--site", cluster.site, "--state-dir", agent.state, "--listen", "127.0.0.1:0", status=2
         )
         contains(done.stderr, "it is marked 'reeve agent 1'")
+        agent.state.chmod(0o777)
+        contains(agent.once(status=2).stderr, "any user can write to it")

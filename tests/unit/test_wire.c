@@ -35,6 +35,7 @@ TEST(msgpack_refuses_hostile_bytes)
     CHECK_FAILS(msgpack_read(arena, RAW("\xdd\xff\xff\xff\xff"), &value, err), "cut short");
     CHECK(arena_size(arena) < KIB(4));
     CHECK_FAILS(msgpack_read(arena, RAW("\x82\x01\x01\x01\x02"), &value, err), "repeated");
+    CHECK_FAILS(msgpack_read(arena, RAW("\x81\xca\x7f\xc0\0\0\x01"), &value, err), "NaN");
     CHECK_FAILS(msgpack_read(arena, RAW("\x01\x01"), &value, err), "follow its end");
     CHECK_FAILS(msgpack_read(arena, RAW("\xd4\x01\x01"), &value, err), "unknown type");
     CHECK_FAILS(msgpack_read(arena, RAW("\xcf\x80\0\0\0\0\0\0\0"), &value, err), "too large");

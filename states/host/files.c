@@ -286,15 +286,39 @@ int files_walk(const struct host *host, const struct place *directory, tree_visi
     return walk(host, directory, 1, visit, leave, context, err);
 }
 
+/* The device number misses bind mounts, and statx knows of mounts only from Linux 5.8. */
+static int find_mount_id(int fd, long *out, struct error *err)
+{
+    static const char label[] = "\nmnt_id:";
+    AUTO_FREE char *path = xprintf("/proc/self/fdinfo/%d", fd);
+    AUTO_BUF struct buf text = { 0 };
+    if (file_read(AT_FDCWD, path, KIB(64), &text, err) < 0)
+        return -1;
+    const char *line = strstr(buf_text(&text), label);
+    if (!line)
+        return error_set(err, "%s names no mount", path);
+    *out = strtol(line + strlen(label), NULL, 10);
+    return 0;
+}
+
 static int refuse_mount(void *context, const struct place *entry, unsigned depth, struct error *err)
 {
     (void)context, (void)depth;
-    struct statx info;
-    if (statx(entry->fd, "", AT_EMPTY_PATH, 0, &info) < 0)
-        return error_errno(err, errno, "looking at %s", entry->path);
-    if (info.stx_attributes & STATX_ATTR_MOUNT_ROOT || streq(entry->path, "/"))
+    if (entry->fd < 0) /* only foreseen */
+        return VISIT_SKIP;
+    long own = 0, parents = 0;
+    if (find_mount_id(entry->fd, &own, err) < 0 || find_mount_id(entry->dir, &parents, err) < 0)
+        return -1;
+    if (own != parents || streq(entry->path, "/"))
         return error_set(err, "not removing %s: a file system is mounted there", entry->path);
     return VISIT_ENTER;
+}
+
+int files_check_removable(const struct host *host, const struct place *place, struct error *err)
+{
+    if (refuse_mount(NULL, place, 0, err) < 0)
+        return -1;
+    return S_ISDIR(place->info.st_mode) ? walk(host, place, 1, refuse_mount, NULL, NULL, err) : 0;
 }
 
 static int unlink_entry(void *context, const struct place *entry, unsigned depth, struct error *err)

@@ -36,6 +36,8 @@ struct file_write {
 /* Replaces a regular file, or nothing, in one step. What is not declared is kept, extended attributes too. */
 int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err);
 
+/* Fails if a file system is mounted at place or below it. For a check, so that no removal stops halfway. */
+int files_check_removable(const struct host *host, const struct place *place, struct error *err);
 /* Removes what is there, with all below it. It follows no link and enters no mount. */
 int files_remove(struct host *host, const struct place *place, struct error *err);
 

@@ -19,6 +19,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         return err->errnum == ENOTDIR ? plan_conclude(plan, "nothing is there") : -1;
     if (streq(place->path, "/"))
         return error_set(err, "not removing /");
+    if (files_check_removable(host, place, err) < 0)
+        return -1;
     if (place_exists(place))
         plan_change(plan, "type", place_kind(place), NULL);
     plan->work = place;
@@ -39,7 +41,7 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
 
 const struct state_type state_file_absent = {
     .function = "file.absent",
-    .summary = "Nothing is at a path. A directory is removed with all below it, but for mounts.",
+    .summary = "Nothing is at a path. A directory is removed with all below it, unless a mount is there.",
     .args = table,
     .args_size = sizeof(struct args),
     .check = check,

@@ -155,6 +155,8 @@ static bool is_listed(struct work *work)
 
 static int remove_stray(struct work *work, const struct place *entry, const char *path, struct error *err)
 {
+    if (!work->changing && files_check_removable(work->host, entry, err) < 0)
+        return -1;
     if (!work->changing && is_listed(work))
         plan_change(work->plan, arena_printf(work->plan->arena, "%s type", path), place_kind(entry), NULL);
     work->differing++;

@@ -32,22 +32,28 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     return *((const struct args *)bound)->target ? 0 : error_set(err, "'target' must not be empty");
 }
 
+/* Whether inner is outer, or below it. */
+static bool contains(const struct place *outer, const struct place *inner)
+{
+    return streq(outer->path, "/") ||
+           (starts_with(inner->path, outer->path) && strchr("/", inner->path[strlen(outer->path)]));
+}
+
 static int plan_clearing(const struct host *host, const struct args *args, struct work *work, struct plan *plan,
                          struct error *err)
 {
     if (!args->backupname)
-        return args->force ? 0
+        return args->force ? files_check_removable(host, work->place, err)
                            : error_set(err, "a %s is in the way at %s; force would remove it", place_kind(work->place),
                                        args->path);
     if (place_find(plan->arena, host, args->backupname, NO_FOLLOW, &work->backup, err) < 0 ||
         place_require_parent(work->backup, err) < 0)
         return -1;
-    size_t length = strlen(work->backup->path);
-    if (starts_with(work->place->path, work->backup->path) && strchr("/", work->place->path[length]))
-        return error_set(err, "backupname must not be the link, or a directory above it");
+    if (contains(work->backup, work->place) || contains(work->place, work->backup))
+        return error_set(err, "backupname must not be the link, or above or below it");
     if (place_exists(work->backup) && !args->force)
         return error_set(err, "%s exists; force would replace it", args->backupname);
-    return 0;
+    return files_check_removable(host, work->backup, err);
 }
 
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)

@@ -137,6 +137,30 @@ def test_symlink_and_absent(tmp):
     same((host.root / "file.old").read_text(), "mine")
 
 
+def test_a_backup_inside_what_it_saves_is_refused(tmp):
+    link = {"name": "/dir", "target": "/real", "backupname": "/dir/old", "force": True}
+    host = Host(tmp, {"link": ("file.symlink", link)}, {"dir/old": "mine"})
+    host.converge({"link": "failed"})
+    same((host.root / "dir/old").read_text(), "mine")
+
+
+def test_nothing_is_removed_from_a_tree_with_a_mount(tmp):
+    need_root()
+    host = Host(tmp, {
+        "absent": ("file.absent", {"name": "/top/tree"}),
+        "clean": ("file.directory", {"name": "/top", "clean": True}),
+        "link": ("file.symlink", {"name": "/other", "target": "x", "force": True}),
+    }, {"top/tree/a": "", "top/tree/mount/.keep": "", "other/a": "", "other/mount/.keep": "", "data/kept": ""})
+    script = 'cd "$0"; mount -B data top/tree/mount && mount -B data other/mount || exit 77; "$@" --test; "$@"'
+    before = snapshot(host.root)
+    command = ["unshare", "-m", "sh", "-c", script, host.root, BIN / "reeve", *host.args]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0 and not done.stdout:
+        raise unittest.SkipTest("cannot mount")
+    contains(done.stdout, "3 would fail\n", "3 failed\n")
+    same((done.stdout.count("a file system is mounted there"), snapshot(host.root)), (6, before))
+
+
 def test_blockreplace_keeps_foreign_bytes_and_hard_links(tmp):
     block = {"marker_start": "# B", "marker_end": "# E", "content": "new\nlines", "append_if_not_found": True}
     host = Host(tmp, {

@@ -168,13 +168,24 @@ static int attempt_with_retries(struct task *task, struct error *err)
     }
 }
 
+/* Its guards cannot run in a directory that a dry run has not really made. */
+static bool starts_in_foreseen_directory(const struct task *task)
+{
+    const char *directory = task->bound.type->shell ? task->bound.type->shell(task->bound.args)->directory : NULL;
+    struct place *place;
+    struct error ignored;
+    return directory && place_find(task->arena, task->how->host, directory, FOLLOW, &place, &ignored) == 0 &&
+           place_exists(place) && place->fd < 0;
+}
+
 static int predict(struct task *task, struct error *err)
 {
     const struct state_type *type = task->bound.type;
     struct host *host = task->how->host;
     if (make_plan(task, err) < 0) {
-        if (err->errnum != ENOENT || !host->uncertain)
+        if (err->errnum != ENOENT || !(host->uncertain || starts_in_foreseen_directory(task)))
             return -1;
+        host->uncertain = true;
         task->plan.verdict = VERDICT_CHANGE;
         task->plan.comment =
             arena_printf(task->arena, "this depends on what earlier states would do; for now, %s", err->message);

@@ -261,7 +261,7 @@ static int walk(const struct host *host, const struct place *directory, unsigned
         return error_set(err, "directories are nested more than %d deep", TREE_MAX_DEPTH);
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *names;
-    if (place_list(arena, directory, &names, err) < 0)
+    if (place_list(arena, host, directory, &names, err) < 0)
         return -1;
     FOR_EACH_ITEM(name, names) {
         AUTO_ARENA struct arena *scratch = arena_new();

@@ -40,6 +40,7 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
         .self = geteuid(),
         .accounts = account_cache_new(arena),
         .packages = package_cache_new(arena),
+        .foreseen_entries = value_map(arena),
         .foreseen_services = value_map(arena),
     };
     arena_defer(arena, host_close, host);

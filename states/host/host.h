@@ -24,6 +24,7 @@ struct host {
 
     /* A dry run's: */
     struct table foreseen_files;
+    struct value *foreseen_entries;  /* a directory's path to a map whose keys are the names made in it */
     struct value *foreseen_services; /* unit to {active, enabled} */
     bool uncertain;                  /* a command or a package would have made things that nobody can list */
 

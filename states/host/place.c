@@ -287,12 +287,27 @@ int place_read_link(struct arena *arena, const struct place *place, const char *
     return 0;
 }
 
-int place_list(struct arena *arena, const struct place *place, struct value **out, struct error *err)
+int place_list(struct arena *arena, const struct host *host, const struct place *place, struct value **out,
+               struct error *err)
 {
-    if (place->fd >= 0)
-        return dir_list(arena, place->fd, out, err) < 0 ? error_wrap(err, "%s", place->path) : 0;
     *out = value_list(arena);
+    if (place->fd >= 0 && dir_list(arena, place->fd, out, err) < 0)
+        return error_wrap(err, "%s", place->path);
+    FOR_EACH_ENTRY(name, unused, map_get(host->foreseen_entries, place->path)) {
+        struct stat info;
+        if (place->fd < 0 || fstatat(place->fd, value_text(name), &info, AT_SYMLINK_NOFOLLOW) < 0)
+            list_add(*out, name);
+    }
     return 0;
+}
+
+static void foresee_entry(struct host *host, const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    const char *directory = arena_copy(host->arena, path, (size_t)MAX(name - path - 1, 1));
+    if (!map_get(host->foreseen_entries, directory))
+        map_set(host->foreseen_entries, directory, value_map(host->arena));
+    map_set_bool(map_get(host->foreseen_entries, directory), arena_strdup(host->arena, name), true);
 }
 
 void place_foresee(struct host *host, const char *path, const struct foreseen_file *file)
@@ -303,6 +318,8 @@ void place_foresee(struct host *host, const char *path, const struct foreseen_fi
     copy->mode = file->mode;
     copy->uid = file->uid;
     copy->gid = file->gid;
+    if (file->replaces)
+        foresee_entry(host, path);
     if (file->target)
         copy->target = arena_strdup(host->arena, file->target);
     if (file->content) {

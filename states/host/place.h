@@ -68,8 +68,9 @@ int place_holds(const struct place *place, const struct content *content, struct
 
 int place_read_link(struct arena *arena, const struct place *place, const char **out, struct error *err);
 
-/* The names in a directory, sorted, but for those that are only foreseen. */
-int place_list(struct arena *arena, const struct place *place, struct value **out, struct error *err);
+/* The names in a directory, sorted, and then those that are only foreseen. */
+int place_list(struct arena *arena, const struct host *host, const struct place *place, struct value **out,
+               struct error *err);
 
 /* Copies file, and keeps it for the rest of the run. path is a place's. */
 void place_foresee(struct host *host, const char *path, const struct foreseen_file *file);

@@ -1,6 +1,7 @@
 /* cmd.run and cmd.wait */
 #include "states/host/commands.h"
 #include "states/host/packages.h"
+#include "states/host/place.h"
 #include "states/module.h"
 
 struct args {
@@ -49,11 +50,21 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     return 0;
 }
 
+/* What cannot be looked at from here is left to the command, whose user may be able to enter it. */
+static bool is_missing(struct arena *arena, const struct host *host, const char *path)
+{
+    struct place *place;
+    struct error ignored;
+    return place_find(arena, host, path, FOLLOW, &place, &ignored) == 0 && !place_exists(place);
+}
+
 static int check_run(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
     if (shell_check(plan->arena, host, &args->shell, err) < 0)
         return -1;
+    if (args->shell.directory && is_missing(plan->arena, host, args->shell.directory))
+        return error_missing(err, "the directory %s does not exist", args->shell.directory);
     plan->verdict = VERDICT_CHANGE;
     plan->comment = "the command would run";
     return 0;

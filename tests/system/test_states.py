@@ -104,6 +104,14 @@ def test_directory(tmp):
     same(left, {"d/sub": 0o750, "d/sub/later": 0o600, "d/deep": 0o750, "d/deep/a.keep": 0o600})
 
 
+def test_a_dry_run_recurses_into_what_it_would_make(tmp):
+    host = Host(tmp, {
+        "file": ("file.managed", {"name": "/d/sub/f", "contents": "x", "makedirs": True}),
+        "tree": ("file.directory", {"name": "/d", "file_mode": "0600", "recurse": ["mode"]}),
+    }, {"d/old": ""})
+    same(list(host.changes_all()["tree"]["changes"]), ["old mode", "sub/f mode"])
+
+
 def test_a_tree_with_hard_links_can_be_given_away(tmp):
     need_root()
     states = {"d": ("file.directory", {"name": "/d", "user": "eve", "recurse": ["user"], "max_depth": 1})}
@@ -206,6 +214,17 @@ def test_commands_are_chrooted(tmp):
     applied = host.converge({"run": "changed", "wait": "changed", "guarded": "ok", "made": "changed"})
     same(applied["wait"]["changes"], {"retcode": 0, "stdout": "out"})
     same((host.root / "ran").read_text(), "b\n")
+
+
+def test_a_dry_run_knows_where_commands_start(tmp):
+    need_root()
+    host = Host(tmp, {
+        "lost": ("cmd.run", {"name": "true", "cwd": "/nowhere"}),
+        "dir": ("file.directory", {"name": "/build"}),
+        "guarded": ("cmd.run", {"name": "echo >made", "cwd": "/build", "unless": "test -e made"}),
+    })
+    host.add_shell()
+    host.converge({"lost": "failed", "dir": "changed", "guarded": "changed"})
 
 
 def test_command_options(tmp):

@@ -5,12 +5,21 @@
 #include "common/fileio.h"
 #include "common/table.h"
 #include "common/utf8.h"
+#include "states/host/place.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define FACT_FILE_MAX MIB(16)
+
+/* Facts are text, whatever a file's encoding. */
+static char *clean_text(struct arena *arena, struct bytes raw)
+{
+    AUTO_BUF struct buf text = { 0 };
+    utf8_add_repaired(&text, utf8_skip_bom(raw));
+    return arena_strdup(arena, buf_text(&text));
+}
 
 static char *read_text(struct arena *arena, const char *path)
 {
@@ -20,12 +29,17 @@ static char *read_text(struct arena *arena, const char *path)
     if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
         file_read(AT_FDCWD, path, FACT_FILE_MAX, &text, &ignored) < 0)
         return arena_strdup(arena, "");
-    return arena_strdup(arena, utf8_skip_bom(buf_bytes(&text)).data);
+    return clean_text(arena, buf_bytes(&text));
 }
 
 char *fact_own_file(const struct fact_source *source, const char *path)
 {
-    return read_text(source->arena, source->root ? arena_printf(source->arena, "%s%s", source->root, path) : path);
+    if (!source->root)
+        return read_text(source->arena, path);
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct bytes text;
+    struct error ignored;
+    return clean_text(source->arena, host_read(scratch, source->root, path, &text, &ignored) < 0 ? bytes_of("") : text);
 }
 
 char *fact_file(const struct fact_source *source, const char *path)
@@ -159,7 +173,11 @@ int facts_gather(struct arena *arena, const char *root, struct value **out, stru
     static void (*const gatherers[])(const struct fact_source *, struct value *) = {
         add_kernel, add_memory, facts_add_networking, facts_add_os, add_processors, add_ssh,
     };
-    struct fact_source source = { .arena = arena, .root = root };
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct host *host = NULL;
+    if (root && host_open(scratch, root, &host, err) < 0)
+        return -1;
+    struct fact_source source = { .arena = arena, .root = host };
     if (uname(&source.kernel) < 0)
         return error_errno(err, errno, "asking the kernel for its name");
     *out = value_map(arena);

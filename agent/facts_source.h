@@ -5,9 +5,11 @@
 
 #include <sys/utsname.h>
 
+struct host;
+
 struct fact_source {
     struct arena *arena;
-    const char *root; /* or NULL */
+    const struct host *root; /* NULL for the whole machine */
     struct utsname kernel;
 };
 

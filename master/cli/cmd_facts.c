@@ -5,9 +5,7 @@
 #include "common/utf8.h"
 #include "master/cli/command.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 struct settings {
     const char *root;
@@ -50,8 +48,6 @@ static void add_lines(struct arena *arena, const char *path, const struct value 
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
-    if (settings->root && access(arena_printf(call->arena, "%s/.", settings->root), F_OK) < 0)
-        return error_errno(err, errno, "--root %s", settings->root);
     struct value *facts;
     if (facts_gather(call->arena, settings->root, &facts, err) < 0)
         return -1;

@@ -407,3 +407,14 @@ def test_facts_take_the_family_from_the_id(tmp):
     same(reeve("facts", "networking.fqdn", "--root", tmp).stdout, "n1.example.org\n")
     same(reeve_json("facts", "processors.count"), os.cpu_count())
     contains(reeve("facts", "os.nothing", status=1).stderr, "no fact")
+
+
+def test_facts_follow_no_link_out_of_the_root(tmp):
+    root = tmp / "root"
+    write_files(tmp, {"outside": "stranger\n", "root/outside": "n1\n", "root/etc/hosts": ""})
+    write_files(root, {"lib/release": b"ID=mine\nPRETTY_NAME=caf\xe9\n"})
+    (root / "etc/hostname").symlink_to("../../outside")
+    (root / "etc/os-release").symlink_to("/lib/release")
+    facts = reeve_json("facts", "--root", root)
+    same((facts["networking"]["hostname"], facts["os"]["distro"]["description"]), ("n1", "caf\ufffd"))
+    contains(reeve("facts", "--root", tmp / "nowhere", status=2).stderr, "nowhere")

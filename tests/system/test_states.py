@@ -396,6 +396,32 @@ def test_library_makes_users(tmp):
     contains(reeve(*host.args, status=2).stderr, "selinux_user")
 
 
+def library_host(tmp, users, files):
+    data = {"data/common.yaml": json.dumps({"profile::users::local::users": users})}
+    return Host(tmp, "include: [profile::users::local]", files, data)
+
+
+def test_library_locks_no_administrator_out(tmp):
+    need_root()
+    files = {**ACCOUNTS, "etc/group": "root:x:0:\nsudo:x:27:eve\neve:x:4000:\n"}
+    files |= {"home/eve/.ssh/authorized_keys": KEY, "root/.ssh/authorized_keys": KEY}
+    host = library_host(tmp, {"eve": {"groups": ["docker"]}, "root": {"shell": "/bin/sh"}}, files)
+    host.apply()
+    contains((host.root / "etc/passwd").read_text(), ":/home/eve:")
+    contains((host.root / "etc/group").read_text(), "sudo:x:27:eve\n", "docker:x:999:eve\n")
+    same([(host.root / home / ".ssh/authorized_keys").read_text() for home in ("home/eve", "root")], [KEY, KEY])
+
+
+def test_library_takes_users_that_refer_to_each_other(tmp):
+    need_root()
+    keys = {"public_keys": [f"ssh-ed25519 {KEY}"]}
+    users = {"ada": {"uid": 4001, "group": "git"}, "git": keys, "git-ssh": keys, "git-keys": {"public_keys": []}}
+    host = library_host(tmp, users, {name: text for name, text in ACCOUNTS.items() if name != "etc/login.defs"})
+    statuses = {key: state["status"] for key, state in host.apply("--test").items()}
+    same(set(statuses.values()), {"ok", "changed"})
+    host.converge(statuses)
+
+
 def test_facts_take_the_family_from_the_id(tmp):
     for release, family in {
         'NAME="Simply Linux"\nID=altlinux\n': "ALT",

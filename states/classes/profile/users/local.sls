@@ -1,10 +1,10 @@
 {# Local accounts, with their groups, SSH keys, sudo rights and ways to log in. A user's keys in the data:
-     groups                 its other groups, which are made if need be. It is taken out of any not listed
+     groups                 other groups that it must be in, which are made if need be. It leaves none
      public_keys            lines for its authorized_keys
-     purge_ssh_keys         whether all other keys are removed (true)
+     purge_ssh_keys         whether all other keys are removed (true, if public_keys is given)
      sudoer                 whether it may use sudo without a password (false)
      authenticationmethods  sshd's AuthenticationMethods for it
-     home, manage_home      its home (/NAME), and whether that is made (true)
+     home, manage_home      its home (/NAME, if its keys are managed), and whether that is made (true)
      shell                  (/bin/bash)
      uid, group, gid        its number, its primary group (NAME), and that group's number
    selinux_user and mls_range are not supported, and are an error when set. #}
@@ -26,7 +26,7 @@
 {% from 'profile/ssh/check.jinja' import sshd_check %}
 
 {% set managed = '# Managed by Reeve: profile::users::local' %}
-{% set gids, sudo_rules, sshd_rules = {}, [], [] %}
+{% set gids, homes, shared, sudo_rules, sshd_rules = {}, {}, [], [], [] %}
 {% for name, user in users.items() %}
   {% if 'selinux_user' in user or 'mls_range' in user %}
     {{ raise('profile::users::local does not support selinux_user and mls_range') }}
@@ -34,6 +34,12 @@
   {% for group in user.get('groups', []) + [user.get('group', name)] if group not in gids %}
     {% do gids.update({group: none}) %}
   {% endfor %}
+  {% if user.get('group', name) != name %}
+    {% do shared.append(user.group) %}
+  {% endif %}
+  {# Moving a home leaves its keys behind, which would lock out a user whose keys are not in the data. #}
+  {% set has_keys = 'public_keys' in user or user.get('purge_ssh_keys') %}
+  {% do homes.update({name: user.get('home', '/' ~ name if has_keys else none)}) %}
   {% if 'gid' in user %}
     {% if gids[user.get('group', name)] not in [none, user.gid] %}
       {{ raise('profile::users::local: two users give one group different gids') }}
@@ -48,8 +54,9 @@
   {% endif %}
 {% endfor %}
 
-{# A user's own group is made with the user, so that the two get one number. #}
-{% for group, gid in gids.items() if gid is not none or group not in users or users[group].get('group', group) != group %}
+{# A user's own group is made with the user, so that the two get one number, unless another user needs it first. #}
+{% for group, gid in gids.items() if gid is not none or group in shared or group not in users
+     or users[group].get('group', group) != group %}
 {{ ('local-group-' ~ group) | json }}:
   group.present:
     - name: {{ group | json }}
@@ -68,29 +75,30 @@ local-user-{{ name }}:
     - gid_from_name: {{ user.get('group', name) == name }}
     - allow_uid_change: true
     - allow_gid_change: true
-    - home: {{ user.get('home', '/' ~ name) | json }}
+    - home: {{ homes[name] | json }}
     - createhome: {{ user.get('manage_home', true) }}
     - shell: {{ user.get('shell', '/bin/bash') | json }}
     - order: {{ (3 if 'uid' in user else 5) + (user.get('group', name) != name) | int }}
 {% endfor %}
 
 {% for name, user in users.items() %}
-  {% set ssh_dir = user.get('home', '/' ~ name) ~ '/.ssh' %}
+  {% set ssh_dir = homes[name] ~ '/.ssh' %}
   {% set keys = user.get('public_keys', []) | map('trim') | unique %}
-  {% set purge = user.get('purge_ssh_keys', true) %}
+  {% set purge = user.get('purge_ssh_keys', 'public_keys' in user) %}
 
   {% if 'groups' in user %}
-local-user-{{ name }}-groups:
+local-memberships-{{ name }}:
   user.present:
     - name: {{ name | json }}
     - groups: {{ user.groups | json }}
+    - remove_groups: false
     - createhome: false
     - require:
       - user: local-user-{{ name }}
   {% endif %}
 
   {% if purge and keys %}
-local-user-{{ name }}-ssh:
+local-ssh-{{ name }}:
   file.directory:
     - name: {{ ssh_dir | json }}
     - user: {{ name | json }}
@@ -99,7 +107,7 @@ local-user-{{ name }}-ssh:
     - require:
       - user: local-user-{{ name }}
 
-local-user-{{ name }}-keys:
+local-keys-{{ name }}:
   file.managed:
     - name: {{ (ssh_dir ~ '/authorized_keys') | json }}
     - user: {{ name | json }}
@@ -107,14 +115,14 @@ local-user-{{ name }}-keys:
     - mode: '0600'
     - contents: {{ ([managed] + keys) | json }}
     - require:
-      - file: local-user-{{ name }}-ssh
+      - file: local-ssh-{{ name }}
   {% elif purge %}
-local-user-{{ name }}-keys:
+local-keys-{{ name }}:
   file.absent:
     - name: {{ (ssh_dir ~ '/authorized_keys') | json }}
   {% else %}
     {% for key in keys %}
-local-user-{{ name }}-key-{{ loop.index }}:
+local-key-{{ loop.index }}-{{ name }}:
   ssh_auth.present:
     - name: {{ key | json }}
     - user: {{ name | json }}

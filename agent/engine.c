@@ -255,7 +255,7 @@ int engine_run(struct arena *arena, const struct catalog *catalog, const struct 
     run.progress = NEW_ARRAY(scratch, struct progress, run.graph->count);
     run.tallies = NEW_ARRAY(scratch, struct tally, run.graph->group_count);
     run.predictions = NEW_ARRAY(scratch, struct prediction, run.graph->group_count);
-    results_start(&run.results, arena, catalog);
+    results_start(&run.results, arena, run.how.host, catalog);
 
     for (size_t i = 0; i < run.graph->count; i++) {
         const struct vertex *vertex = run.graph->order[i];

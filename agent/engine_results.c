@@ -1,6 +1,7 @@
 #include "agent/engine_results.h"
 
 #include "common/utf8.h"
+#include "states/host/place.h"
 
 #define MAX_LABEL KIB(1) /* an id, a name, or a key of the changes */
 #define MAX_TEXT KIB(68) /* a little more than a diff or a command's output */
@@ -9,17 +10,55 @@
 #define RUN_TEXT_BUDGET MIB(2)
 #define MAX_TEXT_OVER_BUDGET 200
 
-void results_start(struct results *results, struct arena *arena, const struct catalog *catalog)
+/* Where a path leads, however it is spelled. */
+static struct bytes resolve(struct arena *arena, const struct host *host, const char *path)
 {
-    *results = (struct results){ .arena = arena };
+    struct place *place;
+    struct error ignored; /* the state reports that */
+    return bytes_of(place_find(arena, host, path, FOLLOW, &place, &ignored) < 0 ? path : place->path);
+}
+
+static void mark_secret(struct results *results, const char *name)
+{
+    if (*name != '/')
+        return;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const char *path = arena_strdup(results->arena, resolve(scratch, results->host, name).data);
+    table_put(&results->secret_paths, bytes_of(path), results);
+}
+
+static bool is_secret_path(const struct results *results, const char *name)
+{
+    if (name && starts_with(name, "file://"))
+        name += strlen("file://");
+    if (!name || *name != '/' || results->secret_paths.count == 0)
+        return false;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    return table_get(&results->secret_paths, resolve(scratch, results->host, name)) != NULL;
+}
+
+/* A diff would also show a secret that another state has put in the file, or in its source on the node. */
+static bool is_withheld(const struct results *results, const struct state *state)
+{
+    const struct value *source = map_get(state->args, "source");
+    bool secret = state->secrecy || is_secret_path(results, state->name) || is_secret_path(results, value_text(source));
+    if (value_is(source, VALUE_LIST))
+        FOR_EACH_ITEM(item, source)
+            secret |= is_secret_path(results, value_text(item));
+    return secret;
+}
+
+void results_start(struct results *results, struct arena *arena, const struct host *host, const struct catalog *catalog)
+{
+    *results = (struct results){ .arena = arena, .host = host };
     for (size_t i = 0; i < catalog->state_count; i++)
-        if (catalog->states[i].secrecy && catalog->states[i].name[0] == '/')
-            table_put(&results->secret_names, bytes_of(catalog->states[i].name), results);
+        if (catalog->states[i].secrecy)
+            mark_secret(results, catalog->states[i].name);
 }
 
 void results_finish(struct results *results)
 {
-    table_free(&results->secret_names);
+    table_free(&results->secret_paths);
 }
 
 /* Valid UTF-8 without a NUL, made of at most limit bytes of text. */
@@ -68,10 +107,11 @@ static void add(struct results *results, const struct state *state, struct resul
 void results_add(struct results *results, const struct state *state, const struct result *raw, int errnum)
 {
     struct result result = { .status = raw->status, .duration_ms = raw->duration_ms };
-    if (!state->secrecy && !table_get(&results->secret_names, bytes_of(state->name))) {
+    if (!is_withheld(results, state)) {
         result.comment = keep_text(results, bytes_of(raw->comment));
         result.changes = keep_value(results, raw->changes);
     } else {
+        mark_secret(results, state->name);
         /* Even the keys of the changes may be secret. The system's words for an error are not. */
         struct value *changes = value_map(results->arena);
         if (value_count(raw->changes) > 0)

@@ -5,15 +5,19 @@
 #include "proto/catalog.h"
 #include "proto/result.h"
 
+struct host;
+
 struct results {
     struct arena *arena;
+    const struct host *host;
     struct result *items;
     size_t count;
     size_t text_bytes;
-    struct table secret_names; /* another state's diff of such a file would show the secret too */
+    struct table secret_paths; /* without links or dots: files that a secret has reached */
 };
 
-void results_start(struct results *results, struct arena *arena, const struct catalog *catalog);
+void results_start(struct results *results, struct arena *arena, const struct host *host,
+                   const struct catalog *catalog);
 void results_finish(struct results *results); /* the items stay */
 
 /* Copies what may be shown of raw's status, comment, changes and duration. errnum, or 0, is why it failed. */

@@ -314,6 +314,10 @@ def test_secrets_are_withheld_unless_revealed(tmp):
     host = Host(tmp, """{% param token: Sensitive[String] %}
 file: {file.managed: [name: /f, contents: ["{{ token }}", "# B", "# E"], replace: false]}
 block: {file.blockreplace: [name: /f, marker_start: "# B", marker_end: "# E", content: x]}
+link: {file.symlink: [name: /l, target: f]}
+linked: {file.blockreplace: [name: //l, marker_start: "# B", marker_end: "# E", content: z]}
+copy: {file.managed: [name: /copy, source: /f]}
+again: {file.managed: [name: /again, source: [/none, "file:///copy"]]}
 owner: {file.managed: [name: /g, user: "{{ token }}"]}
 "/{{ token }}/x": {file.managed: []}
 after: {test.nop: [require: [file: /hun*]]}

@@ -150,8 +150,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (edit(args, plan->state, text, &edited, err) < 0)
         return -1;
     goal.write.content = content_of(plan->arena, value_bytes(plan->arena, buf_bytes(&edited))->string);
-    const char *ending = args->backup ? value_text(args->backup) : ".bak";
-    if (ending && *ending)
+    const char *ending = backup_ending(args->backup);
+    if (ending)
         goal.backup = arena_printf(plan->arena, "%s%s", goal.place->path, ending);
     return file_plan(host, &goal, plan, err);
 }

@@ -103,6 +103,12 @@ int file_plan(const struct host *host, const struct file_goal *goal, struct plan
     return plan_conclude(plan, "the file is as declared");
 }
 
+const char *backup_ending(const struct value *backup)
+{
+    const char *ending = backup && backup->type != VALUE_NULL ? value_text(backup) : ".bak";
+    return ending && *ending ? ending : NULL;
+}
+
 /* The copy is a new file with the original's owner and mode, whatever was at its path before. */
 static int back_up(struct arena *arena, struct host *host, const struct file_goal *goal, struct error *err)
 {

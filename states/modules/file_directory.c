@@ -111,6 +111,10 @@ static void find_managed(struct work *work, const struct plan *plan)
         keep(plan->arena, work, state->name, NO_FOLLOW);
         if (!streq(state->function, "file.symlink"))
             keep(plan->arena, work, state->name, FOLLOW);
+        const char *ending =
+            streq(state->function, "file.blockreplace") ? backup_ending(map_get(state->args, "backup")) : NULL;
+        if (ending)
+            keep(plan->arena, work, arena_printf(plan->arena, "%s%s", state->name, ending), NO_FOLLOW);
     }
 }
 

@@ -112,6 +112,15 @@ def test_a_dry_run_recurses_into_what_it_would_make(tmp):
     same(list(host.changes_all()["tree"]["changes"]), ["old mode", "sub/f mode"])
 
 
+def test_cleaning_keeps_the_backup_of_an_edit(tmp):
+    host = Host(tmp, {
+        "dir": ("file.directory", {"name": "/d", "clean": True}),
+        "edit": ("file.blockreplace", {"name": "/d/f", "content": "x", "append_if_not_found": True}),
+    }, {"d/f": "", "d/stray.bak": ""})
+    host.changes_all()
+    same(sorted(os.listdir(host.root / "d")), ["f", "f.bak"])
+
+
 def test_a_tree_with_hard_links_can_be_given_away(tmp):
     need_root()
     states = {"d": ("file.directory", {"name": "/d", "user": "eve", "recurse": ["user"], "max_depth": 1})}

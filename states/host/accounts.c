@@ -390,5 +390,10 @@ void user_foresee(struct host *host, const struct user *user)
 
 void group_foresee(struct host *host, const struct user_group *group)
 {
+    /* As groupmod does, a new number takes along those whose primary group it is. */
+    const struct user_group *old = table_get(&host->accounts->groups.by_name, bytes_of(group->name));
+    FOR_EACH_IN_TABLE(struct user, user, &host->accounts->users.by_name)
+        if (old && user->local && user->gid == old->gid)
+            user->gid = group->gid;
     add_group(host->accounts, group, true);
 }

@@ -211,6 +211,15 @@ def test_accounts(tmp):
     same((keys.read_text(), keys.stat().st_uid, mode(keys)), (f"no-pty ssh-ed25519 {KEY} ada\n", 4001, 0o600))
 
 
+def test_a_renumbered_group_keeps_its_users(tmp):
+    need_root()
+    host = Host(tmp, {
+        "group": ("group.present", {"name": "eve", "gid": 4100}),
+        "user": ("user.present", {"name": "eve", "gid": "eve", "createhome": False}),
+    }, ACCOUNTS)
+    host.converge({"group": "changed", "user": "ok"})
+
+
 def test_commands_are_chrooted(tmp):
     need_root()
     host = Host(tmp, {

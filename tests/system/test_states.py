@@ -7,6 +7,7 @@ import stat
 import subprocess
 import unittest
 
+from cluster import Cluster
 from support import BIN, contains, reeve, reeve_json, same, write_files
 
 KEY = "AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
@@ -442,6 +443,24 @@ def test_library_takes_users_that_refer_to_each_other(tmp):
     statuses = {key: state["status"] for key, state in host.apply("--test").items()}
     same(set(statuses.values()), {"ok", "changed"})
     host.converge(statuses)
+
+
+def test_library_converges_under_an_agent_with_a_bare_root_in_any_order(tmp):
+    need_root()
+    data = {
+        "site::all": ["profile::base::etc_hosts", "profile::users::local"],
+        "site::enable_chaos": True,
+        "terraform": {"instances": {"n1": {"local_ip": "10.0.0.1"}}},
+        "profile::users::local::users": {"ada": {"groups": ["adm"], "public_keys": [f"ssh-ed25519 {KEY}"]}},
+    }
+    with Cluster(tmp, {"data/common.yaml": json.dumps(data)}) as cluster:
+        agent = cluster.agent("n1")
+        write_files(agent.root, {f"etc/{name}": ACCOUNTS[f"etc/{name}"] for name in ("passwd", "group", "shadow")})
+        agent.write("/etc/hosts", "127.0.0.1 localhost\n")
+        agent.once()
+        agent.once()
+        same(cluster.sql("SELECT status FROM runs ORDER BY started"), [("changed",), ("ok",)])
+        contains(agent.read("/ada/.ssh/authorized_keys") + agent.read("/etc/hosts"), KEY, "10.0.0.1 n1\n")
 
 
 def test_facts_take_the_family_from_the_id(tmp):

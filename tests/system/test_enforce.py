@@ -33,19 +33,19 @@ def sandbox_works():
     return subprocess.run(command, input=case, capture_output=True, text=True, timeout=120).returncode == 0
 
 
-def run_case(name, _tmp):
+def run_case(cases_file, name, _tmp):
     if os.geteuid() != 0:
         raise unittest.SkipTest("needs root")
     if not sandbox_works():
         raise unittest.SkipTest("the sandbox cannot be made here")
-    done = run_runner(CONFORMANCE / "enforce.jsonl", "--reeve", BIN / "reeve", "--only", name)
+    done = run_runner(cases_file, "--reeve", BIN / "reeve", "--only", name)
     if ": setup exited" in done.stdout:
         raise unittest.SkipTest(f"this machine cannot set the case up: {done.stdout.splitlines()[0]}")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def cases():
-    for line in (CONFORMANCE / "enforce.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        if functions_of(case) <= KNOWN:
-            yield case["name"], functools.partial(run_case, case["name"])
+    for path in sorted(CONFORMANCE.glob("enforce*.jsonl")):
+        for case in map(json.loads, path.read_text().splitlines()):
+            if functions_of(case) <= KNOWN:
+                yield case["name"], functools.partial(run_case, path, case["name"])

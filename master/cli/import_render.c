@@ -144,11 +144,21 @@ static bool omit(struct draft *draft, const struct error *why)
     return true;
 }
 
+/* A test or a filter takes an undefined value without failing, and would give an answer that no node gives. */
+static int check_no_probes(const struct draft *draft, struct error *err)
+{
+    for (size_t i = 0; i < draft->count; i++)
+        if (strchr(draft->lines[i], '{') &&
+            count_of("\\{[{%].*\\b(grains|pillar|opts)\\s*(is\\s|\\|)", draft->lines[i]))
+            return error_at(err, ((struct pos){ draft->file->path, (uint32_t)i + 1 }), "it asks about the node");
+    return 0;
+}
+
 /* Each try has its own memory, and the caller keeps that of the one that works. */
 static int try_render(const struct draft *draft, struct value **out, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    if (render(arena, draft, out, err) < 0)
+    if (render(arena, draft, out, err) < 0 || check_no_probes(draft, err) < 0)
         return -1;
     arena_keep(draft->tree->arena, arena);
     return 0;

@@ -34,7 +34,6 @@ static const char classes_head[] =
     "site::tags:\n";
 
 static const char pillar_head[] =
-    "#!yaml\n"
     "# The pillar files of each tag; later ones win. This takes the place of the pillar's top.sls.\n" PILLAR_BY_TAG
     ":\n";
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 
+from cluster import Cluster
 from support import BIN, contains, reeve, reeve_json, same, write_files
 
 FACTS = '{"role": "web", "os": {"name": "Debian", "family": "Debian"}}'
@@ -266,8 +267,9 @@ base:
     - x
   'w*':
     - c
+    {% if grains is not defined %}- x{% endif %}
 """
-    lines = {1: "this line", 7: "lines 5 to 9", 10: "this line", 12: "this line", 14: "lines 14 to 18"}
+    lines = {1: "this line", 7: "lines 5 to 9", 10: "this line", 12: "this line", 14: "lines 14 to 18", 22: "asks"}
     pillar_top = "{% set all = [] %}\n{% do all.append(grains.id) %}\nbase: {'*': {{ all }} }"
     left_over = [(f"salt/top.sls:{line}", words) for line, words in lines.items()] + [("pillar/top.sls:2", "all of")]
     site = Imported(tmp, {"salt/top.sls": top, "pillar/top.sls": pillar_top}, "a b c x", left_over)
@@ -303,6 +305,24 @@ def test_files_as_people_save_them(tmp):
     windows = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
     site = Imported(tmp, windows, left_over=[("salt/top.sls:6", "lines 6 to 9")])
     same((site.classes("n1"), site.lookup("n1", "k")), ("a", "café 1\n"))
+
+
+def test_a_master_serves_an_imported_site(tmp):
+    files = {
+        "salt/top.sls": "base: {'web* not web9': [motd]}",
+        "salt/motd.sls": "/etc/motd: {file.managed: [contents_pillar: motd]}",
+        "pillar/top.sls": "base: {'web[0-9]': [web]}",
+        "pillar/web.sls": "motd: hello {{ grains.id }}",
+    }
+    site = Imported(tmp / "srv", files).site
+    cluster = Cluster(tmp)
+    cluster.master.site = site
+    with cluster:
+        (agent,) = cluster.start_agents("web1")
+        for greeting in ("hello", "goodbye"):
+            write_files(tmp / "srv", {"pillar/web.sls": f"motd: {greeting} {{{{ grains.id }}}}"})
+            reeve("run", "*", "--state-dir", cluster.master.state)
+            same(agent.read("/etc/motd"), f"{greeting} web1\n")
 
 
 def test_the_inventory_reads_only_names(tmp):

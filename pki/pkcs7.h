@@ -2,12 +2,14 @@
 #pragma once
 
 #include "common/arena.h"
-#include "common/error.h"
+#include "common/buf.h"
 
 struct pkcs7_key;
 
-/* Reads a private key in PEM form that has no passphrase. It lives as long as the arena. */
-int pkcs7_key_load(struct arena *arena, const char *path, const struct pkcs7_key **out, struct error *err);
+/* Reads a private key in PEM form that has no passphrase, or gives NULL. It lives as long as the arena. */
+const struct pkcs7_key *pkcs7_key_read(struct arena *arena, struct bytes pem);
 
-/* Adds the plain text to out and returns 1, or returns 0 if the envelope is for another key. Needs no certificate. */
-int pkcs7_decrypt(const struct pkcs7_key *key, struct bytes der, struct buf *out, struct error *err);
+bool pkcs7_is_envelope(struct bytes der);
+
+/* Adds the plain text to out. False if the envelope is damaged or for another key. Needs no certificate. */
+bool pkcs7_decrypt(const struct pkcs7_key *key, struct bytes der, struct buf *out);

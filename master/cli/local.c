@@ -8,10 +8,15 @@
 
 #define MAX_FACTS_BYTES MIB(16)
 
+const struct option_spec key_option_specs[] = {
+    { "secret-key", OPTION_TEXTS, 0, "FILE", "A private key for sealed values. May be repeated." },
+    { "pkcs7-key", OPTION_TEXTS, 0, "FILE", "One for eyaml's values, besides those in hiera.yaml. May be repeated." },
+    { 0 },
+};
+
 const struct option_spec site_option_specs[] = {
     { "site", OPTION_TEXT, offsetof(struct site_settings, dir), "DIR", "The site's directory." },
-    { "pkcs7-key", OPTION_TEXTS, offsetof(struct site_settings, pkcs7_keys), "FILE",
-      "A private key for eyaml's values, besides those in hiera.yaml. May be repeated." },
+    { "", OPTION_GROUP, offsetof(struct site_settings, key_files), .group = key_option_specs },
     { "environment", OPTION_TEXT, offsetof(struct site_settings, environment), "NAME",
       "The value of %{environment}, instead of the inventory's." },
     { 0 },
@@ -33,7 +38,7 @@ int local_site(struct arena *arena, const struct site_settings *settings, const 
     struct tree tree;
     if (scan_site(arena, settings->dir, &tree, err) < 0)
         return -1;
-    struct site_options options = { settings->dir, settings->pkcs7_keys, settings->environment };
+    struct site_options options = { settings->dir, settings->key_files, settings->environment };
     return site_open(arena, &tree, &options, out, err);
 }
 

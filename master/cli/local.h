@@ -6,10 +6,11 @@
 
 struct site_settings {
     const char *dir;
-    struct value *pkcs7_keys;
+    struct value *key_files;
     const char *environment;
 };
-extern const struct option_spec site_option_specs[]; /* --site, --pkcs7-key, --environment */
+extern const struct option_spec key_option_specs[];  /* --secret-key and --pkcs7-key, for one list */
+extern const struct option_spec site_option_specs[]; /* those, --site and --environment */
 
 struct node_settings {
     struct site_settings site;

@@ -168,6 +168,12 @@ static int add_reach(struct arena *arena, const struct level *level, struct byte
     return glob_expand(arena, pattern.data, globs, err);
 }
 
+int level_location_reach(struct arena *arena, const struct level *level, const struct value *location,
+                         struct value *globs, struct error *err)
+{
+    return add_reach(arena, level, location->string, level->globbed, globs, err);
+}
+
 int level_datadir_reach(struct arena *arena, const struct level *level, struct value *globs, struct error *err)
 {
     return add_reach(arena, level, bytes_of("**/*"), true, globs, err);
@@ -183,7 +189,7 @@ static int survey_level(struct arena *arena, struct level *level, struct value *
     struct value *reach = value_list(arena);
     FOR_EACH_ITEM(location, level->locations)
         if (note_variables(arena, location, level->mapped_name, variables, err) < 0 ||
-            add_reach(arena, level, location->string, level->globbed, reach, err) < 0)
+            level_location_reach(arena, level, location, reach, err) < 0)
             return error_locate(err, location->pos);
     level->reach = value_freeze(reach);
     return 0;

@@ -33,5 +33,9 @@ struct hierarchy {
 /* Of the tree it reads only hiera.yaml. */
 int hierarchy_read(struct arena *arena, const struct tree *tree, struct hierarchy *out, struct error *err);
 
+/* Adds the part of the level's reach that one of its locations gives. */
+int level_location_reach(struct arena *arena, const struct level *level, const struct value *location,
+                         struct value *globs, struct error *err);
+
 /* A glob for everything in the level's data directory, where a rendered pillar file finds its imports. */
 int level_datadir_reach(struct arena *arena, const struct level *level, struct value *globs, struct error *err);

@@ -13,8 +13,8 @@ enum { MAX_NESTING = 512, MAX_WORK = 500000 };
 
 /* What holds for a value because of where it came from. */
 struct context {
-    const struct layer *decrypting; /* the eyaml level that it is from, or NULL */
-    const struct value *token;      /* the string whose token gave it, or NULL for data as it was written */
+    const struct layer *layer; /* that it is written in; NULL for a key, and for what a token gave */
+    const struct value *token; /* the string whose token gave it, or NULL for data as it was written */
     bool reported;
 };
 
@@ -113,6 +113,19 @@ static int expand_tokens(struct interpolator *self, const struct value *subject,
     return 0;
 }
 
+static int decrypt(struct interpolator *self, const struct layer *layer, const struct value *text,
+                   const struct value **out, struct error *err)
+{
+    enum backend backend = layer->level->backend;
+    if (backend == BACKEND_EYAML || backend == BACKEND_PILLAR)
+        return eyaml_decrypt(self->arena, self->node->site->eyaml, backend, layer->option, text, out, err);
+    if (strstr(value_text(text), SEALED_START))
+        return error_at(err, text->pos, "the level '%s' opens no sealed value; give it lookup_key: eyaml_lookup_key",
+                        layer->level->name);
+    *out = text;
+    return 0;
+}
+
 static int expand_string(struct interpolator *self, const struct value *subject, struct context context,
                          const struct value **out, struct error *err)
 {
@@ -120,9 +133,12 @@ static int expand_string(struct interpolator *self, const struct value *subject,
         return error_at(err, subject->pos, "%s; quote it",
                         subject->string.data[0] == ':' ? "a value that starts with ':' is a Ruby symbol, not data"
                                                        : "this integer does not fit in 64 bits");
-    const struct layer *layer = context.decrypting;
-    if (layer && eyaml_decrypt(self->arena, self->node->site->eyaml, layer->option, subject, &subject, err) < 0)
+    if (context.layer && decrypt(self, context.layer, subject, &subject, err) < 0)
         return -1;
+    if (subject->literal) {
+        *out = subject;
+        return 0;
+    }
     bool written = !context.token;
     context = (struct context){ NULL, subject, context.reported || subject->reported };
     if (expand_tokens(self, subject, context, out, err) == 0)
@@ -144,7 +160,7 @@ static int expand_string(struct interpolator *self, const struct value *subject,
 static int expand_key(struct interpolator *self, const struct value *key, struct context context,
                       const struct value **out, struct error *err)
 {
-    context.decrypting = NULL;
+    context.layer = NULL;
     if (expand(self, key, context, out, err) < 0)
         return -1;
     enum value_type type = (*out)->type;
@@ -200,9 +216,30 @@ static int expand(struct interpolator *self, const struct value *value, struct c
     return 0;
 }
 
+/* Salt has no %{...}, so all that a pillar needs is to be decrypted. */
+static int open_pillar(struct interpolator *self, const struct layer *layer, const struct value *value,
+                       const struct value **out, struct error *err)
+{
+    *out = value;
+    if (value->literal)
+        return 0;
+    if (value->type == VALUE_STRING)
+        return decrypt(self, layer, value, out, err);
+    struct value *copy = shallow_copy(self->arena, value);
+    for (size_t i = 0; i < value_count(value); i++) {
+        const struct value *item;
+        if (open_pillar(self, layer, value_at(value, i), &item, err) < 0)
+            return -1;
+        value->type == VALUE_MAP ? map_put(copy, value_key_at(value, i), item) : list_replace(copy, i, item);
+    }
+    *out = settle(copy, ORIGIN_PILLAR);
+    return 0;
+}
+
 int interpolate(struct interpolator *self, const struct layer *layer, const struct value *value,
                 const struct value **out, struct error *err)
 {
-    struct context context = { layer->level->backend == BACKEND_EYAML ? layer : NULL };
-    return expand(self, value, context, out, err) < 0 ? error_locate(err, value->pos) : 0;
+    if (layer->level->backend == BACKEND_PILLAR)
+        return open_pillar(self, layer, value, out, err);
+    return expand(self, value, (struct context){ layer }, out, err) < 0 ? error_locate(err, value->pos) : 0;
 }

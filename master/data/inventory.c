@@ -183,3 +183,12 @@ const struct value *inventory_names(const struct inventory *inventory)
 {
     return inventory->by_name;
 }
+
+const struct value *inventory_globs(struct arena *arena, const struct inventory *inventory)
+{
+    struct value *globs = value_list(arena);
+    for (size_t i = 0; i < inventory->globbed_count; i++)
+        FOR_EACH_ITEM(glob, inventory->entries[inventory->globbed[i]].hosts.globs)
+            list_add(globs, glob);
+    return globs;
+}

@@ -19,3 +19,6 @@ struct listing inventory_listing(struct arena *arena, const struct inventory *in
 
 /* A map whose keys are the nodes that it names other than by a glob. */
 const struct value *inventory_names(const struct inventory *inventory);
+
+/* A list of the globs among its names. */
+const struct value *inventory_globs(struct arena *arena, const struct inventory *inventory);

@@ -266,21 +266,21 @@ int lookup_key(struct lookup *lookup, const char *key, enum merge merge, const s
     return result;
 }
 
-/* Salt's merge of the pillar levels, if one of them is the first to have the key; else NULL. */
-static const struct value *merge_pillars(struct lookup *lookup, const struct value *key)
+/* Salt's merge of the pillar levels, if one of them is the first to have the key; else *out stays as it is. */
+static int merge_pillars(struct lookup *lookup, const struct value *key, const struct value **out, struct error *err)
 {
     const struct value *merged = NULL;
-    bool pillar_first = false;
+    const struct layer *first = NULL;
     for (size_t i = lookup->layer_count; i-- > 0;)
         for (size_t j = lookup->layers[i].count; j-- > 0;) {
             const struct value *value = map_find(lookup->layers[i].sources[j].data, key);
             if (!value)
                 continue;
-            pillar_first = lookup->layers[i].level->backend == BACKEND_PILLAR;
-            if (pillar_first)
+            first = lookup->layers[i].level->backend == BACKEND_PILLAR ? &lookup->layers[i] : NULL;
+            if (first)
                 merged = merge_overlay(lookup->arena, merged, value);
         }
-    return pillar_first ? settle(merged, ORIGIN_PILLAR) : NULL;
+    return first ? interpolate(&lookup->interpolator, first, settle(merged, ORIGIN_PILLAR), out, err) : 0;
 }
 
 static int find_pillar(struct lookup *lookup, const struct value *key, const struct value **out, struct error *err)
@@ -288,8 +288,9 @@ static int find_pillar(struct lookup *lookup, const struct value *key, const str
     struct route route;
     if (plan_route(lookup, key, MERGE_DEFAULT, &route, err) < 0)
         return -1;
-    const struct value *value = route.strategy.pos.file ? NULL : merge_pillars(lookup, key);
-    if ((!value && search_layers(lookup, &(struct search){ key, route.strategy }, &value, err) < 0) ||
+    const struct value *value = NULL;
+    if ((!route.strategy.pos.file && merge_pillars(lookup, key, &value, err) < 0) ||
+        (!value && search_layers(lookup, &(struct search){ key, route.strategy }, &value, err) < 0) ||
         (value && route.conversion && convert_to(lookup->arena, route.conversion, value, &value, err) < 0))
         return -1;
     *out = value;

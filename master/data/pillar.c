@@ -88,9 +88,10 @@ static int read_own(struct part *part, struct value **out, struct error *err)
         return yaml_read(pillar->arena, part->file->content, part->file->path, YAML_SALT, out, err);
     if (datafile_template(pillar->node->site->files, part->file, &template, err) < 0 ||
         template_render(pillar->arena, template, part->salt.path, &(struct template_host){ pillar, load }, variables,
-                        &text, err) < 0)
+                        &text, err) < 0 ||
+        yaml_read_text(pillar->arena, &text, YAML_SALT, out, err) < 0)
         return -1;
-    return yaml_read_text(pillar->arena, &text, YAML_SALT, out, err);
+    return blocks_check_written(&text, *out, err);
 }
 
 /* Puts data under a path such as "users:admins". */

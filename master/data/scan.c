@@ -5,6 +5,7 @@
 #include "master/data/config.h"
 #include "master/data/glob.h"
 #include "master/data/hierarchy.h"
+#include "pki/sealed_value.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -54,7 +55,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_private_key(struct bytes content)
+static bool is_pem_private_key(struct bytes content)
 {
     return fnmatch("-----BEGIN *PRIVATE KEY-----*", content.data, 0) == 0;
 }
@@ -78,7 +79,7 @@ static int read_file(struct scan *scan, const struct visit *file, bool data, str
     AUTO_BUF struct buf content = { 0 };
     if (file_read(AT_FDCWD, file->place, MAX_FILE_BYTES, &content, err) < 0)
         return -1;
-    if (data && is_private_key(buf_bytes(&content)))
+    if (sealing_key_is_private(buf_bytes(&content)) || (data && is_pem_private_key(buf_bytes(&content))))
         return 0;
     if ((scan->bytes += content.length) > MAX_SITE_BYTES)
         return error_set(err, "with %s the site is larger than %zu MiB", file->path, MAX_SITE_BYTES >> 20);
@@ -293,7 +294,7 @@ int scan_site(struct arena *arena, const char *dir, struct tree *out, struct err
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     struct scan scan = { arena, scratch, dir };
-    return finish(&scan, take_all(&scan, err), out);
+    return finish(&scan, dir ? take_all(&scan, err) : take_library(&scan, err), out);
 }
 
 int scan_directory(struct arena *arena, const char *dir, const char *prefix, struct tree *out, struct error *err)

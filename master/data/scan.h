@@ -6,7 +6,8 @@
 
 /*
  * Takes hiera.yaml and the data that it can reach, reeve.yaml and its class_paths, inventory.yaml, facts/, classes/ and
- * the library that was installed with this program. It leaves out version control, editors' leftovers and eyaml's keys.
+ * the library that was installed with this program. It leaves out version control, editors' leftovers and private keys.
+ * With no dir it takes the library alone.
  */
 int scan_site(struct arena *arena, const char *dir, struct tree *out, struct error *err);
 

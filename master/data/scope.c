@@ -105,6 +105,15 @@ bool scope_is_trusted(const char *variable)
     return key_split(arena, variable, &segments, &ignored) == 0 && is_trusted_root(root_of(segments));
 }
 
+bool scope_is_granted(struct arena *arena, const char *variable)
+{
+    struct value *segments;
+    struct error ignored;
+    return key_split(arena, variable, &segments, &ignored) == 0 &&
+           (streq(root_of(segments), "trusted") ||
+            FIND_IN(host_names, key_join(arena, fact_path(arena, segments, false))));
+}
+
 static bool is_os_fact(const char *name)
 {
     return streq(name, "os") || starts_with(name, "os.");

@@ -16,6 +16,9 @@ int scope_read(struct arena *arena, const struct scope *scope, const char *varia
 /* Whether the master answers for the variable, whatever the node reports. */
 bool scope_is_trusted(const char *variable);
 
+/* Whether, in the hierarchy, it is an enrolled node's name or tags. */
+bool scope_is_granted(struct arena *arena, const char *variable);
+
 /*
  * The facts by which a node can choose among the site's levels, but for its name and os.*: a map from each one's
  * dotted path to its segments.

@@ -1,5 +1,7 @@
 #include "master/data/settle.h"
 
+#include "master/data/block.h"
+
 static bool is_plain_text(const struct value *text)
 {
     return !text->foreign && !memmem(text->string.data, text->string.length, "%{", 2) &&
@@ -8,7 +10,6 @@ static bool is_plain_text(const struct value *text)
 
 static void include(struct value *container, const struct value *part)
 {
-    container->literal &= part->literal;
     container->reported |= part->reported;
     container->height = (uint8_t)MIN(MAX(container->height, part->height + 1), UINT8_MAX);
     container->weight = (uint32_t)MIN((uint64_t)container->weight + part->weight, UINT32_MAX);
@@ -20,16 +21,18 @@ const struct value *settle(const struct value *value, enum origin origin)
         return value;
     struct value *self = (struct value *)value; /* not frozen, so still its maker's to change */
     bool text = self->type == VALUE_STRING;
-    self->literal = !text || is_plain_text(self);
+    self->literal =
+        !text || (origin == ORIGIN_HIERA ? is_plain_text(self) : self->secret || !block_starts_in(value_text(self)));
     self->weight = 1 + (text ? (uint32_t)(self->string.length / WEIGHT_BYTES) : 0);
     for (size_t i = 0; i < value_count(self); i++) {
         include(self, settle(value_at(self, i), origin));
+        self->literal &= value_at(self, i)->literal;
         if (self->type == VALUE_MAP) {
-            include(self, settle(value_key_at(self, i), origin));
-            self->literal &= value_key_at(self, i)->type == VALUE_STRING;
+            const struct value *key = settle(value_key_at(self, i), origin);
+            include(self, key);
+            self->literal &= origin != ORIGIN_HIERA || (key->literal && key->type == VALUE_STRING);
         }
     }
-    self->literal |= origin != ORIGIN_HIERA;
     self->reported |= origin == ORIGIN_RENDERED;
     return value_freeze(self);
 }

@@ -8,7 +8,7 @@
 
 enum origin {
     ORIGIN_HIERA,    /* literal only where there is no "%{" or "ENC[", nothing foreign and no key but strings */
-    ORIGIN_PILLAR,   /* literal throughout */
+    ORIGIN_PILLAR,   /* literal, but for the way to values that are still to be decrypted */
     ORIGIN_RENDERED, /* the same, and reported, since facts went into it */
 };
 

@@ -1,6 +1,7 @@
 #include "common/json.h"
 #include "master/data/config.h"
 #include "master/data/glob.h"
+#include "master/data/reach.h"
 #include "master/data/scope.h"
 #include "master/data/site_parts.h"
 
@@ -15,21 +16,35 @@ static int read_class_roots(struct arena *arena, struct site *site, struct error
     return 0;
 }
 
-static int read_samples(struct arena *arena, struct site *site, struct error *err)
+static int read_sample(struct arena *arena, const struct tree_file *file, struct value *samples, struct error *err)
 {
-    struct value *samples = value_map(arena), *facts;
+    struct value *facts;
+    if (json_read(arena, file->content, file->path, &facts, err) < 0)
+        return -1;
+    if (facts->type != VALUE_MAP)
+        return error_at(err, facts->pos, "facts must be a JSON object, not %s", value_type_name(facts->type));
+    const char *name = file->path + strlen("facts/");
+    map_put(samples, value_bytes(arena, (struct bytes){ name, strlen(name) - strlen(".json") }), facts);
+    return 0;
+}
+
+static int read_samples(struct arena *arena, struct site *site, struct sink *sink, struct error *err)
+{
+    struct value *samples = value_map(arena);
     size_t count;
     const struct tree_file **files = glob_find(arena, site->tree, "facts/*.json", &count);
-    for (size_t i = 0; i < count; i++) {
-        if (json_read(arena, files[i]->content, files[i]->path, &facts, err) < 0)
+    for (size_t i = 0; i < count; i++)
+        if (read_sample(arena, files[i], samples, err) < 0 && tolerate(sink, err) < 0)
             return -1;
-        if (facts->type != VALUE_MAP)
-            return error_at(err, facts->pos, "facts must be a JSON object, not %s", value_type_name(facts->type));
-        const char *name = files[i]->path + strlen("facts/");
-        map_put(samples, value_bytes(arena, (struct bytes){ name, strlen(name) - strlen(".json") }), facts);
-    }
     site->samples = value_freeze(samples);
     return 0;
+}
+
+static int read_inventory(struct arena *arena, struct site *site, struct sink *sink, struct error *err)
+{
+    if (inventory_read(arena, site->tree, &site->inventory, err) == 0)
+        return 0;
+    return tolerate(sink, err) < 0 ? -1 : inventory_read(arena, &(struct tree){ 0 }, &site->inventory, err);
 }
 
 int site_open(struct arena *arena, const struct tree *tree, const struct site_options *options, const struct site **out,
@@ -41,37 +56,44 @@ int site_open(struct arena *arena, const struct tree *tree, const struct site_op
     site->tree = memcpy(NEW(arena, struct tree), tree, sizeof(*tree));
     site->environment = options->environment ? arena_strdup(arena, options->environment) : NULL;
     site->files = datafiles_new(arena, site->tree);
-    if (hierarchy_read(arena, tree, &site->hierarchy, err) < 0 ||
-        inventory_read(arena, tree, &site->inventory, err) < 0 || read_class_roots(arena, site, err) < 0 ||
-        read_samples(arena, site, err) < 0 || eyaml_new(arena, options, &site->eyaml, err) < 0)
+    if (hierarchy_read(arena, tree, &site->hierarchy, err) < 0 || read_inventory(arena, site, options->sink, err) < 0 ||
+        read_class_roots(arena, site, err) < 0 || read_samples(arena, site, options->sink, err) < 0 ||
+        eyaml_new(arena, options, &site->eyaml, err) < 0)
         return -1;
     site->choosing_facts = scope_choosing_facts(arena, site->hierarchy.variables);
     *out = site;
     return 0;
 }
 
-static int check_files(const struct site *site, enum backend backend, const char *glob, struct error *err)
+static int check_file(const struct site *site, const struct reached *reached, struct error *err)
+{
+    const struct tree_file *file = reached->file;
+    const struct template *template;
+    const struct value *map;
+    if (datafile_is_template(file, reached->level->backend) || (reached->imported && ends_with(file->path, ".jinja")))
+        return datafile_template(site->files, file, &template, err);
+    return reached->imported ? 0 : datafile_map(site->files, file, reached->level->backend, &map, err);
+}
+
+static int check_files(const struct site *site, struct sink *sink, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    size_t count;
-    const struct tree_file **files = glob_find(arena, site->tree, glob, &count);
-    for (size_t i = 0; i < count; i++) {
-        const struct template *template;
-        const struct value *map;
-        if ((datafile_is_template(files[i], backend) ? datafile_template(site->files, files[i], &template, err)
-                                                     : datafile_map(site->files, files[i], backend, &map, err)) < 0)
+    struct reach reach = site_reach(arena, site);
+    for (size_t i = 0; i < reach.count; i++)
+        if ((sink || !reach.items[i].imported) && check_file(site, &reach.items[i], err) < 0 && tolerate(sink, err) < 0)
             return -1;
-    }
     return 0;
 }
 
 int site_check(const struct site *site, struct error *err)
 {
-    for (size_t i = 0; i < site->hierarchy.count; i++)
-        FOR_EACH_ITEM(glob, site->hierarchy.levels[i].reach)
-            if (check_files(site, site->hierarchy.levels[i].backend, value_text(glob), err) < 0)
-                return -1;
-    return 0;
+    return check_files(site, NULL, err);
+}
+
+void site_check_all(const struct site *site, struct sink *sink)
+{
+    struct error err;
+    check_files(site, sink, &err);
 }
 
 const struct tree *site_tree(const struct site *site)
@@ -95,6 +117,16 @@ const struct tree_file *site_class_file(const struct site *site, const char *pat
             return file;
     }
     return NULL;
+}
+
+const struct value *site_samples(const struct site *site)
+{
+    return site->samples;
+}
+
+const struct value *site_node_globs(struct arena *arena, const struct site *site)
+{
+    return inventory_globs(arena, site->inventory);
 }
 
 const struct value *site_sample_facts(const struct site *site, const char *name)

@@ -20,7 +20,7 @@ enum { SERIAL_START_SHIFT = 40 };
 
 struct settings {
     const char *site, *state_dir, *listen, *advertise, *environment;
-    struct value *pkcs7_keys;
+    struct value *key_files;
 };
 
 #define AT(field) offsetof(struct settings, field)
@@ -30,7 +30,8 @@ static const struct option_spec option_specs[] = {
     { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where agents connect, such as 0.0.0.0:7460. Required." },
     { "advertise", OPTION_TEXT, AT(advertise), "HOST:PORT",
       "The address in join strings. Default: --listen, or this host's name." },
-    { "pkcs7-key", OPTION_TEXTS, AT(pkcs7_keys), "FILE", "A private key for eyaml values. May be repeated." },
+    { "secret-key", OPTION_TEXTS, AT(key_files), "FILE", "A private key for sealed values. May be repeated." },
+    { "pkcs7-key", OPTION_TEXTS, AT(key_files), "FILE", "A private key for eyaml values. May be repeated." },
     { "environment", OPTION_TEXT, AT(environment), "NAME", "What %{environment} is in the hierarchy." },
     { 0 },
 };
@@ -101,7 +102,7 @@ static int master_open(struct master *master, const struct settings *settings, s
         return error_wrap(err, "--listen");
     if (address_parse(settings->advertise ? settings->advertise : settings->listen, &advertised, err) < 0)
         return error_wrap(err, "--advertise");
-    master->site = (struct site_options){ settings->site, settings->pkcs7_keys, settings->environment };
+    master->site = (struct site_options){ settings->site, settings->key_files, settings->environment };
     master->state_path = settings->state_dir;
     if ((master->state_dir = state_dir_open(master->state_path, "master", err)) < 0 || open_records(master, err) < 0 ||
         authority_open(master->state_dir, &master->keys, err) < 0 || start_threads(master, err) < 0 ||

@@ -179,6 +179,11 @@ static const struct {
     [ARG_ANY] = { read_any, "" },
 };
 
+const char *arg_expected(enum arg_type type)
+{
+    return type < COUNT(types) && types[type].expected && *types[type].expected ? types[type].expected : NULL;
+}
+
 static bool is_choice(const char *choices, const char *text)
 {
     for (const char *word = choices; *word; word += strspn(word, ", ")) {

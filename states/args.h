@@ -62,6 +62,9 @@ int args_bind(struct arena *arena, const struct arg_spec *table, const struct va
 /* A string as it is, or a number as Python prints it. NULL for anything else, and for a string that holds a NUL. */
 const char *arg_text(struct arena *arena, const struct value *value);
 
+/* What a value of the type must be, as in "an integer". NULL if the table does not say. */
+const char *arg_expected(enum arg_type type);
+
 /* Whether text would do as an ARG_WORD. */
 bool arg_is_word(const char *text);
 

@@ -18,6 +18,7 @@ struct builder {
     struct arena *arena;
     const struct catalog *catalog;
     bool only_use;
+    struct sink *sink; /* or NULL */
     struct vertex *vertices;
     struct target_index *index; /* made on first need */
     struct target *targets;     /* by the number of the match */
@@ -113,7 +114,8 @@ static int link_state(struct builder *builder, struct vertex *vertex, struct err
             continue;
         bool many = items->type == VALUE_LIST;
         for (size_t i = 0; i < (many ? value_count(items) : 1); i++)
-            if (link_item(builder, vertex, requisite, many ? value_at(items, i) : items, err) < 0)
+            if (link_item(builder, vertex, requisite, many ? value_at(items, i) : items, err) < 0 &&
+                tolerate(builder->sink, err) < 0)
                 return -1;
     }
     return 0;
@@ -160,13 +162,15 @@ static int check_listener(const struct vertex *vertex, struct error *err)
     return 0;
 }
 
-int graph_build(struct arena *arena, const struct catalog *catalog, const struct graph **out, struct error *err)
+static int build(struct arena *arena, const struct catalog *catalog, struct sink *sink, const struct graph **out,
+                 struct error *err)
 {
-    struct builder builder = { .arena = arena, .catalog = catalog };
+    struct builder builder = { .arena = arena, .catalog = catalog, .sink = sink };
     if (link_all(&builder, err) < 0)
         return -1;
     for (size_t i = 0; i < catalog->state_count; i++)
-        if (rank_state(&builder.vertices[i], err) < 0 || check_listener(&builder.vertices[i], err) < 0)
+        if ((rank_state(&builder.vertices[i], err) < 0 || check_listener(&builder.vertices[i], err) < 0) &&
+            tolerate(sink, err) < 0)
             return -1;
     for (size_t i = 0; i < builder.group_count; i++)
         order_by_rank(builder.groups[i]->members, builder.groups[i]->count);
@@ -176,6 +180,18 @@ int graph_build(struct arena *arena, const struct catalog *catalog, const struct
         return -1;
     *out = graph;
     return 0;
+}
+
+int graph_build(struct arena *arena, const struct catalog *catalog, const struct graph **out, struct error *err)
+{
+    return build(arena, catalog, NULL, out, err);
+}
+
+int graph_check(const struct catalog *catalog, struct sink *sink, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const struct graph *graph;
+    return build(scratch, catalog, sink, &graph, err);
 }
 
 static bool is_inherited(const struct state_type *type, const char *name)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/sink.h"
 #include "states/requisite.h"
 
 struct edge {
@@ -34,6 +35,9 @@ struct graph {
 
 /* Fails, with a position, on a requisite that matches nothing and on a cycle, which it spells out. */
 int graph_build(struct arena *arena, const struct catalog *catalog, const struct graph **out, struct error *err);
+
+/* Fails as graph_build does, but a sink takes the faults of single states. */
+int graph_check(const struct catalog *catalog, struct sink *sink, struct error *err);
 
 /*
  * Carries out use and use_in, and drops them: a state gains the arguments that it lacks, and its function takes, from

@@ -202,11 +202,14 @@ int cache_get(struct subject *subject, struct digest key, entry_maker *make, voi
         cache->hits++;
     } else {
         cache->misses++;
+        size_t errors = subject->sink ? subject->sink->count : 0;
         entry = make_entry(cache, key, make, context, err);
         if (!entry)
             return -1;
         entry->place = place;
-        store(cache, entry);
+        /* The next node must meet the errors too. */
+        if (!subject->sink || subject->sink->count == errors)
+            store(cache, entry);
     }
     arena_defer(holder, entry_release, entry);
     *out = entry;

@@ -17,6 +17,11 @@ struct compiler *compiler_new(struct arena *arena, const struct site *site)
     return compiler;
 }
 
+struct files *compiler_files(struct compiler *compiler)
+{
+    return compiler->files;
+}
+
 void compiler_limit_cache(struct compiler *compiler, size_t bytes)
 {
     cache_limit(compiler->cache, bytes);
@@ -35,7 +40,7 @@ static int with_source_line(const struct compiler *compiler, struct error *err)
 
 int compiler_check(struct compiler *compiler, struct error *err)
 {
-    return files_check(compiler->files, err) < 0 ? with_source_line(compiler, err) : 0;
+    return files_check(compiler->files, "classes/", NULL, err) < 0 ? with_source_line(compiler, err) : 0;
 }
 
 static int open_subject(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
@@ -60,7 +65,7 @@ static bool always_writes(const struct state *state)
     return !map_get(state->args, "replace") || template_truth(map_get(state->args, "replace"));
 }
 
-static int check_conflicts(const struct catalog *catalog, struct error *err)
+static int check_conflicts(const struct catalog *catalog, struct sink *sink, struct error *err)
 {
     AUTO_TABLE struct table writers = { 0 };
     for (size_t i = 0; i < catalog->state_count; i++) {
@@ -68,34 +73,43 @@ static int check_conflicts(const struct catalog *catalog, struct error *err)
         if (state->content_count != 1 || !streq(state->function, "file.managed"))
             continue;
         const struct state *other = table_get(&writers, bytes_of(state->name));
-        if (!other || !always_writes(other))
+        if (!other || !always_writes(other)) {
             table_put(&writers, bytes_of(state->name), (void *)state);
-        else if (always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest))
-            return error_at(err, state->pos, "%s gets other content from '%s', at %s:%u",
-                            other->secrecy & SECRET_NAME ? WITHHELD : state_shown_name(state), state_shown_id(other),
-                            other->pos.file, other->pos.line);
+        } else if (always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest)) {
+            error_fill(err, ERROR_OTHER, state->pos, "%s gets other content from '%s', at %s:%u",
+                       other->secrecy & SECRET_NAME ? WITHHELD : state_shown_name(state), state_shown_id(other),
+                       other->pos.file, other->pos.line);
+            if (tolerate(sink, err) < 0)
+                return -1;
+        }
     }
     return 0;
 }
 
-static int make_graph(void *catalog, struct draft *draft, struct error *err)
+struct graph_job {
+    const struct catalog *catalog;
+    struct sink *sink;
+};
+
+static int make_graph(void *context, struct draft *draft, struct error *err)
 {
     (void)draft;
-    AUTO_ARENA struct arena *scratch = arena_new();
-    const struct graph *graph;
-    return graph_build(scratch, catalog, &graph, err);
+    const struct graph_job *job = context;
+    return graph_check(job->catalog, job->sink, err) < 0 ? tolerate(job->sink, err) : 0;
 }
 
 /* Requisites depend on the declarations alone, so nodes that differ only in file content share the verdict. */
 static int check_requisites(struct subject *subject, const struct program *program, struct catalog *catalog,
                             struct error *err)
 {
+    if (subject->incomplete)
+        return 0;
     struct bytes *identities = NEW_ARRAY(subject->arena, struct bytes, program->count);
     for (size_t i = 0; i < program->count; i++)
         identities[i] = BYTES(program->units[i]->identity);
     const struct entry *verdict;
-    return cache_get(subject, cache_key("graph", identities, program->count), make_graph, catalog, subject->arena,
-                     &verdict, err);
+    return cache_get(subject, cache_key("graph", identities, program->count), make_graph,
+                     &(struct graph_job){ catalog, subject->sink }, subject->arena, &verdict, err);
 }
 
 static struct catalog assemble(struct arena *arena, const struct subject *subject, const struct program *program,
@@ -150,7 +164,8 @@ static int compile(struct subject *subject, struct arena *arena, bool low, struc
         parts[i] = entry_result(entry);
     }
     struct catalog catalog = assemble(arena, subject, &program, parts);
-    if (!low && (check_requisites(subject, &program, &catalog, err) < 0 || check_conflicts(&catalog, err) < 0))
+    if (!low &&
+        (check_requisites(subject, &program, &catalog, err) < 0 || check_conflicts(&catalog, subject->sink, err) < 0))
         return -1;
     if (origins)
         *origins = trace_origins(arena, subject, &program, parts);
@@ -173,6 +188,18 @@ int compile_node(struct compiler *compiler, struct arena *arena, const struct co
                  struct catalog *out, struct error *err)
 {
     return compile_with_origins(compiler, arena, request, out, NULL, err);
+}
+
+void compile_all_errors(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                        struct sink *sink)
+{
+    struct subject subject;
+    struct catalog catalog;
+    struct error err;
+    int status = open_subject(compiler, arena, request, &subject, &err);
+    subject.sink = sink;
+    if (status < 0 || compile(&subject, arena, request->low, &catalog, NULL, &err) < 0)
+        tolerate(sink, &err);
 }
 
 int compile_text(struct compiler *compiler, struct arena *arena, const struct compile_request *request,

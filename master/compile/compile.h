@@ -13,6 +13,8 @@ struct compiler;
 /* It lives in arena, which it does not allocate from again. */
 struct compiler *compiler_new(struct arena *arena, const struct site *site);
 
+struct files *compiler_files(struct compiler *compiler);
+
 /* Changes the cap from COMPILER_CACHE_BYTES. With 0 nothing is shared. */
 void compiler_limit_cache(struct compiler *compiler, size_t bytes);
 
@@ -38,6 +40,13 @@ struct compile_request {
 /* The catalog is valid while both arena and the compiler live. Errors quote no rendered text. */
 int compile_node(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
                  struct catalog *out, struct error *err);
+
+/*
+ * Compiles only to find errors, and hands sink one for each broken class, parameter, state and requisite, some more
+ * than once. They quote no line of source.
+ */
+void compile_all_errors(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                        struct sink *sink);
 
 /* Where a state came from. A read is {query, value, file, line}, with no value if nothing was found. */
 struct origin {

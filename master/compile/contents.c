@@ -133,7 +133,7 @@ static int fetch_parts(const struct job *job, struct recorder *recorder, const s
         if (fetch_path(recorder, streq(name, "contents_grains"), key, delimiter ? delimiter : ":", &found, err) < 0)
             return -1;
         if (!found || found->type == VALUE_NULL)
-            return error_at(err, key->pos, "%s: '%s' is not set for %s", name, shown(key), job->subject->node->name);
+            return error_at(err, key->pos, "%s: '%s' is not set for this node", name, shown(key));
         for (size_t part = 0; part < (found->type == VALUE_LIST ? value_count(found) : 1); part++)
             list_add(parts, found->type == VALUE_LIST ? value_at(found, part) : found);
     }

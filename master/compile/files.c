@@ -180,7 +180,7 @@ bool files_find_class(struct files *files, struct arena *arena, const char *name
     return false;
 }
 
-static const char *with_colons(struct arena *arena, const char *dotted)
+const char *class_with_colons(struct arena *arena, const char *dotted)
 {
     AUTO_BUF struct buf name = { 0 };
     for (const char *c = dotted; *c; c++)
@@ -195,7 +195,7 @@ const char *files_no_such_class(struct files *files, struct arena *arena, const 
     struct suggestion near = { .word = name->string.data };
     bool colons = strstr(near.word, "::");
     FOR_EACH_ITEM(known, files_classes(files))
-        suggest_offer(&near, colons ? with_colons(arena, value_text(known)) : value_text(known));
+        suggest_offer(&near, colons ? class_with_colons(arena, value_text(known)) : value_text(known));
     return arena_printf(arena, "there is no class '%s'%s", near.word, suggest_hint(&near));
 }
 
@@ -253,18 +253,21 @@ static int check_class(struct files *files, const struct tree_file *file, struct
     return yaml_read(scratch, file->content, file->path, YAML_SALT, &document, err);
 }
 
-int files_check(struct files *files, struct error *err)
+static int check_file(struct files *files, const struct tree_file *file, struct error *err)
 {
-    struct tree own = tree_below(site_tree(files->site), value_text(value_at(site_class_roots(files->site), 0)));
-    for (size_t i = 0; i < own.count; i++) {
-        const struct tree_file *file = &own.files[i];
-        const struct template *template;
-        /* A class for a renderer that Reeve lacks is not broken. It fails the nodes that use it. */
-        if (ends_with(file->path, ".sls") && check_class(files, file, err) < 0 && err->kind == ERROR_SYNTAX)
+    const struct template *template;
+    /* A class for a renderer that Reeve lacks is not broken. It fails the nodes that use it. */
+    if (ends_with(file->path, ".sls"))
+        return check_class(files, file, err) < 0 && err->kind == ERROR_SYNTAX ? -1 : 0;
+    bool jinja = ends_with(file->path, ".jinja") || ends_with(file->path, ".j2");
+    return jinja ? files_template(files, file, &template, err) : 0;
+}
+
+int files_check(struct files *files, const char *root, struct sink *sink, struct error *err)
+{
+    struct tree below = tree_below(site_tree(files->site), root);
+    for (size_t i = 0; i < below.count; i++)
+        if (check_file(files, &below.files[i], err) < 0 && tolerate(sink, err) < 0)
             return -1;
-        bool jinja = ends_with(file->path, ".jinja") || ends_with(file->path, ".j2");
-        if (jinja && files_template(files, file, &template, err) < 0)
-            return -1;
-    }
     return 0;
 }

@@ -30,6 +30,9 @@ struct class_file {
 /* False if there is no such class. */
 bool files_find_class(struct files *files, struct arena *arena, const char *name, struct class_file *out);
 
+/* profile.ssh.base becomes profile::ssh::base. */
+const char *class_with_colons(struct arena *arena, const char *dotted);
+
 /* "there is no class 'x'; did you mean 'y'?", for the name as it was written. */
 const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name);
 
@@ -38,5 +41,5 @@ void quote_line(const char *file, struct bytes source, struct error *err);
 /* The same for any file under salt://. Data files are never quoted, as they may hold secrets. */
 void files_quote_line(const struct files *files, struct error *err);
 
-/* As compiler_check. */
-int files_check(struct files *files, struct error *err);
+/* As compiler_check, for the files below one of the class roots. A sink, if there is one, takes the errors. */
+int files_check(struct files *files, const char *root, struct sink *sink, struct error *err);

@@ -45,8 +45,10 @@ static int add_class(struct linker *linker, const struct class_file *class, stru
     unit->parent = parent;
     unit->named_at = named_at;
     table_put(&linker->seen, bytes_of(class->name), unit);
-    if (sls_get(linker->subject, class, &unit->entry, err) < 0)
-        return unit_blame(unit, err);
+    if (sls_get(linker->subject, class, &unit->entry, err) < 0) {
+        unit_blame(unit, err);
+        return subject_lose(linker->subject, err);
+    }
     unit->sls = entry_result(unit->entry);
     unit->declarations = unit->sls->declarations;
     unit->identity = *entry_identity(unit->entry);
@@ -88,9 +90,14 @@ static int add_matches(struct linker *linker, const struct value *name, const st
 static int report_missing(const struct linker *linker, struct error *err)
 {
     struct files *files = linker->subject->files;
-    const struct value *first = value_at(linker->missing, 0);
-    if (value_count(linker->missing) == 1)
-        return error_at(err, first->pos, "%s", files_no_such_class(files, linker->arena, first));
+    if (value_count(linker->missing) == 1 || linker->subject->sink) {
+        FOR_EACH_ITEM(name, linker->missing) {
+            error_fill(err, ERROR_OTHER, name->pos, "%s", files_no_such_class(files, linker->arena, name));
+            if (subject_lose(linker->subject, err) < 0)
+                return -1;
+        }
+        return 0;
+    }
     AUTO_BUF struct buf lines = { 0 }, names = { 0 };
     FOR_EACH_ITEM(name, linker->missing) {
         buf_printf(&names, "%s%s", name_index ? ", " : "  ", shown(name));
@@ -121,7 +128,9 @@ static int index_ids(struct linker *linker, struct unit *unit, struct error *err
             const struct value *other = declaration_at(*first)->id;
             error_fill(err, ERROR_OTHER, id->pos, "the id '%s' is used already, at %s:%u",
                        other->secret ? WITHHELD : shown(id), other->pos.file, other->pos.line);
-            return unit_blame(unit, err);
+            unit_blame(unit, err);
+            if (tolerate(linker->subject->sink, err) < 0)
+                return -1;
         }
         places[i] = (struct place){ unit, i };
         if (!first)
@@ -243,9 +252,12 @@ static int apply_extensions(struct linker *linker, const struct unit *unit, stru
         const struct declaration *extension = &list->items[i];
         struct digest cause = CACHE_KEY("extend", BYTES(*entry_identity(unit->entry)), BYTES(i));
         bool same_id = owner && extension[-1].id == extension->id;
-        if ((!same_id && find_extended(linker, extension, &owner, err) < 0) ||
-            extend(linker, owner, extension, cause, err) < 0)
-            return unit_blame(unit, err);
+        if ((same_id || find_extended(linker, extension, &owner, err) == 0) &&
+            extend(linker, owner, extension, cause, err) == 0)
+            continue;
+        unit_blame(unit, err);
+        if (!linker->subject->incomplete && tolerate(linker->subject->sink, err) < 0)
+            return -1;
     }
     return 0;
 }
@@ -290,8 +302,8 @@ static int link_all(struct linker *linker, const struct value *names, struct err
     FOR_EACH_ITEM(name, names)
         if (add_matches(linker, name, NULL, 0, err) < 0)
             return -1;
-    if (value_count(linker->missing) > 0)
-        return report_missing(linker, err);
+    if (value_count(linker->missing) > 0 && report_missing(linker, err) < 0)
+        return -1;
 
     program->class_count = program->count;
     for (size_t i = 0; i < program->class_count; i++)
@@ -365,7 +377,7 @@ int link_uses(struct subject *subject, const struct program *program, struct err
         }
     }
     if (graph_inherit(linker.arena, states, count, classes, err) < 0)
-        return -1;
+        return subject->incomplete ? 0 : tolerate(subject->sink, err);
     for (size_t i = 0; i < count; i++) {
         if (states[i].args == declaration_at(places[i])->args)
             continue;

@@ -129,13 +129,15 @@ static int make_states(void *context, struct draft *draft, struct error *err)
     entry_hold(job->unit->entry, draft->arena);
 
     const struct declarations *list = &job->unit->declarations;
-    for (size_t i = 0; i < list->count; i++) {
-        size_t first = lowered->count;
-        if (expand(job, &list->items[i], err) < 0)
+    for (size_t i = 0, checked = 0; i < list->count; i++) {
+        if (expand(job, &list->items[i], err) < 0 && subject_lose(job->subject, err) < 0)
             return -1;
-        for (size_t state = first; !job->low && state < lowered->count; state++)
-            if (validate(job, &list->items[i], &lowered->states[state], err) < 0)
+        while (checked < lowered->count) {
+            bool refused = !job->low && validate(job, &list->items[i], &lowered->states[checked], err) < 0;
+            if (refused && tolerate(job->subject->sink, err) < 0)
                 return -1;
+            PUSH(draft->arena, lowered->refused, checked, refused);
+        }
     }
     lowered->provenances = NEW_ARRAY(draft->arena, struct provenance, lowered->count);
     return 0;
@@ -157,12 +159,14 @@ static int make_filled_states(void *context, struct draft *draft, struct error *
     const struct lowered *checked = entry_result(entry);
     struct lowered *filled = NEW(draft->arena, struct lowered);
     *filled = (struct lowered){ NEW_ARRAY(draft->arena, struct state, checked->count),
-                                NEW_ARRAY(draft->arena, struct provenance, checked->count), checked->count };
+                                NEW_ARRAY(draft->arena, struct provenance, checked->count), checked->refused,
+                                checked->count };
     draft->result = filled;
     struct filler filler = { job->subject, draft };
     for (size_t i = 0; i < checked->count; i++) {
         filled->states[i] = checked->states[i];
-        if (contents_fill(&filler, &filled->states[i], &filled->provenances[i], err) < 0)
+        if (!checked->refused[i] && contents_fill(&filler, &filled->states[i], &filled->provenances[i], err) < 0 &&
+            tolerate(job->subject->sink, err) < 0)
             return -1;
     }
     return 0;

@@ -7,6 +7,7 @@
 struct lowered {
     struct state *states;
     struct provenance *provenances; /* one for each state */
+    bool *refused;                  /* the same: whether it failed its check, which only a sink lets pass */
     size_t count;
 };
 

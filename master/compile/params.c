@@ -32,23 +32,54 @@ static HOST_FUNCTION(call_left_out)
     return error_set(err, "a parameter is not a function");
 }
 
-int param_value(void *self, const struct template_param *param, struct value **out, struct error *err)
+static struct value *left_out(struct arena *arena)
 {
     static const char *const none[] = { NULL };
-    static const struct template_function left_out = { "parameter", none, 0, call_left_out };
+    static const struct template_function function = { "parameter", none, 0, call_left_out };
+    return template_function(arena, &function, NULL);
+}
+
+static bool uses_broken(const struct world *world, const struct template_param *param)
+{
+    FOR_EACH_ENTRY(name, yes, world->broken)
+        if (param->default_text && strstr(param->default_text, value_text(name)))
+            return true;
+    return false;
+}
+
+/* With a sink the render goes on, so that the later parameters are checked too, but it fails in the end. */
+static int give_up(struct world *world, const struct template_param *param, struct value **value, struct error *err)
+{
+    error_place(err, param->pos);
+    if (world->wanted || tolerate(world->recorder->subject->sink, err) < 0)
+        return -1;
+    if (!world->failure)
+        world->failure = memcpy(NEW(world->arena, struct error), err, sizeof(*err));
+    world->broken = world->broken ? world->broken : value_map(world->arena);
+    map_set_bool(world->broken, param->name, true);
+    *value = left_out(world->arena);
+    return 0;
+}
+
+int param_value(void *self, const struct template_param *param, struct value **out, struct error *err)
+{
     struct world *world = self;
     if (!world->bound)
         return error_at(err, param->pos, "only a class can declare parameters; its file templates see them");
     if (!is_needed(world, param)) {
-        *out = template_function(world->arena, &left_out, NULL);
+        *out = left_out(world->arena);
         return 0;
     }
     struct query query = { QUERY_LOOKUP, .key = value_string(world->arena, data_key(world, param)) };
     query.sensitive = param->type && strstr(param->type, "Sensitive");
     if (recorder_ask(world->recorder, query, out, err) < 0)
-        return -1;
+        return give_up(world, param, out, err);
     if (value_is(*out, VALUE_NULL))
         *out = NULL;
+    if (!*out && uses_broken(world, param)) {
+        map_set_bool(world->broken, param->name, true);
+        *out = left_out(world->arena);
+    }
     return 0;
 }
 
@@ -67,8 +98,8 @@ static int settle(struct world *world, const struct template_param *param, struc
     if (type_parse(world->arena, param->type ? param->type : "Any", &type, err) < 0)
         return error_locate(err, param->pos);
     if (!*value)
-        return error_at(err, param->pos, "parameter %s has no default, and the data of %s does not set it",
-                        data_key(world, param), world->recorder->subject->node->name);
+        return error_at(err, param->pos, "parameter %s has no default, and this node's data does not set it",
+                        data_key(world, param));
     if (check_plain(*value, err) < 0)
         return error_wrap(err, "parameter %s", data_key(world, param));
     struct mismatch mismatch;
@@ -81,10 +112,10 @@ static int settle(struct world *world, const struct template_param *param, struc
 int param_bound(void *self, const struct template_param *param, struct value **value, struct error *err)
 {
     struct world *world = self;
-    if (!is_needed(world, param))
+    if (!is_needed(world, param) || map_get(world->broken, param->name))
         return 0;
     if (settle(world, param, value, err) < 0)
-        return -1;
+        return give_up(world, param, value, err);
     /* A copy, so that file templates and param() see the value as it was bound, whatever the class does to it. */
     map_set(world->bound, param->name, value_copy(world->arena, *value));
     return param == world->wanted ? error_set(err, "the rest of the class is not needed") : 0;

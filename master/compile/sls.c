@@ -209,20 +209,28 @@ static int read_entry(struct arena *arena, const struct class_file *class, const
     return read_id(arena, key, body, &sls->declarations, err);
 }
 
-static int read_document(struct arena *arena, const struct class_file *class, const struct value *document,
-                         struct sls *sls, struct error *err)
+static int check_functions(const struct declarations *list, size_t first, struct error *err)
+{
+    for (size_t i = first; i < list->count; i++)
+        if (!list->items[i].function)
+            return error_at(err, list->items[i].pos, "'%s' names a module but no function, as in 'file.managed'",
+                            shown(list->items[i].id));
+    return 0;
+}
+
+static int read_document(struct subject *subject, struct arena *arena, const struct class_file *class,
+                         const struct value *document, struct sls *sls, struct error *err)
 {
     if (document->type != VALUE_MAP && document->type != VALUE_NULL)
         return error_at(err, document->pos, "a class must be a map from ids to states, not %s",
                         value_type_name(document->type));
-    FOR_EACH_ENTRY(key, body, document->type == VALUE_MAP ? document : NULL)
-        if (read_entry(arena, class, key, body, sls, err) < 0)
+    FOR_EACH_ENTRY(key, body, document->type == VALUE_MAP ? document : NULL) {
+        size_t first = sls->declarations.count;
+        if (read_entry(arena, class, key, body, sls, err) == 0 && check_functions(&sls->declarations, first, err) == 0)
+            continue;
+        if (subject_lose(subject, err) < 0)
             return -1;
-    for (size_t i = 0; i < sls->declarations.count; i++) {
-        const struct declaration *declaration = &sls->declarations.items[i];
-        if (!declaration->function)
-            return error_at(err, declaration->pos, "'%s' names a module but no function, as in 'file.managed'",
-                            shown(declaration->id));
+        sls->declarations.count = first;
     }
     return 0;
 }
@@ -263,7 +271,7 @@ static int make_sls(void *context, struct draft *draft, struct error *err)
     if ((jinja ? render_document(job, draft, sls, &document, err)
                : yaml_read(draft->arena, file->content, file->path, YAML_SALT, &document, err)) < 0)
         return -1;
-    return read_document(draft->arena, job->class, value_freeze(document), sls, err);
+    return read_document(job->subject, draft->arena, job->class, value_freeze(document), sls, err);
 }
 
 int sls_get(struct subject *subject, const struct class_file *class, const struct entry **out, struct error *err)

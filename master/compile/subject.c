@@ -3,6 +3,12 @@
 #include "common/json.h"
 #include "master/compile/files.h"
 
+int subject_lose(struct subject *subject, const struct error *err)
+{
+    subject->incomplete = true;
+    return tolerate(subject->sink, err);
+}
+
 static bool lists_class(struct arena *arena, const struct value *classes, const char *dotted)
 {
     FOR_EACH_ITEM(name, classes)

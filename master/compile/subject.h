@@ -16,7 +16,12 @@ struct subject {
     const struct roster *roster;   /* NULL until nodes() first needs the site's own */
     const struct value *params;    /* of the class whose files are being rendered */
     size_t checks;                 /* for cache_stats */
+    struct sink *sink;             /* if set, it takes errors and the compile goes on, to find more */
+    bool incomplete;               /* an error cost it states, so what refers to a missing one proves nothing */
 };
+
+/* As tolerate, for an error that leaves states out. */
+int subject_lose(struct subject *subject, const struct error *err);
 
 enum query_kind {
     QUERY_FACTS,

@@ -2,6 +2,7 @@
 #include "master/compile/type_tree.h"
 
 #include "common/utf8.h"
+#include "master/data/eyaml.h"
 #include "proto/catalog.h"
 
 #include <arpa/inet.h>
@@ -153,6 +154,8 @@ bool type_accepts(struct arena *arena, const struct type *type, const struct val
 {
     if (admitted[type->kind] && !(admitted[type->kind] & BIT(value->type)))
         return refuse(type, value, arena_printf(arena, "is %s", value_type_name(value->type)), mismatch);
+    if (admitted[type->kind] == BIT(VALUE_STRING) && eyaml_is_opaque(value))
+        return true;
     switch (type->kind) {
     case TYPE_ANY:
     case TYPE_UNDEF:

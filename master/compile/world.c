@@ -118,8 +118,8 @@ static HOST_FUNCTION(call_lookup)
     if (recorder_ask(world->recorder, query, out, err) < 0)
         return args[0]->secret ? error_set(err, "the lookup of a secret key failed") : -1;
     if (!*out && !(*out = args[1]))
-        return error_set(err, "the key '%s' is not set for %s, and lookup() was given no default",
-                         args[0]->secret ? WITHHELD : value_text(args[0]), world->recorder->subject->node->name);
+        return error_set(err, "the key '%s' is not set for this node, and lookup() was given no default",
+                         args[0]->secret ? WITHHELD : value_text(args[0]));
     return 0;
 }
 

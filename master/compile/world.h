@@ -28,7 +28,8 @@ struct world {
     bool sees_params;
     struct value *class_params, *pillar, *grains; /* made when first used */
 
-    struct value *bound; /* the parameters that this render declared so far; NULL outside a class */
+    struct value *bound;  /* the parameters that this render declared so far; NULL outside a class */
+    struct value *broken; /* a map of those whose error a sink took, or NULL */
     const struct template *template;
     const struct template_param *wanted; /* for param(): the render stops once this one is bound */
     int depth;                           /* of param() calls */

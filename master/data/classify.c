@@ -5,6 +5,9 @@
 #include "pki/digest.h"
 #include "pki/random.h"
 
+const char *const site_key_prefixes[] = { "site::", "magic_castle::site::", NULL };
+const char *const site_key_names[] = { "all", "tags", "skip", "enable_chaos", "interval", NULL };
+
 const char *class_name_dotted(struct arena *arena, const char *name)
 {
     char *dotted = arena_strdup(arena, name), *end = dotted;
@@ -20,10 +23,9 @@ const char *class_name_dotted(struct arena *arena, const char *name)
 /* site::NAME, else Magic Castle's key of that name. *out is NULL if both are missing or null. */
 static int site_key(struct lookup *lookup, const char *name, const struct value **out, struct error *err)
 {
-    static const char *const prefixes[] = { "site::", "magic_castle::site::" };
     *out = NULL;
-    for (size_t i = 0; i < COUNT(prefixes) && !*out; i++) {
-        AUTO_FREE char *key = xprintf("%s%s", prefixes[i], name);
+    for (size_t i = 0; site_key_prefixes[i] && !*out; i++) {
+        AUTO_FREE char *key = xprintf("%s%s", site_key_prefixes[i], name);
         if (lookup_key(lookup, key, MERGE_DEFAULT, out, err) < 0)
             return error_wrap(err, "%s", key);
         if (value_is(*out, VALUE_NULL))

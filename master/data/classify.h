@@ -9,6 +9,9 @@ struct classification {
     int64_t chaos_seed;
 };
 
+/* The keys that it reads are each of the prefixes with each of the names. Both end with NULL. */
+extern const char *const site_key_prefixes[], *const site_key_names[];
+
 int classify(struct arena *arena, const struct node *node, struct lookup *lookup, struct classification *out,
              struct error *err);
 

@@ -1,0 +1,74 @@
+#include "master/compile/manual.h"
+
+#include "common/utf8.h"
+
+#define BLANKS " \t\r\n"
+
+static const char *next_line(const char *at)
+{
+    at = strchrnul(at, '\n');
+    return at + (*at == '\n');
+}
+
+/* A line for the renderer or for an editor. */
+static bool is_directive(const char *line)
+{
+    const char *text = line + 1 + strspn(line + 1, " \t");
+    return *line == '#' && (line[1] == '!' || starts_with(text, "-*-") || starts_with(text, "vim:"));
+}
+
+/* Adds a line without up to indent leading blanks, and without its trailing ones. */
+static void add_line(const char *start, const char *end, size_t indent, struct buf *out)
+{
+    start += MIN(strspn(start, " \t"), indent);
+    while (end > start && strchr(BLANKS, end[-1]))
+        end--;
+    if (end > start)
+        buf_add(out, start, (size_t)(end - start));
+    buf_add_char(out, '\n');
+}
+
+static void add_jinja_comment(const char *opening, struct buf *out)
+{
+    const char *start = opening + strlen("{#"), *end = strstr(start, "#}");
+    if (!end)
+        return;
+    start += strspn(start, "-+");
+    end -= end > start && strchr("-+", end[-1]);
+    start += strspn(start, BLANKS);
+    const char *margin = start;
+    while (margin > opening && margin[-1] != '\n')
+        margin--;
+    for (const char *line = start; line < end; line = next_line(line))
+        add_line(line, MIN(next_line(line), end), (size_t)(start - margin), out);
+}
+
+static const char *leading_comment(struct arena *arena, struct bytes source)
+{
+    AUTO_BUF struct buf text = { 0 };
+    const char *at = utf8_skip_bom(source).data;
+    while (is_directive(at += strspn(at, BLANKS)) || starts_with(at, "---"))
+        at = next_line(at);
+    if (starts_with(at, "{#"))
+        add_jinja_comment(at, &text);
+    for (; *at == '#'; at = next_line(at))
+        add_line(at + strspn(at, "#"), next_line(at), 1, &text);
+    while (ends_with(buf_text(&text), "\n"))
+        buf_truncate(&text, text.length - 1);
+    return arena_strdup(arena, buf_text(&text) + strspn(buf_text(&text), "\n"));
+}
+
+int manual_read(struct arena *arena, struct files *files, const struct class_file *class, struct manual *out,
+                struct error *err)
+{
+    const struct template *template;
+    bool jinja;
+    *out = (struct manual){ class_with_colons(arena, class->name), class->file,
+                            leading_comment(arena, class->file->content) };
+    if (class_uses_jinja(class->file, &jinja, err) < 0 ||
+        (jinja && files_template(files, class->file, &template, err) < 0))
+        return -1;
+    if (jinja)
+        out->params = template_params(template, &out->param_count);
+    return 0;
+}

@@ -1,0 +1,16 @@
+/* manual.h - what a class says of itself, read from its text without rendering it. */
+#pragma once
+
+#include "master/compile/files.h"
+
+struct manual {
+    const char *name; /* with "::", as data keys spell it */
+    const struct tree_file *file;
+    const char *comment; /* the one that the file starts with, or "" */
+    const struct template_param *params;
+    size_t param_count;
+};
+
+/* If the class does not parse it fails, but fills in all except the parameters. */
+int manual_read(struct arena *arena, struct files *files, const struct class_file *class, struct manual *out,
+                struct error *err);

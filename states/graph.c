@@ -85,13 +85,14 @@ static int link_target(struct builder *builder, struct vertex *vertex, const str
     const struct match *match;
     if (target_match(builder->index, module, pattern, &match, err) < 0)
         return error_locate(err, pos);
+    struct target *target = target_of(builder, match); /* of every match, since they are numbered */
     if (!match->found && !has_relation(requisite, RELATION_AFTER)) {
         if (name->secret || (kind && kind->secret))
             return error_at(err, pos, "%s: no state matches " WITHHELD, requisite->name);
         return error_at(err, pos, "%s: no state matches '%s%s%s'%s", requisite->name, kind ? module : "",
                         kind ? ": " : "", pattern, target_hint(builder->index, module, pattern));
     }
-    connect(builder, vertex, requisite, target_of(builder, match));
+    connect(builder, vertex, requisite, target);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "common/yaml.h"
 #include "master/cli/command.h"
 #include "master/cli/local.h"
+#include "master/compile/manual.h"
 #include "master/data/lookup.h"
 #include "master/data/settle.h"
 #include "proto/catalog.h"
@@ -191,7 +192,9 @@ static int run(const struct invocation *call, struct error *err)
         return error_wrap(err, "%s", key);
 
     if (value && !settings->node.reveal)
-        value = without_secrets(arena, value);
+        value = manual_key_is_sensitive(arena, files_new(arena, site), value_text(route.root))
+                    ? withheld_at(arena, WITHHELD, value->pos)
+                    : without_secrets(arena, value);
     if (!call->json)
         print_text(arena, settings->explain ? &route : NULL, value);
     else if (settings->explain)

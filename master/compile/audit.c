@@ -48,7 +48,7 @@ static void read_declarations(struct audit *audit)
             const struct template_param *param = &manual.params[i];
             check_type(audit, class.file, param);
             map_set_bool(audit->declared, arena_printf(audit->arena, "%s::%s", manual.name, param->name),
-                         param->type && strstr(param->type, "Sensitive"));
+                         param_is_sensitive(param));
         }
     }
 }

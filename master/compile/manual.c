@@ -1,6 +1,7 @@
 #include "master/compile/manual.h"
 
 #include "common/utf8.h"
+#include "master/data/sls_root.h"
 
 #define BLANKS " \t\r\n"
 
@@ -65,10 +66,31 @@ int manual_read(struct arena *arena, struct files *files, const struct class_fil
     bool jinja;
     *out = (struct manual){ class_with_colons(arena, class->name), class->file,
                             leading_comment(arena, class->file->content) };
-    if (class_uses_jinja(class->file, &jinja, err) < 0 ||
+    if (sls_uses_jinja(class->file, &jinja, err) < 0 ||
         (jinja && files_template(files, class->file, &template, err) < 0))
         return -1;
     if (jinja)
         out->params = template_params(template, &out->param_count);
     return 0;
+}
+
+bool param_is_sensitive(const struct template_param *param)
+{
+    return param->type && strstr(param->type, "Sensitive");
+}
+
+bool manual_key_is_sensitive(struct arena *arena, struct files *files, const char *key)
+{
+    const char *last = strrchr(key, ':');
+    struct class_file class;
+    struct manual manual;
+    struct error ignored;
+    if (!last || last == key || last[-1] != ':' ||
+        !files_find_class(files, arena, arena_copy(arena, key, (size_t)(last - 1 - key)), &class) ||
+        manual_read(arena, files, &class, &manual, &ignored) < 0)
+        return false;
+    for (size_t i = 0; i < manual.param_count; i++)
+        if (streq(manual.params[i].name, last + 1))
+            return param_is_sensitive(&manual.params[i]);
+    return false;
 }

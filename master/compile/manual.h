@@ -14,3 +14,8 @@ struct manual {
 /* If the class does not parse it fails, but fills in all except the parameters. */
 int manual_read(struct arena *arena, struct files *files, const struct class_file *class, struct manual *out,
                 struct error *err);
+
+bool param_is_sensitive(const struct template_param *param);
+
+/* Whether key, as in "app::password", sets a parameter that is Sensitive in whole or in part. */
+bool manual_key_is_sensitive(struct arena *arena, struct files *files, const char *key);

@@ -1,6 +1,7 @@
 #include "master/compile/params.h"
 
 #include "common/suggest.h"
+#include "master/compile/manual.h"
 #include "master/compile/types.h"
 #include "master/template/salt_merge.h"
 
@@ -71,7 +72,7 @@ int param_value(void *self, const struct template_param *param, struct value **o
         return 0;
     }
     struct query query = { QUERY_LOOKUP, .key = value_string(world->arena, data_key(world, param)) };
-    query.sensitive = param->type && strstr(param->type, "Sensitive");
+    query.sensitive = param_is_sensitive(param);
     if (recorder_ask(world->recorder, query, out, err) < 0)
         return give_up(world, param, out, err);
     if (value_is(*out, VALUE_NULL))

@@ -102,7 +102,7 @@ int fetch_path(struct recorder *recorder, bool of_grains, const struct value *ke
                struct value **out, struct error *err)
 {
     struct world *world = world_new(recorder);
-    *out = traverse(world->arena, (of_grains ? grains : pillar)(&world->salt), value_text(key), delimiter);
+    *out = traverse(world->arena, (of_grains ? grains : pillar)(&world->salt), key, delimiter);
     return world_finish(world, 0, err);
 }
 

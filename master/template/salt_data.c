@@ -22,7 +22,7 @@ static int find(struct arena *arena, struct value *root, const struct value *key
         return -1;
     if (value_is_container(key))
         return expect_text(key, "key", err);
-    *out = value_text(key) ? traverse(arena, root, value_text(key), given(delimiter) ? value_text(delimiter) : ":")
+    *out = value_text(key) ? traverse(arena, root, key, given(delimiter) ? value_text(delimiter) : ":")
                            : map_find(root, key);
     return 0;
 }

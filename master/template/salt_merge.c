@@ -101,24 +101,25 @@ int merge_into(struct arena *arena, struct value *to, const struct value *from, 
 }
 
 /* A step that misses as text is tried as the number or boolean that it spells. */
-static struct value *step_into_map(struct arena *arena, const struct value *map, const char *step)
+static struct value *step_into_map(struct arena *arena, const struct value *map, const struct value *step)
 {
-    struct value *found = map_get(map, step), *key;
+    struct value *found = map_find(map, step), *key;
     struct error not_yaml;
-    if (found || strlen(step) > 20 || !strchr("0123456789-TtFf", *step) ||
-        yaml_read(arena, bytes_of(step), NULL, YAML_SALT, &key, &not_yaml) < 0)
+    if (found || step->string.length > 20 || !strchr("0123456789-TtFf", *step->string.data) ||
+        yaml_read(arena, step->string, NULL, YAML_SALT, &key, &not_yaml) < 0)
         return found;
+    key->secret = step->secret;
     return key->type == VALUE_STRING || value_is_container(key) ? NULL : map_find(map, key);
 }
 
 /* The key of a member that is a map comes before an index. */
-static struct value *step_into_list(const struct value *list, const char *step)
+static struct value *step_into_list(const struct value *list, const struct value *step)
 {
     char *end;
-    struct value index = { .type = VALUE_INT, .integer = strtoll(step, &end, 10) };
-    bool numeric = *step && !*end;
+    struct value index = { .type = VALUE_INT, .integer = strtoll(step->string.data, &end, 10), .secret = step->secret };
+    bool numeric = step->string.length && !*end;
     FOR_EACH_ITEM(member, list) {
-        struct value *found = numeric ? map_find(member, &index) : map_get(member, step);
+        struct value *found = numeric ? map_find(member, &index) : map_find(member, step);
         if (found)
             return found;
     }
@@ -126,13 +127,14 @@ static struct value *step_into_list(const struct value *list, const char *step)
     return numeric ? value_at(list, (size_t)index.integer + from_end) : NULL;
 }
 
-struct value *traverse(struct arena *arena, struct value *root, const char *path, const char *delimiter)
+struct value *traverse(struct arena *arena, struct value *root, const struct value *path, const char *delimiter)
 {
-    while (root && path) {
-        const char *end = *delimiter ? strstr(path, delimiter) : NULL;
-        const char *step = end ? arena_copy(arena, path, (size_t)(end - path)) : path;
+    for (const char *rest = value_text(path); root && rest;) {
+        const char *end = *delimiter ? strstr(rest, delimiter) : NULL;
+        struct value *step = value_bytes(arena, (struct bytes){ rest, end ? (size_t)(end - rest) : strlen(rest) });
+        step->secret = path->secret; /* what is read is recorded by its key, and --explain shows it */
         root = root->type == VALUE_LIST ? step_into_list(root, step) : step_into_map(arena, root, step);
-        path = end ? end + strlen(delimiter) : NULL;
+        rest = end ? end + strlen(delimiter) : NULL;
     }
     return root;
 }

@@ -15,4 +15,4 @@ int merge_into(struct arena *arena, struct value *to, const struct value *from, 
 int add_missing(struct value *to, const struct value *from, struct error *err);
 
 /* Follows "a:b:0" through maps and lists, as pillar.get does. NULL if it leads nowhere. */
-struct value *traverse(struct arena *arena, struct value *root, const char *path, const char *delimiter);
+struct value *traverse(struct arena *arena, struct value *root, const struct value *path, const char *delimiter);

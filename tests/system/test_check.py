@@ -65,9 +65,9 @@ def test_every_fault_between_states(tmp):
         "inventory.yaml": "nodes: {'n[1-2]': {}}\n",
         "data/common.yaml": "site::all: [a, b]\n",
         "classes/a.sls": (
-            "w: {test.nop: [require: [no]]}\nx: {test.nop: [watch: [never]]}\ny: {test.nop: [require: [z]]}\n"
+            "w: {test.nop: [require: [none]]}\nx: {test.nop: [watch: [never]]}\ny: {test.nop: [require: [z]]}\n"
             "z: {test.nop: [require: [y]]}\n/f: {file.managed: [contents: a]}\n"
-        ).replace("[no]", "[none]"),
+        ),
         "classes/b.sls": "w: test.nop\nf: {file.managed: [name: /f, contents: b]}\nextend: {q: {test: [order: 1]}}\n",
     }
     errors = check(tmp, files)["errors"]

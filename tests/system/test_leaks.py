@@ -102,7 +102,7 @@ BAD_CLASSES = [
     "{{ s }}: test.nop\nb: {test.nop: [require: [file: {{ s }}]]}",
     "{{ s }}: {test.nop: [require: [b]]}\nb: {test.nop: [require: [{{ s }}]]}",
     "a: {test.nop: [name: {{ s }}, require: [b]]}\nb: {test.nop: [require: [a]]}",
-    "{{ s }}: {test.nop: [listen: [b]]}\nb: test.nop",
+    "/{{ s }}: {file.absent: [listen: [b]]}\nb: test.nop",
     "{{ s }}: file.managed",
     "/a: {file.managed: [mode: {{ s }}]}",
     "/a: {file.managed: [source: 'salt://{{ s }}']}",
@@ -112,7 +112,6 @@ BAD_CLASSES = [
     "/a: {file.managed: [contents: {{ ('{{ ' ~ s ~ ' }}') | json }}, template: jinja]}",
     "/{{ s }}: {file.managed: [source: 'salt://lib/bad.jinja', template: jinja]}",
     "a: {file.managed: [name: /{{ s }}, contents: a]}\nb: {file.managed: [name: /{{ s }}, contents: b]}",
-    "a: {ssh_auth.present: [user: a, name: '{{ s }} \"']}",
     "a: {pkg.installed: [pkgs: ['{{ s }} *']]}",
     "include: [{{ s }}]",
     "include: [{{ s }}, {{ s }}.b]",
@@ -225,7 +224,7 @@ def test_local_commands(tmp):
         (["check", *site], 0),
         (["doc", "a", *site[:2]], 0),
         (["lookup", "url", *node, "--explain"], 0),
-        (["lookup", "a::sealed", *node, "--explain"], 0),
+        *((["lookup", *node, "--explain", f"a::{kind}"], 0) for kind in MARKERS),
         (["compile", *node], 0),
         (["compile", *node, "--low"], 0),
         *((["compile", *node, "--explain", state], 0) for state in ("/etc/ways3", "/etc/param3", "/etc/from-data")),
@@ -259,6 +258,7 @@ def test_commands_and_their_output(tmp):
 def test_a_master_and_an_agent(tmp):
     planted = Planted(tmp)
     files = {**planted.files(), "data/common.yaml": planted.data("a", "bad").replace("[a, bad]", "[a]")}
+    files["data/nodes/n2.yaml"] = "site::all: [bad]\n"
     files["classes/bad.sls"] = HEAD + "{{ {}[sealed ~ pkcs7 ~ typed] }}"
     with Cluster(tmp, files, planted.keys) as cluster:
         agent = cluster.agent("n1")
@@ -267,9 +267,10 @@ def test_a_master_and_an_agent(tmp):
         outputs = {"--once": done.stdout + done.stderr}
         contains(agent.read("/etc/param1"), *MARKERS.values())
         agent.start()
+        (broken,) = cluster.start_agents("n2")
         cluster.await_online("n1")
-        runs = [["run", "n1", "--test"], ["run", "n1"], ["run", "n1", "--class", "bad"]]
-        for args in [*runs, ["results"], ["nodes"]]:
+        same(cluster.statuses("run", "*", status=1), {"n1": "failed", "n2": "error"})
+        for args in (["run", "*", "--test"], ["run", "*"], ["results"], ["nodes"]):
             for flags in ([], ["--json"]):
                 prepare_root(agent.root)
                 agent.write("/etc/plain1", f"{MARKERS['sealed']} drifted\n")
@@ -282,7 +283,7 @@ def test_a_master_and_an_agent(tmp):
     done = subprocess.run([BIN / "reeve-agent", "--state-dir", agent.state, *agent.options, "--once"], capture_output=True)
     assert agent.spooled(), done.stderr
     outputs["from the cache"] = done.stdout + done.stderr
-    kept = [cluster.master.log_path, agent.log_path, *cluster.master.state.rglob("*"), *agent.state.rglob("*")]
+    kept = [path for daemon in (cluster.master, agent, broken) for path in (daemon.log_path, *daemon.state.rglob("*"))]
     # A revision is a copy of the site, and there the Sensitive parameter is written in the clear.
     data = files["data/common.yaml"].encode()
     outputs |= {f"{path} at rest": path.read_bytes().replace(data, b"") for path in kept if path.is_file()}

@@ -138,7 +138,9 @@ def test_secrets_that_a_fact_selects(tmp):
     files = {f"data/{name}.yaml": secret for name in ("n/a", "both/a-b", "db", "common", "tags/a", "groups/a")}
     files |= {"data/web.yaml": "plain: 1\n", "data/os/Debian.yaml": "a::pw: x\n"}
     files["classes/a.sls"] = "{% param pw: Sensitive[String] %}"
-    files["hiera.yaml"] = json.dumps({"version": 5, "defaults": {"lookup_key": "eyaml_lookup_key"}, "hierarchy": levels})
+    files["hiera.yaml"] = json.dumps(
+        {"version": 5, "defaults": {"lookup_key": "eyaml_lookup_key"}, "hierarchy": levels}
+    )
     warnings = check(tmp, files, status=0)["warnings"]
     same([place for place, _ in places(warnings)], ["data/db.yaml:2", "data/groups/a.yaml:2", "data/os/Debian.yaml:1"])
     contains(warnings[0]["message"], "%{facts.role}")

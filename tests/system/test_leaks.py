@@ -16,26 +16,27 @@ TRACE = re.compile("|".join(DISGUISES).encode(), re.IGNORECASE)
 HEAD = "{% param sealed: String %}{% param pkcs7: String %}{% param typed: Sensitive[String] %}"
 MACROS = "{% macro wrap(x) %}<{{ x }}>{% endmacro %}{% macro around() %}({{ caller() }}){% endmacro %}"
 
-# Each prints something that was made from s.
+# Each prints something that was made from s. " | " parts them, so their filters are written without spaces.
 EXPRESSIONS = r"""
 s | 'a' ~ s | s + 'a' | s * 2 | s[:9] | s[::-1] | '%s' % s | '%(a)s' % {'a': s} | '{}'.format(s) | '{a}'.format(a=s)
 '{0[0]}'.format([s]) | s.upper() | s.title() | s.split('!')[0] | s.partition('!') | s.encode() | s.center(30)
 '-'.join([s, 'a']) | s.join('ab') | 'a'.replace('a', s) | [s] | (s, 1) | {s: 1} | {'a': [s]} | dict(a=s)
-{s: 1}.keys()|list | {s: 1}.items()|list | {s: 1}|dictsort | {s: 1}|first | dict(**{s: 1}) | dict([[s, 1]])
-s|upper | s|trim | s|string | s|reverse | s|list|join | s|list|batch(20)|first|join | s|indent | s|e | s|safe
-s|urlencode | {'a': s}|urlencode | s|truncate(50) | s|wordwrap | s|striptags | '%s'|format(s) | 'a'|replace('a', s)
-none|default(s, true) | [s]|map('upper')|list | [s]|select|list | [s]|sort | [s]|unique|list | [s]|max | [[s]]|sum(start=[])
-[{'a': s}]|groupby('a') | [{'a': s}]|map(attribute='a')|join | ['a', 'b']|join(s) | s|pprint | {'a': s}|xmlattr
-s|json | {s: 1}|tojson | [s]|yaml | s|yaml_encode | s|yaml_dquote | s|yaml_squote | s|quote | s|regex_escape
-s|base64_encode | s|base64_encode|base64_decode | s|regex_replace('!', '') | 'a'|regex_replace('a', s)
-s|regex_search('(.*)') | s|regex_match('(.*)') | ('a: ' ~ s)|load_yaml | (s ~ ': 1')|load_yaml | {s: 1}|json|load_json
-[s]|union(['a']) | [s]|difference([]) | [[s]]|flatten | {'a': s}|traverse('a') | {}|set_dict_key_value(s, 1)
-wrap(s) | namespace(a=s) | namespace(a=s).a | cycler(s).next() | {}.get('a', s) | {}.setdefault('a', s)
-salt['pillar.get']('no', s) | salt['grains.get']('no', s) | salt['config.get']('no', s) | lookup('no', s)
-salt['slsutil.merge']({}, {s: 1}) | salt['defaults.merge']({}, {'a': s}) | salt['defaults.deepcopy']({s: 1})
-salt['slsutil.serialize']('json', [s]) | salt['slsutil.deserialize']('yaml', s) | salt['file.join']('/a', s)
-salt['file.basename'](s) | salt['hashutil.base64_b64encode'](s) | salt['grains.filter_by']({'default': s})
-salt['pillar.item'](s) | salt['grains.item'](s) | salt['slsutil.boolstr'](true, s)
+{s: 1}.keys()|list | {s: 1}.items()|list | {s: 1}|dictsort | {s: 1}|first | dict(**{s: 1}) | dict([[s, 1]]) | s|upper
+s|trim | s|string | s|reverse | s|list|join | s|list|batch(20)|first|join | s|indent | s|e | s|safe | s|urlencode
+{'a': s}|urlencode | s|truncate(50) | s|wordwrap | s|striptags | '%s'|format(s) | 'a'|replace('a', s)
+none|default(s, true) | [s]|map('upper')|list | [s]|select|list | [s]|sort | [s]|unique|list | [s]|max
+[[s]]|sum(start=[]) | [{'a': s}]|groupby('a') | [{'a': s}]|map(attribute='a')|join | ['a', 'b']|join(s) | s|pprint
+{'a': s}|xmlattr | s|json | {s: 1}|tojson | [s]|yaml | s|yaml_encode | s|yaml_dquote | s|yaml_squote | s|quote
+s|regex_escape | s|base64_encode | s|base64_encode|base64_decode | s|regex_replace('!', '')
+'a'|regex_replace('a', s) | s|regex_search('(.*)') | s|regex_match('(.*)') | ('a: ' ~ s)|load_yaml
+(s ~ ': 1')|load_yaml | {s: 1}|json|load_json | [s]|union(['a']) | [s]|difference([]) | [[s]]|flatten
+{'a': s}|traverse('a') | {}|set_dict_key_value(s, 1) | wrap(s) | namespace(a=s) | namespace(a=s).a | cycler(s).next()
+{}.get('a', s) | {}.setdefault('a', s) | salt['pillar.get']('no', s) | salt['grains.get']('no', s)
+salt['config.get']('no', s) | lookup('no', s) | salt['slsutil.merge']({}, {s: 1})
+salt['defaults.merge']({}, {'a': s}) | salt['defaults.deepcopy']({s: 1}) | salt['slsutil.serialize']('json', [s])
+salt['slsutil.deserialize']('yaml', s) | salt['file.join']('/a', s) | salt['file.basename'](s)
+salt['hashutil.base64_b64encode'](s) | salt['grains.filter_by']({'default': s}) | salt['pillar.item'](s)
+salt['grains.item'](s) | salt['slsutil.boolstr'](true, s)
 """
 STATEMENTS = [
     "{% set x %}{{ s }}{% endset %}{{ x }}",
@@ -58,13 +59,14 @@ WAYS = [f"{{{{ {each} }}}}" for line in EXPRESSIONS.strip().split("\n") for each
 
 # Each fails to render, with s at the heart of the error.
 BAD_EXPRESSIONS = r"""
-{}[s] | {}[s].a | s.nope | s|attr(s) | s + 1 | s() | [][s] | raise(s) | raise('a' ~ s) | [1]|map(s)|list | [1]|select(s)|list
-[{}]|map(attribute=s)|join | [{}]|sort(attribute=s)|join + 1 | [{}, {}]|sum(attribute=s) | {}.pop(s) | [].index(s) | [].remove(s)
-s.index('!') | ('%(' ~ s ~ ')s') % {} | ('{' ~ s ~ '}').format() | ('{:' ~ s ~ '}').format(1) | '%d' % s | wrap(**{s: 1})
-'a'|upper(**{s: 1}) | 'a'.encode(s) | ('[' ~ s)|load_json | ('*' ~ s)|load_yaml | 'a'|regex_search('(' ~ s) | 1|round(1, s)
-lookup(s) | lookup(s ~ '."') | lookup('a', 1, s) | nodes('X@' ~ s ~ ' and') | param(s) | param('a::' ~ s) | salt[s]() | salt[s].a()
-salt['cmd.run'](s) | salt['slsutil.merge']({}, {}, s) | salt['slsutil.serialize'](s, 1) | salt['network.calc_net'](s)
-pillar[s] | grains[s] | facts[s].a | opts[s] | namespace()[s] | [{}[s]] | 'a' ~ {}[s] | lookup('a', **{s: 1}) | range(s)
+{}[s] | {}[s].a | s.nope | s|attr(s) | s + 1 | s() | [][s] | raise(s) | raise('a' ~ s) | [1]|map(s)|list
+[1]|select(s)|list | [{}]|map(attribute=s)|join | [{}]|sort(attribute=s)|join + 1 | [{}, {}]|sum(attribute=s)
+{}.pop(s) | [].index(s) | [].remove(s) | s.index('!') | ('%(' ~ s ~ ')s') % {} | ('{' ~ s ~ '}').format()
+('{:' ~ s ~ '}').format(1) | '%d' % s | wrap(**{s: 1}) | 'a'|upper(**{s: 1}) | 'a'.encode(s) | ('[' ~ s)|load_json
+('*' ~ s)|load_yaml | 'a'|regex_search('(' ~ s) | 1|round(1, s) | lookup(s) | lookup(s ~ '."') | lookup('a', 1, s)
+nodes('X@' ~ s ~ ' and') | param(s) | param('a::' ~ s) | salt[s]() | salt[s].a() | salt['cmd.run'](s)
+salt['slsutil.merge']({}, {}, s) | salt['slsutil.serialize'](s, 1) | salt['network.calc_net'](s) | pillar[s]
+grains[s] | facts[s].a | opts[s] | namespace()[s] | [{}[s]] | 'a' ~ {}[s] | lookup('a', **{s: 1}) | range(s)
 """
 BAD_CLASSES = [
     *(f"{{{{ {each} }}}}" for line in BAD_EXPRESSIONS.strip().split("\n") for each in line.split(" | ")),
@@ -208,10 +210,14 @@ def test_compile_errors(tmp):
         for name, text in zip(names, BAD_CLASSES, strict=True):
             files[f"classes/{name}.sls"] = f"{HEAD}{MACROS}{{% set s = {kind} %}}\n{text}\n"
         site = ["--site", write_files(tmp / "site", files), *planted.keys]
-        outputs = {"check": output("check", *site, status=2), "check --json": output("check", *site, "--json", status=2)}
+        outputs = {
+            "check": output("check", *site, status=2),
+            "check --json": output("check", *site, "--json", status=2),
+        }
         for name, text in zip(names, BAD_CLASSES, strict=True):
             outputs[text] = output("compile", *site, "--node", "n1", "--class", name, status=2)
             contains(outputs[text], "classes/")
+            assert text == "{{ s }}" or "a class must be a map" not in outputs[text], f"{text} renders"
         assert_clean(outputs)
 
 
@@ -280,7 +286,9 @@ def test_a_master_and_an_agent(tmp):
                 outputs[str(args + flags)] = done.stdout
         assert cluster.sql("select count(*) from results where status = 'failed'")[0][0] > 0
         outputs |= {str(path): path.read_bytes() for path in cluster.master.state.glob("*.db*")}
-    done = subprocess.run([BIN / "reeve-agent", "--state-dir", agent.state, *agent.options, "--once"], capture_output=True)
+    done = subprocess.run(
+        [BIN / "reeve-agent", "--state-dir", agent.state, *agent.options, "--once"], capture_output=True
+    )
     assert agent.spooled(), done.stderr
     outputs["from the cache"] = done.stdout + done.stderr
     kept = [path for daemon in (cluster.master, agent, broken) for path in (daemon.log_path, *daemon.state.rglob("*"))]

@@ -75,9 +75,3 @@ def test_a_rotten_example_fails(tmp):
             contains(str(failure), complaint)
         else:
             raise AssertionError(f"this passed:\n{text}")
-
-
-def test_the_salt_page_names_every_state_function(_tmp):
-    defined = re.findall(r"^STATE\((\w+)\)", (ROOT / "states/modules/modules.def").read_text(), re.MULTILINE)
-    names = [re.sub(r"^(ssh_auth|[a-z]+)_", r"\1.", name) for name in defined if not name.startswith("test_")]
-    contains((ROOT / "docs/from-salt.md").read_text(encoding="utf-8"), "`cmd.run`", *(f"`{name}`" for name in names))

@@ -1,7 +1,7 @@
 # make            the programs, in build/bin
 # make demo       a master and three agents in build/demo; make demo-stop ends them
 # make test       all tests; ONLY=GLOB picks some by name
-# make test-hosts packages, services and the class library on a container with systemd; needs root
+# make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
 # make lint       formatting and static checks; make format mends the formatting
 # make install    honours PREFIX and DESTDIR
 #
@@ -46,7 +46,7 @@ LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it is the site that reeve init copies.
 STARTER := $(BUILD)/share/reeve/site
 
-.PHONY: all demo demo-stop test check lint format install clean
+.PHONY: all demo demo-stop test test-hosts check lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY) $(STARTER)
@@ -92,7 +92,7 @@ check: all $(BUILD)/tests/unit
 	@python3 -B tests/run.py --build $(BUILD) --only '$(ONLY)'
 
 test-hosts: all
-	@tests/hosts.sh $(BUILD)
+	@tests/hosts.sh $(BUILD) '$(ONLY)'
 
 lint: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)

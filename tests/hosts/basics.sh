@@ -1,37 +1,8 @@
 #!/bin/bash
-# The half of hosts.sh that runs on the test host, which it changes.
-set -euo pipefail
-[ "$(hostname -s)" = node1 ] && [ "$(systemd-detect-virt -c)" = systemd-nspawn ] || exit 2
-site=/srv/site
-mkdir -p $site/classes $site/data
-fail() { echo "FAIL: $*" >&2; exit 1; }
-same() { [ "$1" = "$2" ] || fail "got '$1', want '$2'"; }
-apply() { reeve apply --site $site "$@"; }
-etc_state() { find /etc /var/lib/dpkg/status -printf '%p %T@ %m\n' | cksum; }
-
-# converge CHANGES CLASS...: a dry run changes nothing and predicts the run, and a second run changes nothing.
-converge() {
-    local changes=$1 before predicted applied
-    shift
-    before=$(etc_state)
-    predicted=$(apply --test "$@") || fail "$predicted"
-    same "$(etc_state)" "$before"
-    applied=$(apply "$@") || fail "$applied"
-    same "$(grep '^changed' <<<"$applied")" "$(grep '^changed' <<<"$predicted")"
-    [ "$changes" = any ] || same "$(grep -c '^changed' <<<"$applied")" "$changes"
-    applied=$(apply "$@")
-    [[ $applied == *' 0 changed, 0 failed' ]] || fail "$applied"
-    echo "ok: $*: ${predicted##*$'\n'}"
-}
-
-# refuses TEXT CLASS...: the run fails, and says TEXT.
-refuses() {
-    local text=$1 out
-    shift
-    if out=$(apply "$@"); then fail "$out"; fi
-    [[ $out == *"$text"* ]] || fail "$out"
-    echo "ok: $*: $text"
-}
+# The class library, a package and a unit, on a bare host.
+# shellcheck source=tests/hosts/prelude.sh
+. "$(dirname "$0")/prelude.sh"
+on_test_host openssh-server sudo cron
 
 # The library, on a bare host.
 cat >$site/data/common.yaml <<'END'
@@ -105,4 +76,3 @@ echo 'dies: {service.running: [init_delay: 1]}' >$site/classes/bad.sls
 refuses 'not as declared: running' bad
 echo 'no-such-unit: service.running' >$site/classes/bad.sls
 refuses 'does not exist' bad
-echo 'all passed'

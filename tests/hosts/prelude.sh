@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# What every script in this folder starts with. ../hosts.sh runs each on this machine, and removes its hosts afterwards.
+# Most call on_test_host at once. One that needs several hosts, or a device, stays outside and uses offer, boot and th.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+libraries=(libzmq5 libsodium23 libyaml-0-2 libjansson4 libsqlite3-0 libssl3)
+
+th() { "$here/../test-hosts.sh" "$@"; }
+
+# offer PACKAGE...: puts packages where the hosts' apt finds them.
+offer() { flock "${TEST_HOSTS_IMAGE:-$TEST_HOSTS_DIR}/lock" "$here/../test-hosts.sh" repo "${libraries[@]}" "$@"; }
+
+# boot HOST...: starts hosts that have Reeve's programs, an empty site, and this folder as /root/tests.
+boot() {
+    local host
+    th up "$@"
+    for host; do
+        th exec "$host" sh -c "apt-get -qq update && apt-get -qq install -y ${libraries[*]}" >/dev/null 2>&1
+        th exec "$host" mkdir -p /root/tests $site/classes $site/data
+        tar -C "$REEVE_BUILD" -c bin share | th exec "$host" tar -C /usr/local --keep-directory-symlink -x
+        tar -C "$here" -c . | th exec "$host" tar -C /root/tests -x
+    done
+}
+
+inside() { [ "$here" = /root/tests ] && [ "$(systemd-detect-virt -c)" = systemd-nspawn ]; }
+
+# on_test_host PACKAGE...: the rest of the script runs on a new host, node1, which can install those packages.
+on_test_host() {
+    if inside; then return; fi
+    offer "$@"
+    boot node1
+    th exec node1 bash "/root/tests/$(basename "$0")"
+    exit
+}
+
+# The rest is for use on a host.
+site=/srv/site
+fail() { echo "FAIL: $*" >&2; exit 1; }
+same() { [ "$1" = "$2" ] || fail "got '$1', want '$2'"; }
+apply() { reeve apply --site $site "$@"; }
+etc_state() { find /etc /var/lib/dpkg/status -printf '%p %T@ %m\n' | cksum; }
+
+# converge CHANGES CLASS...: a dry run changes nothing and predicts the run, and a second run changes nothing.
+converge() {
+    local changes=$1 before predicted applied
+    shift
+    before=$(etc_state)
+    predicted=$(apply --test "$@") || fail "$predicted"
+    same "$(etc_state)" "$before"
+    applied=$(apply "$@") || fail "$applied"
+    same "$(grep '^changed' <<<"$applied")" "$(grep '^changed' <<<"$predicted")"
+    [ "$changes" = any ] || same "$(grep -c '^changed' <<<"$applied")" "$changes"
+    applied=$(apply "$@")
+    [[ $applied == *' 0 changed, 0 failed' ]] || fail "$applied"
+    echo "ok: $*: ${predicted##*$'\n'}"
+}
+
+# refuses TEXT CLASS...: the run fails, and says TEXT.
+refuses() {
+    local text=$1 out
+    shift
+    if out=$(apply "$@"); then fail "$out"; fi
+    [[ $out == *"$text"* ]] || fail "$out"
+    echo "ok: $*: $text"
+}

@@ -235,7 +235,7 @@ static int run(const struct invocation *call, struct error *err)
     const char *dir = ((const struct settings *)call->settings)->site, *name = value_text(value_at(call->operands, 0));
     struct tree tree;
     const struct site *site;
-    struct value *page;
+    struct value *page = NULL;
     if (scan_site(call->arena, dir, &tree, err) < 0 ||
         site_open(call->arena, &tree, &(struct site_options){ dir }, &site, err) < 0)
         return -1;

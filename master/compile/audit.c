@@ -9,6 +9,9 @@
 
 #define KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-:"
 
+/* A key of no known class must be this near to count as misspelt: users::ldap is not users::local. */
+enum { MAX_FOREIGN_EDITS = 2 };
+
 /* The maps are by name, with "::". */
 struct audit {
     struct arena *arena;
@@ -84,12 +87,12 @@ static bool is_mentioned(const struct audit *audit, const char *key)
     return false;
 }
 
-static const char *nearest(struct audit *audit, const char *key)
+static const char *nearest(struct audit *audit, const char *key, size_t max_edits)
 {
     struct suggestion near = { .word = key };
     FOR_EACH_ENTRY(name, sensitive, audit->declared)
         suggest_offer(&near, value_text(name));
-    return arena_strdup(audit->arena, suggest_hint(&near));
+    return near.distance <= max_edits ? arena_strdup(audit->arena, suggest_hint(&near)) : "";
 }
 
 static bool is_site_key(const char *key)
@@ -100,7 +103,7 @@ static bool is_site_key(const char *key)
     return false;
 }
 
-/* What is wrong with a key that nothing declares, or "". Data for another tool has keys that are near to none. */
+/* What is wrong with a key that nothing declares, or "". */
 static const char *doubt_about(struct audit *audit, const char *key)
 {
     const char *last = strrchr(key, ':');
@@ -108,7 +111,7 @@ static const char *doubt_about(struct audit *audit, const char *key)
     const struct value *parsed = last && last > key && last[-1] == ':' ? map_get(audit->classes, class) : NULL;
     if ((parsed && !parsed->boolean) || !strpbrk(key, ":.") || is_mentioned(audit, key))
         return "";
-    const char *hint = nearest(audit, key);
+    const char *hint = nearest(audit, key, parsed || is_site_key(key) ? SIZE_MAX : MAX_FOREIGN_EDITS);
     if (parsed)
         return arena_printf(audit->arena, "class %s has no parameter '%s'%s", class, last + 1, hint);
     return *hint || is_site_key(key) ? arena_printf(audit->arena, "nothing reads the key '%s'%s", key, hint) : "";

@@ -107,7 +107,7 @@ def test_environment(tmp):
 
 def test_keys_that_match_nothing(tmp):
     doubtful = ["app::prot", "app::colour", "ap::port", "app:port", "site::al", "site::banner", "sit::tags"]
-    fine = ["app::port", "app::extra", "app::by::x", "site::motd", "other::tool::key", "port", "app::sub::size"]
+    fine = ["app::port", "app::extra", "app::by::x", "site::motd", "other::port", "port", "app::sub::size"]
     files = {
         "data/common.yaml": "".join(f"{key}: 1\n" for key in doubtful + fine) + "x: \"%{lookup('site::motd')}\"\n",
         "classes/app/init.sls": "{% param port = 1 %}{% do lookup('app::extra') ~ lookup('app::by::' ~ 'x') %}",

@@ -114,7 +114,8 @@ static void try_secrets(const struct site *site, const struct level *level, cons
         return;
     AUTO_ARENA struct arena *arena = arena_new();
     struct error err;
-    if (eyaml_decrypt(arena, site->eyaml, level->backend, value_text(level->option), value, &value, &err) < 0)
+    const char *key_file = level->option ? level->option->string.data : NULL;
+    if (eyaml_decrypt(arena, site->eyaml, level->backend, key_file, value, &value, &err) < 0)
         tolerate(sink, &err);
 }
 

@@ -149,13 +149,13 @@ static void print_as_json(const struct plan *plan)
     print_json(answer);
 }
 
-static const char try_starter[] = "  reeve classes --site . --node node1\n"
+static const char try_starter[] = "  reeve check --site .\n"
                                   "  reeve lookup motd::text --site . --node node2 --explain\n"
                                   "  reeve apply --site . --node node1 --root \"$(mktemp -d)\"\n";
 
 static const char try_import[] = "  reeve classes --site . --node NAME\n"
                                  "  reeve lookup KEY --site . --node NAME --explain\n"
-                                 "  reeve compile --site . --node NAME\n";
+                                 "  reeve check --site .\n";
 
 static void print_for_people(const struct plan *plan, const char *things_to_try)
 {

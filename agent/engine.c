@@ -35,6 +35,7 @@ struct run {
     struct tally *tallies;          /* by group */
     struct prediction *predictions; /* by group */
     size_t epoch;                   /* counts the changes, from 1 */
+    size_t turn;                    /* the place in the graph's order of the state that runs */
     const struct state *failed_hard;
     struct results results;
 };
@@ -172,6 +173,36 @@ static struct gate find_gate(struct run *run, const struct vertex *vertex, unsig
     return gate;
 }
 
+/* Whether it runs, however the states that have not yet run come out. */
+static bool is_sure_to_run(struct run *run, const struct vertex *vertex)
+{
+    static const char *const conditions[] = { "onlyif", "unless", "creates" };
+    for (size_t i = 0; i < COUNT(conditions); i++)
+        if (map_get(vertex->state->args, conditions[i]))
+            return false;
+    for (size_t i = 0; i < vertex->edge_count; i++) {
+        const struct edge *edge = &vertex->edges[i];
+        if (edge->relation == RELATION_PREREQ ||
+            (relation_orders(edge->relation) && !tally_group(run, edge->group)->complete))
+            return false;
+    }
+    struct gate gate = find_gate(run, vertex, 0);
+    return !gate.blocker && !gate.excuse;
+}
+
+/* As struct lookahead says, for a caller that counts up from 0 and stops at the first NULL. */
+static const struct state *look_ahead(void *self, size_t distance)
+{
+    struct run *run = self;
+    size_t place = run->turn + 1 + distance;
+    if (place >= run->graph->count)
+        return NULL;
+    const struct value *previous = run->graph->order[place - 1]->state->args;
+    const struct vertex *vertex = run->graph->order[place];
+    bool sure = !map_bool(previous, "failhard") && !map_get(previous, "check_cmd") && is_sure_to_run(run, vertex);
+    return sure ? vertex->state : NULL;
+}
+
 static double now_ms(void)
 {
     struct timespec now;
@@ -257,8 +288,9 @@ int engine_run(struct arena *arena, const struct catalog *catalog, const struct 
     run.predictions = NEW_ARRAY(scratch, struct prediction, run.graph->group_count);
     results_start(&run.results, arena, run.how.host, catalog);
 
-    for (size_t i = 0; i < run.graph->count; i++) {
-        const struct vertex *vertex = run.graph->order[i];
+    run.how.ahead = (struct lookahead){ look_ahead, &run };
+    for (; run.turn < run.graph->count; run.turn++) {
+        const struct vertex *vertex = run.graph->order[run.turn];
         run.progress[vertex->index] = (struct progress){ true, take_turn(&run, vertex) };
     }
     for (size_t i = 0; i < run.graph->count; i++)

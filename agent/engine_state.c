@@ -17,7 +17,8 @@ struct task {
 
 static struct plan plan_new(const struct task *task, struct arena *arena)
 {
-    return (struct plan){ arena, task->how->catalog, task->state, task->triggered, .changes = value_map(arena) };
+    return (struct plan){ arena,           task->how->catalog, task->state,
+                          task->triggered, task->how->ahead,   .changes = value_map(arena) };
 }
 
 /* 1 if all of the commands succeed, else 0. */
@@ -81,9 +82,12 @@ static int make_plan(struct task *task, struct error *err)
     task->guarded = reason != NULL;
     if (reason)
         return plan_conclude(&task->plan, "%s", reason);
+    const struct state_type *type = task->bound.type;
+    if (type->prepare && !task->how->test && type->prepare(task->how->host, task->bound.args, err) < 0)
+        return -1;
     if (check(task, &task->plan, err) == 0)
         return 0;
-    if (!task->bound.type->action)
+    if (!type->action)
         task->plan = plan_new(task, task->arena);
     return -1;
 }

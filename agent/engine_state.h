@@ -8,6 +8,7 @@ struct enforcement {
     struct host *host;
     const struct catalog *catalog;
     bool test;
+    struct lookahead ahead;
 };
 
 /* Sets the status, comment and changes of out, which live in arena and may hold secrets. Gives errnum on a failure. */

@@ -17,12 +17,22 @@ enum verdict {
     VERDICT_CHANGE,
 };
 
+/*
+ * For a function that does several states' work at once. next(self, 0) is the state after this one, and so on. It is
+ * NULL from the first that a guard, a requisite or a failure before it could still keep from running.
+ */
+struct lookahead {
+    const struct state *(*next)(void *self, size_t distance);
+    void *self;
+};
+
 struct plan {
     /* From the engine: */
     struct arena *arena; /* lasts until the state is done */
     const struct catalog *catalog;
     const struct state *state;
-    bool triggered; /* a state that this one watches has changed */
+    bool triggered;         /* a state that this one watches has changed */
+    struct lookahead ahead; /* for apply */
 
     /* From check, and for an action also from apply: */
     enum verdict verdict;
@@ -53,6 +63,8 @@ struct state_type {
 
     /* Optional. Rules that span arguments, for the compiler too. The error must not quote a value. */
     int (*validate)(struct arena *arena, const void *args, struct error *err);
+    /* Optional. Brings up to date what check reads, such as package lists. A dry run does without. */
+    int (*prepare)(struct host *host, const void *args, struct error *err);
     /* Reports what an earlier state might have made with error_missing, or any other error whose errnum is ENOENT. */
     int (*check)(const struct host *host, const void *args, struct plan *plan, struct error *err);
     int (*apply)(struct host *host, const void *args, struct plan *plan, struct error *err);

@@ -12,6 +12,7 @@ enum content_kind {
      */
     CONTENT_FILE,
     CONTENT_TREE, /* one for each file below a salt:// source */
+    CONTENT_URLS, /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
     /*
      * No content. The function's own arguments list pillar keys, and the compiler adds DATA_TYPES_ARG: a map from each
      * that is set to its value_type_name.

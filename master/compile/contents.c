@@ -408,6 +408,19 @@ static int add_data_types(struct filler *filler, struct state *state, struct err
     return 0;
 }
 
+static int add_urls(struct job *job, const struct value *value, struct error *err)
+{
+    FOR_EACH_ITEM(item, value)
+        if (add_urls(job, item, err) < 0)
+            return -1;
+    const char *path = value_text(value) ? salt_path(job->scratch, value) : NULL;
+    if (!path)
+        return 0;
+    if (!site_class_file(files_site(job->subject->files), path))
+        return no_source(job, value, err);
+    return add_file(job, arena_strdup(job->filler->draft->arena, value_text(value)), path, value, err);
+}
+
 int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
 {
     enum content_kind kind = state_content_kind(state->function);
@@ -417,10 +430,11 @@ int contents_fill(struct filler *filler, struct state *state, struct provenance 
         return add_data_types(filler, state, err);
     AUTO_ARENA struct arena *scratch = arena_new();
     struct job job = { filler, filler->subject, state, provenance, scratch };
-    if (fill(&job, kind, err) < 0)
+    if ((kind == CONTENT_URLS ? add_urls(&job, state->args, err) : fill(&job, kind, err)) < 0)
         return error_locate(err, state->pos);
     state->contents = job.contents;
     state->content_count = job.content_count;
-    state->args = remaining_arguments(&job);
+    if (kind != CONTENT_URLS)
+        state->args = remaining_arguments(&job);
     return 0;
 }

@@ -24,6 +24,12 @@ struct value *value_lazy(struct arena *arena, enum value_type type, const struct
     return value;
 }
 
+const char *value_explain_miss(const struct value *map, const struct value *key)
+{
+    const struct lazy_source *source = value_is(map, VALUE_MAP) ? map->container->source : NULL;
+    return source && source->explain ? source->explain(map->container->self, key) : NULL;
+}
+
 static size_t key_hash(const struct value *key)
 {
     if (key->type == VALUE_STRING)

@@ -31,8 +31,9 @@ struct value {
     enum value_type type : 8;
     bool secret : 1; /* of a leaf; value_has_secret answers for any value */
     bool frozen : 1;
-    bool binary : 1; /* a string that is not text */
-    bool tuple : 1;  /* a list that templates treat as Python's tuple */
+    bool binary : 1;  /* a string that is not text */
+    bool tuple : 1;   /* a list that templates treat as Python's tuple */
+    bool ordered : 1; /* a map that templates treat as Python's OrderedDict, whose keys the filter yaml does not sort */
     /* The rest, up to pos, matter only to master/data. */
     bool literal : 1;   /* data with nothing below it to interpolate, decrypt or refuse */
     bool foreign : 1;   /* a string that stands for a Ruby symbol or a huge integer, which a lookup refuses */
@@ -165,5 +166,9 @@ struct lazy_source {
     struct value *(*fetch)(void *self, const struct value *key);
     /* A map with the same keys, or a list of the same length. Its items are ignored. */
     const struct value *(*shape)(void *self);
+    /* Optional: a message that says why there is nothing under key. */
+    const char *(*explain)(void *self, const struct value *key);
 };
 struct value *value_lazy(struct arena *arena, enum value_type type, const struct lazy_source *source, void *self);
+/* What the source of a lazy map says about a key that it lacks, or NULL. */
+const char *value_explain_miss(const struct value *map, const struct value *key);

@@ -19,6 +19,7 @@ static struct value *fetch(void *self, const struct value *key)
     struct trace *child = NEW(view->arena, struct trace);
     child->key = key;
     child->clock = view->trace->clock;
+    child->ordered = view->trace->ordered;
     child->fetched_at = tick(child);
     child->next = view->trace->children;
     view->trace->children = child;
@@ -48,6 +49,7 @@ struct value *view_open(struct arena *arena, const struct value *frozen, struct 
     struct value *value = value_lazy(arena, frozen->type, &source, view);
     value->pos = frozen->pos;
     value->tuple = frozen->tuple;
+    value->ordered = trace->ordered;
     value->secret = frozen->secret;
     return value;
 }

@@ -17,6 +17,7 @@ struct trace {
     /* Optional: set clock at the root, and every read below it takes the next tick. */
     uint32_t *clock;
     uint32_t fetched_at, listed_at;
+    bool ordered; /* optional: set at the root, and so is every map below it */
 };
 
 /* Fills in trace, whose children go in arena. A scalar or NULL comes back as it is. */

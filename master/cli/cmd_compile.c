@@ -6,6 +6,7 @@
 #include "master/cli/local.h"
 #include "master/compile/compile.h"
 #include "pki/encoding.h"
+#include "states/module.h"
 
 #include <stdio.h>
 
@@ -61,7 +62,7 @@ static struct value *describe_reads(struct arena *arena, const struct value *rea
     return copy;
 }
 
-/* Salt's low state has no order among its arguments, so there it stands beside them. */
+/* Salt's low state has no order or name among its arguments, so there they stand beside them. */
 static void describe_arguments(struct arena *arena, const struct state *state, bool low, bool withheld,
                                struct value *item)
 {
@@ -69,8 +70,9 @@ static void describe_arguments(struct arena *arena, const struct state *state, b
     map_set(item, "args", args);
     FOR_EACH_ENTRY(key, value, state->args) {
         bool hidden_key = withheld && key->secret;
-        map_set(low && !hidden_key && streq(value_text(key), "order") ? item : args,
-                hidden_key ? WITHHELD : value_text(key), withheld ? value_string(arena, WITHHELD) : value);
+        bool beside = low && !hidden_key && (streq(value_text(key), "order") || streq(value_text(key), "name"));
+        map_set(beside ? item : args, hidden_key ? WITHHELD : value_text(key),
+                withheld ? value_string(arena, WITHHELD) : value);
     }
 }
 
@@ -81,7 +83,8 @@ static struct value *describe(struct arena *arena, const struct settings *settin
     struct value *item = value_map(arena);
     map_set_text(item, "id", reveal ? state->id : state_shown_id(state));
     map_set_text(item, "class", state->class_name);
-    map_set_text(item, "function", state->function);
+    /* The low state's functions are unchecked text, which a secret may have reached. */
+    map_set_text(item, "function", withheld && !state_type_find(state->function) ? WITHHELD : state->function);
     map_set_text(item, "name", reveal ? state->name : state_shown_name(state));
     describe_arguments(arena, state, settings->low, withheld, item);
     map_set_text(item, "file", state->pos.file);

@@ -154,7 +154,8 @@ static int compile(struct subject *subject, struct arena *arena, bool low, struc
 {
     struct program program;
     const struct value *names = subject->requested ? subject->requested : subject->classification.classes;
-    if (link_classes(subject, names, &program, err) < 0 || (!low && link_uses(subject, &program, err) < 0))
+    if (link_classes(subject, names, &program, err) < 0 ||
+        (low ? link_check_pairs(&program, err) : link_uses(subject, &program, err)) < 0)
         return -1;
     const struct lowered **parts = NEW_ARRAY(subject->arena, const struct lowered *, program.count);
     for (size_t i = 0; i < program.count; i++) {

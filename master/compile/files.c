@@ -18,7 +18,7 @@ struct files {
     pthread_mutex_t lock; /* for all below */
     struct arena *arena;
     struct table templates, digests; /* by path in the tree */
-    const struct value *paths, *classes;
+    const struct value *paths, *classes, *site_paths, *site_classes;
     const struct roster *roster;
 };
 
@@ -132,6 +132,10 @@ static void list_files(struct files *files)
     const char **paths = NULL, **classes = NULL;
     size_t path_count = 0, class_count = 0;
     FOR_EACH_ITEM(root, site_class_roots(files->site)) {
+        if (streq(value_text(root), TREE_LIBRARY)) { /* it comes last */
+            files->site_paths = sorted_set(files->arena, paths, path_count);
+            files->site_classes = sorted_set(files->arena, classes, class_count);
+        }
         struct tree below = tree_below(site_tree(files->site), value_text(root));
         for (size_t i = 0; i < below.count; i++) {
             const char *path = below.files[i].path + root->string.length, *name = sls_name_of_path(scratch, path);
@@ -154,6 +158,18 @@ const struct value *files_classes(struct files *files)
 {
     list_files(files);
     return files->classes;
+}
+
+const struct value *files_site_paths(struct files *files)
+{
+    list_files(files);
+    return files->site_paths;
+}
+
+const struct value *files_site_classes(struct files *files)
+{
+    list_files(files);
+    return files->site_classes;
 }
 
 /* Root by root, so that a site's a/init.sls replaces the library's a.sls. */

@@ -20,6 +20,9 @@ struct digest files_digest(struct files *files, const struct tree_file *file);
 /* The sorted paths of all files under salt://, and the sorted dotted names of all classes. */
 const struct value *files_paths(struct files *files);
 const struct value *files_classes(struct files *files);
+/* The same without the library, as the site's templates saw them under Salt. */
+const struct value *files_site_paths(struct files *files);
+const struct value *files_site_classes(struct files *files);
 
 struct class_file {
     const char *name; /* dotted */

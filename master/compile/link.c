@@ -244,8 +244,22 @@ static int extend(struct linker *linker, const struct place *owner, const struct
     return 0;
 }
 
+/* As in Salt, only by its exact name: a class that a glob excludes still extends others. */
+static bool is_excluded(const struct linker *linker, const char *class_name)
+{
+    for (size_t i = 0; i < linker->arrived; i++) {
+        const struct sls *sls = linker->by_arrival[i]->sls;
+        for (size_t each = 0; each < sls->exclusion_count; each++)
+            if (!sls->exclusions[each].by_id && streq(sls->exclusions[each].text, class_name))
+                return true;
+    }
+    return false;
+}
+
 static int apply_extensions(struct linker *linker, const struct unit *unit, struct error *err)
 {
+    if (unit->sls->extensions.count > 0 && is_excluded(linker, unit->sls->name))
+        return 0;
     const struct declarations *list = &unit->sls->extensions;
     const struct place *owner = NULL;
     for (size_t i = 0; i < list->count; i++) {
@@ -329,6 +343,47 @@ int link_classes(struct subject *subject, const struct value *names, struct prog
     if (status < 0)
         return -1;
     *out = linker.program;
+    return 0;
+}
+
+/* The requisites that Salt looks at before it runs anything. */
+static const char *const early_requisites[] = { "require", "watch", "prereq", "onchanges" };
+
+/* By "module: id" in one of those. */
+static bool waits_for(const struct declaration *waiter, const struct declaration *other)
+{
+    for (size_t i = 0; i < COUNT(early_requisites); i++)
+        FOR_EACH_ITEM(target, map_get(waiter->args, early_requisites[i]))
+            if (value_equal(map_get(target, other->module), other->id))
+                return true;
+    return false;
+}
+
+static int check_pairs_of(const struct table *ids, const struct declaration *waiter, struct error *err)
+{
+    for (size_t i = 0; i < COUNT(early_requisites); i++) {
+        FOR_EACH_ITEM(target, map_get(waiter->args, early_requisites[i])) {
+            const struct value *id = value_at(target, 0);
+            const struct declaration *other = value_text(id) ? table_get(ids, id->string) : NULL;
+            if (other && map_get(target, other->module) && waits_for(other, waiter))
+                return error_at(err, target->pos, "requisites form a cycle: %s -> %s -> %s", shown(waiter->id),
+                                shown(other->id), shown(waiter->id));
+        }
+    }
+    return 0;
+}
+
+int link_check_pairs(const struct program *program, struct error *err)
+{
+    AUTO_TABLE struct table ids = { 0 };
+    for (size_t i = 0; i < program->count; i++) {
+        const struct declarations *list = &program->units[i]->declarations;
+        for (size_t index = 0; index < list->count; index++) {
+            table_put(&ids, list->items[index].id->string, &list->items[index]);
+            if (check_pairs_of(&ids, &list->items[index], err) < 0)
+                return unit_blame(program->units[i], err);
+        }
+    }
     return 0;
 }
 

@@ -26,6 +26,9 @@ struct program {
 /* names is a list of classes or globs. The program lasts until the compile ends. */
 int link_classes(struct subject *subject, const struct value *names, struct program *out, struct error *err);
 
+/* Fails if two states require each other, the only kind of cycle that Salt's low state refuses. */
+int link_check_pairs(const struct program *program, struct error *err);
+
 /* Gives each declaration the arguments that it inherits by use and use_in. */
 int link_uses(struct subject *subject, const struct program *program, struct error *err);
 

@@ -12,11 +12,20 @@ struct job {
     struct lowered *lowered;
 };
 
-/* Salt keeps the module under "state", and so drops an argument of that name. */
+/* Salt keeps fields of its own under these names, and so drops such arguments. */
+static bool is_reserved(const char *argument)
+{
+    static const char *const names[] = { "name", "names", "state", "fun", "__env__" };
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (streq(argument, names[i]))
+            return true;
+    return false;
+}
+
 static void put_arguments(struct value *args, const struct value *from)
 {
     FOR_EACH_ENTRY(key, value, from)
-        if (!streq(value_text(key), "name") && !streq(value_text(key), "names") && !streq(value_text(key), "state"))
+        if (!is_reserved(value_text(key)))
             map_put(args, key, value);
 }
 
@@ -32,6 +41,11 @@ static int add_state(struct job *job, const struct declaration *declaration, con
     if (arena_size(arena) > CLASS_MAX_BYTES)
         return error_at(err, declaration->pos, "the states of this class take more than %zu MiB",
                         CLASS_MAX_BYTES >> 20);
+    if (job->low && name->type != VALUE_STRING) { /* Salt's low state keeps the type of one of the names */
+        struct value *typed = value_copy(arena, args);
+        map_set(typed, "name", name);
+        args = value_freeze(typed);
+    }
     bool secret_body = declaration->secret_words || value_has_secret(args);
     struct state state = {
         .id = arena_strdup(arena, value_text(declaration->id)),

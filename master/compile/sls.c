@@ -8,7 +8,7 @@ bool is_requisite(const char *argument)
 {
     static const char *const names[] = {
         "require", "require_any", "watch",      "watch_any", "onchanges", "onchanges_any", "onfail",
-        "prereq",  "onfail_any",  "onfail_all", "listen",    "after",     "before",
+        "prereq",  "onfail_any",  "onfail_all", "listen",    "after",     "before",        "onfail_stop",
     };
     for (size_t i = 0; i < COUNT(names); i++)
         if (streq(argument, names[i]))
@@ -44,7 +44,21 @@ static int set_function(struct declaration *declaration, const char *function, c
     return 0;
 }
 
-static int add_arguments(struct arena *arena, struct value *args, const struct value *item, struct error *err)
+static int check_targets(const struct value *list, struct error *err)
+{
+    FOR_EACH_ITEM(item, list) {
+        const struct value *module = value_key_at(item, 0);
+        if (item->type != VALUE_STRING && (!is_name(module) || value_at(item, 0)->type == VALUE_LIST))
+            return error_at(err, item->pos, "a requisite is '- module: id', '- sls: class' or an id");
+        if (module && strchr(value_text(module), '.'))
+            return error_at(err, module->pos, "a requisite names a module without its function, as in '- pkg: vim'");
+    }
+    return 0;
+}
+
+/* A repeated argument replaces the earlier one, but names add up, and in an extension so do requisites. */
+static int add_arguments(struct arena *arena, struct value *args, const struct value *item, bool extends,
+                         struct error *err)
 {
     FOR_EACH_ENTRY(key, value, item) {
         if (!is_name(key))
@@ -52,9 +66,12 @@ static int add_arguments(struct arena *arena, struct value *args, const struct v
         if (takes_list(value_text(key)) && value->type != VALUE_LIST)
             return error_at(err, key->pos, "'%s' must be a list, not %s", value_text(key),
                             value_type_name(value->type));
-        /* A repeated argument replaces the earlier one, but names add up. */
-        const struct value *earlier = streq(value_text(key), "names") ? map_find(args, key) : NULL;
-        struct value *joined = earlier ? value_copy(arena, earlier) : NULL;
+        bool names = streq(value_text(key), "names");
+        if (!names && takes_list(value_text(key)) && check_targets(value, err) < 0)
+            return -1;
+        const struct value *earlier = (extends ? is_requisite(value_text(key)) : names) ? map_find(args, key) : NULL;
+        struct value *joined =
+            value_is(earlier, VALUE_LIST) && value->type == VALUE_LIST ? value_copy(arena, earlier) : NULL;
         FOR_EACH_ITEM(name, joined ? value : NULL)
             list_add(joined, name);
         map_put(args, key, joined ? joined : value);
@@ -63,7 +80,7 @@ static int add_arguments(struct arena *arena, struct value *args, const struct v
 }
 
 /* head is "module" or "module.function". items, which may be NULL, is the list below it. */
-static int declare(struct arena *arena, const struct value *head, const struct value *items,
+static int declare(struct arena *arena, const struct value *head, const struct value *items, bool extends,
                    struct declaration *declaration, struct error *err)
 {
     const char *text = value_text(head), *dot = strchrnul(text, '.');
@@ -77,9 +94,9 @@ static int declare(struct arena *arena, const struct value *head, const struct v
             if (set_function(declaration, value_text(item), item, err) < 0)
                 return -1;
         } else if (item->type == VALUE_MAP) {
-            if (add_arguments(arena, args, item, err) < 0)
+            if (add_arguments(arena, args, item, extends, err) < 0)
                 return -1;
-        } else if (item->type != VALUE_NULL) {
+        } else if (item->type == VALUE_LIST) { /* Salt passes over a null, number or boolean, and formulas have them */
             return error_at(err, item->pos, "an argument is '- name: value', not %s", value_type_name(item->type));
         }
     }
@@ -88,14 +105,17 @@ static int declare(struct arena *arena, const struct value *head, const struct v
 }
 
 static int read_module(struct arena *arena, const struct value *id, const struct value *head, const struct value *items,
-                       struct declarations *list, struct error *err)
+                       bool extends, struct declarations *list, struct error *err)
 {
+    if (is_requisite(value_text(head)))
+        return error_at(err, head->pos, "'%s' is an argument; put it in the list below the function, after a dash",
+                        shown(head));
     if (value_is(items, VALUE_NULL))
         return error_at(err, head->pos, "'%s' has a colon but no arguments; drop the colon, or add []", shown(head));
     if (items && items->type != VALUE_LIST)
         return error_at(err, head->pos, "the arguments of '%s' must be a list, each after a dash", shown(head));
     struct declaration declaration = { .id = id, .pos = id->pos };
-    if (declare(arena, head, items, &declaration, err) < 0)
+    if (declare(arena, head, items, extends, &declaration, err) < 0)
         return -1;
     for (size_t i = list->count; i > 0 && list->items[i - 1].id == id; i--)
         if (streq(list->items[i - 1].module, declaration.module))
@@ -104,14 +124,14 @@ static int read_module(struct arena *arena, const struct value *id, const struct
     return 0;
 }
 
-static int read_id(struct arena *arena, const struct value *id, const struct value *body, struct declarations *list,
-                   struct error *err)
+static int read_id(struct arena *arena, const struct value *id, const struct value *body, bool extends,
+                   struct declarations *list, struct error *err)
 {
     enum { MAX_MODULES = 100 };
     if (!is_name(id))
         return error_at(err, id->pos, "an id must be text, not %s; put it in quotes", value_type_name(id->type));
-    if (is_name(body) && strchr(value_text(body), '.'))
-        return read_module(arena, id, body, NULL, list, err);
+    if (!extends && is_name(body) && strchr(value_text(body), '.'))
+        return read_module(arena, id, body, NULL, false, list, err);
     if (body->type != VALUE_MAP || value_count(body) > MAX_MODULES)
         return error_at(err, id->pos, "'%s' must hold a state, such as 'file.managed:' with its arguments", shown(id));
     /* Salt rewrites "module.function:" as "module:", which moves it behind those that were written so. */
@@ -119,7 +139,8 @@ static int read_id(struct arena *arena, const struct value *id, const struct val
         FOR_EACH_ENTRY(head, items, body) {
             if (!is_name(head))
                 return error_at(err, head->pos, "expected a function, such as 'file.managed'");
-            if ((strchr(value_text(head), '.') != NULL) == dotted && read_module(arena, id, head, items, list, err) < 0)
+            if ((strchr(value_text(head), '.') != NULL) == dotted &&
+                read_module(arena, id, head, items, extends, list, err) < 0)
                 return -1;
         }
     }
@@ -173,7 +194,7 @@ static int read_extensions(struct arena *arena, const struct value *key, const s
     if (map->type != VALUE_MAP)
         return error_at(err, key->pos, "'extend' must be a map of ids, not %s", value_type_name(map->type));
     FOR_EACH_ENTRY(id, body, map)
-        if (read_id(arena, id, body, &sls->extensions, err) < 0)
+        if (read_id(arena, id, body, true, &sls->extensions, err) < 0)
             return -1;
     return 0;
 }
@@ -204,9 +225,9 @@ static int read_entry(struct arena *arena, const struct class_file *class, const
     if (streq(word, "exclude"))
         return read_exclusions(arena, key, body, sls, err);
     /* Salt passes over these, which makes them a place for YAML anchors. */
-    if (starts_with(word, "__"))
+    if (starts_with(word, "__") && body->type == VALUE_MAP)
         return 0;
-    return read_id(arena, key, body, &sls->declarations, err);
+    return read_id(arena, key, body, false, &sls->declarations, err);
 }
 
 static int check_functions(const struct declarations *list, size_t first, struct error *err)
@@ -221,7 +242,7 @@ static int check_functions(const struct declarations *list, size_t first, struct
 static int read_document(struct subject *subject, struct arena *arena, const struct class_file *class,
                          const struct value *document, struct sls *sls, struct error *err)
 {
-    if (document->type != VALUE_MAP && document->type != VALUE_NULL)
+    if (document->type != VALUE_MAP && template_truth(document))
         return error_at(err, document->pos, "a class must be a map from ids to states, not %s",
                         value_type_name(document->type));
     FOR_EACH_ENTRY(key, body, document->type == VALUE_MAP ? document : NULL) {

@@ -42,20 +42,14 @@ static struct world *world_of(struct salt_host *host)
 static struct value *pillar(struct salt_host *host)
 {
     static const struct lazy_source source = { fetch_pillar, list_pillar };
-    struct world *world = world_of(host);
-    if (!world->pillar) {
-        world->pillar = value_lazy(world->arena, VALUE_MAP, &source, world);
-        world->pillar->secret = true; /* it may hold one; each item answers for itself once it is fetched */
-    }
-    return world->pillar;
+    struct value *map = value_lazy(host->arena, VALUE_MAP, &source, world_of(host));
+    map->secret = true; /* it may hold one; each item answers for itself once it is fetched */
+    return map;
 }
 
 static struct value *grains(struct salt_host *host)
 {
-    struct world *world = world_of(host);
-    if (!world->grains)
-        world->grains = ask_lazily(world, (struct query){ QUERY_GRAINS });
-    return world->grains;
+    return ask_lazily(world_of(host), (struct query){ QUERY_GRAINS });
 }
 
 static struct value *facts(struct world *world)
@@ -75,12 +69,12 @@ static struct value *node_name(struct salt_host *host)
 
 static const struct value *list_files(struct salt_host *host)
 {
-    return files_paths(world_of(host)->recorder->subject->files);
+    return files_site_paths(world_of(host)->recorder->subject->files);
 }
 
 static const struct value *list_classes(struct salt_host *host)
 {
-    return files_classes(world_of(host)->recorder->subject->files);
+    return files_site_classes(world_of(host)->recorder->subject->files);
 }
 
 static bool has_file(struct salt_host *host, const char *path)
@@ -144,7 +138,7 @@ static HOST_FUNCTION(call_nodes)
 static const struct template_function functions[] = {
     { "lookup", PARAMETERS("key", "default", "merge"), 1, call_lookup },
     { "has_class", PARAMETERS("name"), 1, call_has_class },
-    { "nodes", PARAMETERS("target"), 1, call_nodes },
+    { "nodes", PARAMETERS("target"), 1, call_nodes, .effort = 2000 },
     { "param", PARAMETERS("name"), 1, call_param },
 };
 
@@ -234,6 +228,7 @@ int render_file(struct recorder *recorder, const struct template *template, cons
     struct world *world = world_new(recorder);
     /* These are part of the render's key, so what is read of them need not be kept. */
     struct trace *unused = NEW_ARRAY(world->arena, struct trace, 2);
+    unused[0].ordered = file->class_name != NULL; /* as Salt reads the maps of an SLS file */
     world->context = view_open(world->arena, file->context, &unused[0]);
     world->arguments = view_open(world->arena, file->arguments, &unused[1]);
     world->salt.path = file->path;

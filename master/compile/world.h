@@ -26,7 +26,7 @@ struct world {
     struct salt_host salt; /* with the template's path and class */
     struct value *context, *arguments;
     bool sees_params;
-    struct value *class_params, *pillar, *grains; /* made when first used */
+    struct value *class_params; /* made when first used */
 
     struct value *bound;  /* the parameters that this render declared so far; NULL outside a class */
     struct value *broken; /* a map of those whose error a sink took, or NULL */

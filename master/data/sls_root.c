@@ -73,9 +73,8 @@ int sls_uses_jinja(const struct tree_file *file, bool *out, struct error *err)
     for (const char *c = text.data + 2; *c && *c != '\n'; c++)
         if (!strchr(" \t\r", *c))
             buf_add_char(&line, *c);
-    *out = starts_with(buf_text(&line), "jinja|");
-    const char *reader = buf_text(&line) + (*out ? strlen("jinja|") : 0);
-    if (!streq(reader, "yaml"))
+    *out = streq(buf_text(&line), "jinja|yaml") || streq(buf_text(&line), "yaml_jinja"); /* its old name */
+    if (!*out && !streq(buf_text(&line), "yaml"))
         return error_at(err, ((struct pos){ file->path, 1, 3 }),
                         "these renderers are not supported; an SLS file is 'jinja|yaml' or 'yaml'");
     return 0;

@@ -112,22 +112,26 @@ static bool find_index(struct render *r, const struct value *owner, int64_t inde
     return spend_on_text(r, owner->string.length);
 }
 
-struct value *find_entry(struct render *r, const struct value *map, const struct value *key)
+const struct value *key_in(struct render *r, const struct value *map, const struct value *key)
 {
-    r->steps += key->tuple ? value_count(map) : 0; /* as in store */
-    struct value *found = map_find(map, key);
     double real = is_number(key) ? real_of(key) : NAN;
-    if (found || real != trunc(real) || fabs(real) >= 0x1p53)
-        return found;
+    if (real != trunc(real) || fabs(real) >= 0x1p53 || map_find(map, key))
+        return key;
     const struct value spellings[] = {
         { .type = VALUE_INT, .integer = (int64_t)real },
         { .type = VALUE_FLOAT, .real = real },
         { .type = VALUE_BOOL, .boolean = real == 1 },
     };
-    for (size_t i = 0; !found && i < COUNT(spellings); i++)
-        if (spellings[i].type != key->type && real_of(&spellings[i]) == real)
-            found = map_find(map, &spellings[i]);
-    return found;
+    for (size_t i = 0; i < COUNT(spellings); i++)
+        if (spellings[i].type != key->type && real_of(&spellings[i]) == real && map_find(map, &spellings[i]))
+            return memcpy(NEW(r->arena, struct value), &spellings[i], sizeof *spellings);
+    return key;
+}
+
+struct value *find_entry(struct render *r, const struct value *map, const struct value *key)
+{
+    r->steps += key->tuple ? value_count(map) : 0; /* as in store */
+    return map_find(map, key_in(r, map, key));
 }
 
 struct value *get_item(struct render *r, struct value *owner, const struct value *key)

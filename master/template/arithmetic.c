@@ -96,6 +96,19 @@ static struct value *repeat_and_add(struct render *r, const struct value *a, int
     return !b || append_all(r, list, b) ? list : NULL;
 }
 
+/* keys() - others. Python gives a set; these keep their order. */
+static struct value *keys_without(struct render *r, const struct series *keys, const struct value *others)
+{
+    struct value *unwanted = make_map(r), *kept = make_map(r);
+    FOR_EACH_ITEM(other, others)
+        if (!store(r, unwanted, other, other))
+            return NULL;
+    FOR_EACH_ENTRY(key, item, keys->items)
+        if (!(find_entry(r, unwanted, key) ? spend(r, 1) : store(r, kept, key, item)))
+            return NULL;
+    return others ? make_series(r, SERIES_KEYS, kept, NULL) : NULL;
+}
+
 static bool is_sequence(const struct value *value)
 {
     return value->type == VALUE_STRING || value->type == VALUE_LIST;
@@ -117,6 +130,9 @@ struct value *arithmetic(struct render *r, enum operation operation, struct valu
         return repeat_and_add(r, b, integer_of(a), NULL);
     if (operation == OP_MODULO && a->type == VALUE_STRING)
         return format_percent(r, a->string, b);
+    const struct series *series = object_of(a, &series_type);
+    if (operation == OP_SUBTRACT && series && series->kind == SERIES_KEYS)
+        return keys_without(r, series, items_of(r, b));
     bool joins_text = operation == OP_ADD && (a->type == VALUE_STRING || b->type == VALUE_STRING);
     return fail(r, "'%s' does not work on %s and %s%s", operation_symbols[operation], kind_of(a), kind_of(b),
                 joins_text ? "; '~' joins any two as text" : "");

@@ -191,7 +191,7 @@ BUILTIN(map_pop)
 {
     if (!check_key(r, args[1]) || !spend_on_shift(r, args[0], 0))
         return NULL;
-    struct value *item = map_remove(args[0], args[1]);
+    struct value *item = map_remove(args[0], key_in(r, args[0], args[1]));
     return item ? item : args[2] ? args[2] : fail(r, "pop: the map has no key %s", quoted(r, args[1]));
 }
 

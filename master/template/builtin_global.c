@@ -21,11 +21,12 @@ BUILTIN(global_range)
     return make_series(r, SERIES_RANGE, items, bounds);
 }
 
-enum { DICT, NAMESPACE };
+enum { DICT, ORDERED_DICT, NAMESPACE };
 
 BUILTIN(global_dict)
 {
     struct value *map = make_map(r);
+    map->ordered = variant == ORDERED_DICT;
     if (value_count(args[0]) > 1)
         return fail(r, "dict and namespace take one map, and keywords");
     if (!update_map(r, map, value_at(args[0], 0)) || !update_map(r, map, args[1]))
@@ -108,7 +109,7 @@ BUILTIN(global_raise)
 const struct builtin global_functions[] = {
     { "range", global_range, "i|ii", { "start", "stop", "step" } },
     { "dict", global_dict, "*=", { 0 }, READS_SURFACE, DICT },
-    { "odict", global_dict, "*=", { 0 }, READS_SURFACE, DICT },
+    { "odict", global_dict, "*=", { 0 }, READS_SURFACE, ORDERED_DICT },
     { "namespace", global_dict, "*=", { 0 }, READS_SURFACE, NAMESPACE },
     { "cycler", global_cycler, "*", { 0 }, READS_SURFACE },
     { "joiner", global_joiner, "|v", { "sep" }, READS_SURFACE },

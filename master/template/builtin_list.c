@@ -11,6 +11,7 @@ struct value *attribute_path(struct render *r, struct value *item, const struct 
 {
     if (!path)
         return item;
+    observe(r, path);
     bool dotted = path->type == VALUE_STRING && strchr(path->string.data, '.');
     const struct value *steps = dotted ? split_text(r, path->string, bytes_of("."), -1) : NULL;
     if (dotted && !steps)

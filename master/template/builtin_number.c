@@ -199,6 +199,6 @@ const struct builtin number_filters[] = {
     { "to_num", filter_to_num, "v", { "text" } },
     { "str_to_num", filter_to_num, "v", { "text" } },
     { "avg", filter_avg, "v", { "lst" } },
-    { "to_bool", filter_to_bool, "v", { "val" }, READS_SURFACE },
+    { "to_bool", filter_to_bool, "u", { "val" }, READS_SURFACE },
     { 0 },
 };

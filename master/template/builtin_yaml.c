@@ -80,8 +80,12 @@ static bool spell_scalar(struct render *r, const struct value *value, struct buf
         buf_add_text(out, isnan(value->real) ? ".nan" : value->real < 0 ? "-.inf" : ".inf");
         return true;
     }
+    if (is_undefined(value)) { /* Salt's spelling of what it cannot write */
+        buf_add_text(out, "NULL");
+        return true;
+    }
     if (!is_number(value))
-        return defined(r, value) && fail(r, "YAML has no place for %s here", kind_of(value));
+        return fail(r, "YAML has no place for %s here", kind_of(value));
     AUTO_BUF struct buf number = { 0 };
     if (!print_repr(r, value, &number))
         return false;
@@ -111,7 +115,7 @@ static bool dump_scalar(struct dumper *d, const struct value *value)
 /* As in PyYAML, keys that cannot be sorted stay as they are. NULL stands for that order. */
 static const struct value *order_of_keys(struct dumper *d, const struct value *value)
 {
-    return value->type == VALUE_MAP && value_count(value) > 1 ? key_order(d->r, value) : NULL;
+    return value->type == VALUE_MAP && !value->ordered && value_count(value) > 1 ? key_order(d->r, value) : NULL;
 }
 
 static size_t index_in(const struct value *order, size_t i)
@@ -244,6 +248,23 @@ struct value *text_to_load(struct render *r, struct value *value)
     return value && spend(r, STEPS_PER_BYTE * value->string.length) ? value : NULL;
 }
 
+/* Salt copies what it has loaded, so that a change through an alias does not reach the anchor. */
+static struct value *without_sharing(struct render *r, struct value *value, int depth)
+{
+    if (!descend(r, depth))
+        return NULL;
+    if (!value_is_container(value))
+        return value;
+    struct value *copy = value->type == VALUE_MAP ? make_map(r) : make_list(r);
+    copy->pos = value->pos;
+    for (size_t i = 0; i < value_count(value); i++) {
+        const struct value *item = without_sharing(r, value_at(value, i), depth + 1);
+        if (value->type == VALUE_MAP ? !store(r, copy, value_key_at(value, i), item) : !append(r, copy, item))
+            return NULL;
+    }
+    return copy;
+}
+
 /* The spans say which scalars are secret, and where each was written. */
 BUILTIN(filter_load_yaml)
 {
@@ -253,7 +274,7 @@ BUILTIN(filter_load_yaml)
     struct text text = text_of(r, source);
     struct value *value;
     if (yaml_read_text(r->arena, &text, YAML_SALT, &value, r->err) >= 0)
-        return value;
+        return memchr(text.bytes.data, '&', text.bytes.length) ? without_sharing(r, value, 0) : value;
     if (r->pos.file && r->err->file[0] && (!streq(r->err->file, r->pos.file) || r->err->line != r->pos.line))
         error_append(r->err, "loaded as YAML at %s:%u", r->pos.file, r->pos.line);
     return fail_here(r);
@@ -265,7 +286,7 @@ BUILTIN(filter_load_text)
 }
 
 const struct builtin yaml_filters[] = {
-    { "yaml", filter_yaml, "v|v", { "value", "flow_style" } },
+    { "yaml", filter_yaml, "u|v", { "value", "flow_style" } },
     { "dict_to_sls_yaml_params", filter_sls_params, "m|v", { "value", "flow_style" } },
     { "yaml_encode", filter_yaml_encode, "v", { "data" } },
     { "yaml_dquote", filter_yaml_encode, "t", { "text" } },

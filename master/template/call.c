@@ -246,6 +246,10 @@ static struct value *hosted_call(struct render *r, void *self, const struct argu
     struct value *args[HOST_MAX_PARAMETERS] = { 0 }, *result = NULL;
     if (!arguments_for_host(r, given, &arguments) || !bind(r, &s, NULL, &arguments, args))
         return NULL;
+    for (size_t i = 0; hosted->function->effort && i < s.count; i++)
+        if (args[i] &&
+            !spend(r, hosted->function->effort * value_weight(args[i], TEMPLATE_MAX_ARGUMENT) / sizeof **args))
+            return NULL;
     int status = hosted->function->call(hosted->self, r->arena, args, &result, r->err);
     /* Only now, since the call may have fetched secrets from a lazy argument, or made one that holds itself. */
     for (size_t i = 0; i < s.count; i++)

@@ -84,6 +84,7 @@ struct value *make_copy(struct render *r, const struct value *container)
         return append_all(r, list, container) ? list : NULL;
     }
     struct value *map = make_map(r);
+    map->ordered = container->ordered;
     FOR_EACH_ENTRY(key, item, container)
         if (!store(r, map, key, item))
             return NULL;
@@ -136,7 +137,7 @@ bool store(struct render *r, struct value *map, const struct value *key, const s
     /* Maps have no index for tuples, and search for them. */
     if (key->tuple && !spend(r, value_count(map)))
         return false;
-    map_put(map, key, item);
+    map_put(map, key_in(r, map, key), item);
     return true;
 }
 

@@ -53,6 +53,12 @@ static void describe_missing(struct render *r, const struct undefined *undefined
         return;
     }
     struct suggestion suggestion = { .word = key->secret ? NULL : value_text(key) };
+    const struct value *attributes = object_of(owner, &namespace_type);
+    const char *reason = suggestion.word ? value_explain_miss(attributes ? attributes : owner, key) : NULL;
+    if (reason) {
+        error_fill(r->err, ERROR_OTHER, pos, "%s", reason);
+        return;
+    }
     /* A map that the host fills on demand has no position, and may be costly to list. */
     if (suggestion.word && owner->type == VALUE_MAP && owner->pos.file)
         FOR_EACH_ENTRY(other, item, owner)

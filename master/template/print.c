@@ -47,6 +47,9 @@ static bool print_container(struct render *r, const struct value *value, struct 
                 return false;
             buf_add_text(out, ": ");
         }
+        /* Salt prints the items of an outermost map with str(), which fails on what is undefined. */
+        if (value->type == VALUE_MAP && depth == 0 && !defined(r, value_at(value, i)))
+            return false;
         if (!print_below(r, value_at(value, i), out, depth + 1))
             return false;
     }
@@ -75,7 +78,10 @@ static bool print_view(struct render *r, const struct series *view, struct buf *
 /* Python would print an address for most objects, which is never what was meant. */
 static bool print_object(struct render *r, const struct value *value, struct buf *out, int depth)
 {
-
+    if (depth > 0 && is_undefined(value)) {
+        buf_add_text(out, "Undefined");
+        return true;
+    }
     const struct series *series = object_of(value, &series_type);
     const struct value *attributes = object_of(value, &namespace_type);
     if (series && series->kind == SERIES_RANGE) {

@@ -167,7 +167,8 @@ int truth(struct render *r, const struct value *value); /* accepts NULL */
 /* What a loop over value sees, as a list that the caller must not change. Accepts NULL. */
 struct value *items_of(struct render *r, const struct value *value);
 int64_t length_of(struct render *r, const struct value *value);
-/* map_find, but with 1, 1.0 and True as one key. */
+/* 1, 1.0 and True are one key. The first gives it as map spells it, and the second is map_find with that. */
+const struct value *key_in(struct render *r, const struct value *map, const struct value *key);
 struct value *find_entry(struct render *r, const struct value *map, const struct value *key);
 /* Both give undefined for what is not there. */
 struct value *get_attribute(struct render *r, struct value *owner, const struct value *name);

@@ -1,5 +1,6 @@
 #include "master/template/salt.h"
 
+#include "common/suggest.h"
 #include "master/template/namespace.h"
 
 #define USE_FACT "read a fact instead"
@@ -30,7 +31,21 @@ static const struct {
     { "git.", USE_FACT },
 };
 
-static const struct template_function *const tables[] = { salt_data_functions, salt_util_functions };
+static const struct template_function *const tables[] = { salt_data_functions, salt_util_functions,
+                                                          salt_match_functions };
+
+/* Other functions that Reeve lacks are undefined, since formulas ask whether a function exists. */
+static const struct {
+    const char *name, *advice;
+} replaced[] = {
+    { "slsutil.renderer", "use import_yaml, include or load_yaml" },
+    { "cp.get_file_str", "use import_text" },
+    { "defaults.get", "use import_yaml and the filter traverse" },
+    { "match.ipcidr", "use network.ip_in_subnet on an address in facts.networking" },
+    { "saltutil.", "use nodes(TARGET), or put the value in the data" },
+    { "sdb.", "put the value in the data, as a secret" },
+    { "vault.", "put the value in the data, as a secret" },
+};
 
 int expect_text(const struct value *value, const char *name, struct error *err)
 {
@@ -62,9 +77,10 @@ static struct value *refusing(struct arena *arena, const char *name, const char 
 static struct value *bind_function(struct salt_host *host, const struct template_function *function)
 {
     const char *name = function->name;
-    if (!host->grains && (starts_with(name, "grains.") || starts_with(name, "pillar.") || starts_with(name, "config.")))
+    if (!host->grains && (starts_with(name, "grains.") || starts_with(name, "pillar.") ||
+                          starts_with(name, "config.") || starts_with(name, "match.")))
         return refusing(host->arena, name, "depends on the node", "");
-    if (!host->files && (starts_with(name, "cp.") || streq(name, "slsutil.file_exists")))
+    if (!host->files && (starts_with(name, "cp.") || ends_with(name, "_exists") || streq(name, "slsutil.findup")))
         return refusing(host->arena, name, "reads salt://, which only classes and their files can see", "");
     return template_function(host->arena, function, host);
 }
@@ -119,9 +135,27 @@ static struct value *fetch_function(void *self, const struct value *key)
     return template_namespace(host->arena, open_module(host, inner.prefix));
 }
 
+static const char *explain_function(void *self, const struct value *key)
+{
+    const struct module *module = self;
+    struct arena *arena = module->host->arena;
+    struct suggestion near = { .word = arena_printf(arena, "%s%s", module->prefix, value_text(key)) };
+    for (size_t i = 0; i < COUNT(replaced); i++)
+        if (starts_with(near.word, replaced[i].name))
+            return arena_printf(arena, "there is no salt['%s']; %s", near.word, replaced[i].advice);
+    for (size_t i = 0; i < COUNT(tables); i++)
+        for (const struct template_function *function = tables[i]; function->name; function++)
+            suggest_offer(&near, function->name);
+    const char *hint = suggest_hint(&near);
+    return arena_printf(arena, "there is no salt['%s']%s", near.word,
+                        *hint ? hint
+                              : ", as templates render on the master, from facts and data; read a fact, put the value "
+                                "in the data, or let a state do the work");
+}
+
 static struct value *open_module(struct salt_host *host, const char *prefix)
 {
-    static const struct lazy_source source = { fetch_function, list_functions };
+    static const struct lazy_source source = { fetch_function, list_functions, explain_function };
     struct module *module = NEW(host->arena, struct module);
     *module = (struct module){ host, prefix };
     return value_lazy(host->arena, VALUE_MAP, &source, module);

@@ -9,7 +9,7 @@ struct salt_host {
     const char *path; /* of the template, below its root; "" if it is no file */
     const char *sls;  /* or NULL */
 
-    /* The node: all three, or none. The maps may be changed, and each call gives the same one. */
+    /* The node: all three, or none. The maps may be changed. */
     struct value *(*grains)(struct salt_host *host);
     struct value *(*pillar)(struct salt_host *host);
     struct value *(*id)(struct salt_host *host);
@@ -18,6 +18,8 @@ struct salt_host {
     const struct value *(*files)(struct salt_host *host);
     const struct value *(*states)(struct salt_host *host);
     bool (*has_file)(struct salt_host *host, const char *path);
+
+    struct value *own_grains, *own_pillar; /* start as NULL; see salt_grains */
 };
 
 /* NULL if name is not one of Salt's variables, or has no value for this host. */
@@ -51,8 +53,12 @@ static inline bool is_set(const struct value *argument)
 }
 
 /* The rest is for salt*.c. A function's self is the host, and each table ends with { 0 }. */
-extern const struct template_function salt_data_functions[], salt_util_functions[];
+extern const struct template_function salt_data_functions[], salt_util_functions[], salt_match_functions[];
 
 /* Serves both salt['pillar.get'] and salt.pillar.get. */
 struct value *salt_object(struct salt_host *host);
 struct value *salt_opts(struct salt_host *host);
+
+/* What the functions read. As in Salt, a change to these does not show in the variables, nor the other way round. */
+struct value *salt_grains(struct salt_host *host);
+struct value *salt_pillar(struct salt_host *host);

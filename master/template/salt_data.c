@@ -4,24 +4,36 @@
 
 #include <fnmatch.h>
 
-static struct value *grains_of(struct salt_host *host)
+struct value *salt_grains(struct salt_host *host)
 {
-    return host->grains(host);
+    return host->own_grains ? host->own_grains : (host->own_grains = host->grains(host));
 }
 
-static struct value *pillar_of(struct salt_host *host)
+struct value *salt_pillar(struct salt_host *host)
 {
-    return host->pillar(host);
+    return host->own_pillar ? host->own_pillar : (host->own_pillar = host->pillar(host));
 }
 
-/* *out is NULL if root has nothing at key. A key that is not text is a single step. */
+/* *out is NULL if root has nothing at key. A list is the steps, and any other key that is not text is one. */
 static int find(struct arena *arena, struct value *root, const struct value *key, const struct value *delimiter,
                 struct value **out, struct error *err)
 {
     if (given(delimiter) && expect_text(delimiter, "delimiter", err) < 0)
         return -1;
-    if (value_is_container(key))
+    if (key->type == VALUE_MAP)
         return expect_text(key, "key", err);
+    if (key->type == VALUE_LIST) {
+        *out = root;
+        FOR_EACH_ITEM(step, key) {
+            AUTO_BUF struct buf text = { 0 };
+            if (template_print(step, &text, err) < 0)
+                return -1;
+            struct value *spelled = value_bytes(arena, buf_bytes(&text));
+            spelled->secret = value_has_secret(step);
+            *out = traverse(arena, *out, spelled, "");
+        }
+        return 0;
+    }
     *out = value_text(key) ? traverse(arena, root, key, given(delimiter) ? value_text(delimiter) : ":")
                            : map_find(root, key);
     return 0;
@@ -38,10 +50,18 @@ static int merged(struct arena *arena, const struct value *base, const struct va
     return deep_copy(arena, base, out, err) < 0 ? -1 : merge_into(arena, *out, over, merge_lists, err);
 }
 
+static int check_environment(const struct value *name, struct error *err)
+{
+    if (given(name) && !(value_text(name) && streq(value_text(name), "base")))
+        return error_set(err, "a site has one Salt environment, 'base'");
+    return 0;
+}
+
 static HOST_FUNCTION(pillar_get)
 {
     struct value *found, *fallback = args[1];
-    if (find(arena, pillar_of(self), args[0], args[4], &found, err) < 0)
+    if (check_environment(args[5], err) < 0 || check_environment(args[6], err) < 0 ||
+        find(arena, salt_pillar(self), args[0], args[4], &found, err) < 0)
         return -1;
     *out = or_default(arena, found, fallback);
     if (!is_set(args[2]) || !value_is_container(fallback) || (found && found->type != fallback->type))
@@ -56,7 +76,7 @@ static HOST_FUNCTION(pillar_get)
 
 static HOST_FUNCTION(grains_get)
 {
-    if (find(arena, grains_of(self), args[0], args[2], out, err) < 0)
+    if (find(arena, salt_grains(self), args[0], args[2], out, err) < 0)
         return -1;
     *out = or_default(arena, *out, args[1]);
     return 0;
@@ -77,23 +97,32 @@ static int pick_items(struct arena *arena, struct value *root, struct value **ar
 
 static HOST_FUNCTION(pillar_item)
 {
-    return pick_items(arena, pillar_of(self), args, out, err);
+    return pick_items(arena, salt_pillar(self), args, out, err);
 }
 
 static HOST_FUNCTION(grains_item)
 {
-    return pick_items(arena, grains_of(self), args, out, err);
+    return pick_items(arena, salt_grains(self), args, out, err);
 }
 
 static HOST_FUNCTION(pillar_items)
 {
-    *out = pillar_of(self);
+    *out = salt_pillar(self);
     return value_count(args[0]) ? pick_items(arena, *out, args, out, err) : 0;
+}
+
+static HOST_FUNCTION(pillar_raw)
+{
+    struct value *found = is_set(args[0]) ? map_find(salt_pillar(self), args[0]) : salt_pillar(self);
+    *out = found ? found : value_map(arena);
+    return 0;
 }
 
 static HOST_FUNCTION(grains_items)
 {
-    *out = grains_of(self);
+    if (is_set(args[0]))
+        return error_set(err, "grains.items cannot sanitize; pick the grains that you need");
+    *out = salt_grains(self);
     return 0;
 }
 
@@ -107,7 +136,7 @@ static struct value *keys_of(struct arena *arena, const struct value *map)
 
 static HOST_FUNCTION(pillar_keys)
 {
-    if (find(arena, pillar_of(self), args[0], args[1], out, err) < 0)
+    if (find(arena, salt_pillar(self), args[0], args[1], out, err) < 0)
         return -1;
     if (!value_is(*out, VALUE_MAP))
         return error_set(err, "pillar.keys: there is no map at that key");
@@ -123,7 +152,7 @@ static int compare_keys(const void *a, const void *b)
 
 static HOST_FUNCTION(grains_ls)
 {
-    const struct value *grains = grains_of(self);
+    const struct value *grains = salt_grains(self);
     size_t count = value_count(grains);
     struct value **keys = NEW_ARRAY(arena, struct value *, count);
     for (size_t i = 0; i < count; i++)
@@ -137,7 +166,7 @@ static HOST_FUNCTION(grains_ls)
 
 static HOST_FUNCTION(grains_has_value)
 {
-    if (find(arena, grains_of(self), args[0], NULL, out, err) < 0)
+    if (find(arena, salt_grains(self), args[0], NULL, out, err) < 0)
         return -1;
     *out = value_bool(arena, *out != NULL);
     return 0;
@@ -147,7 +176,7 @@ static HOST_FUNCTION(grains_equals)
 {
     AUTO_BUF struct buf have = { 0 };
     AUTO_BUF struct buf want = { 0 };
-    if (find(arena, grains_of(self), args[0], NULL, out, err) < 0 ||
+    if (find(arena, salt_grains(self), args[0], NULL, out, err) < 0 ||
         template_print(or_default(arena, *out, NULL), &have, err) < 0 || template_print(args[1], &want, err) < 0)
         return -1;
     *out = value_bool(arena, bytes_equal(buf_bytes(&have), buf_bytes(&want)));
@@ -207,34 +236,44 @@ static int filter_by(struct arena *arena, struct value *root, struct value **arg
 
 static HOST_FUNCTION(grains_filter_by)
 {
-    return filter_by(arena, grains_of(self), args, out, err);
+    return filter_by(arena, salt_grains(self), args, out, err);
 }
 
 static HOST_FUNCTION(pillar_filter_by)
 {
-    return filter_by(arena, pillar_of(self), args, out, err);
+    return filter_by(arena, salt_pillar(self), args, out, err);
 }
 
-/* "overwrite" replaces the top-level items of base; the others recurse. Neither map is changed. */
+/* "overwrite" and "aggregate" replace the top-level items of base, and "list" pairs them. Neither map is changed. */
 static int merge_by(struct arena *arena, const struct value *strategy, const struct value *base,
                     const struct value *over, bool merge_lists, struct value **out, struct error *err)
 {
     const char *name = !given(strategy) ? "smart" : value_text(strategy) ? value_text(strategy) : "";
     if (streq(name, "smart") || streq(name, "recurse") || streq(name, "none"))
         return merged(arena, base, over, merge_lists, out, err);
-    if (!streq(name, "overwrite"))
-        return error_set(err, "the merge strategy must be smart, recurse or overwrite");
-    if (merged(arena, base, over, false, out, err) < 0)
+    bool pairs = streq(name, "list");
+    if (!pairs && !streq(name, "overwrite") && !streq(name, "aggregate"))
+        return error_set(err, "the merge strategy must be smart, recurse, overwrite, aggregate, list or none");
+    /* Merging in nothing checks both types, and copies. */
+    if (merged(arena, base, over->type == VALUE_MAP ? value_map(arena) : over, false, out, err) < 0)
         return -1;
-    FOR_EACH_ENTRY(key, item, over)
-        map_put(*out, key, item);
+    FOR_EACH_ENTRY(key, item, over) {
+        if (!pairs) {
+            map_put(*out, key, item);
+        } else if (map_find(base, key)) {
+            struct value *pair = value_list(arena);
+            list_add(pair, map_find(base, key));
+            list_add(pair, item);
+            map_put(*out, key, pair);
+        }
+    }
     return 0;
 }
 
 /* Options come first, then grains, then pillar. */
 static HOST_FUNCTION(config_get)
 {
-    struct value *roots[] = { salt_opts(self), grains_of(self), pillar_of(self) };
+    struct value *roots[] = { salt_opts(self), salt_grains(self), salt_pillar(self) };
     const struct value *omitted[] = { args[4], args[7], args[5] }, *strategy = args[3];
     struct value *best = NULL;
     for (size_t i = 0; i < COUNT(roots) && (!best || (given(strategy) && best->type == VALUE_MAP)); i++) {
@@ -252,16 +291,23 @@ static HOST_FUNCTION(config_get)
 
 static HOST_FUNCTION(config_option)
 {
-    struct value *roots[] = { salt_opts(self), grains_of(self), pillar_of(self) }, *found = NULL;
+    struct value *roots[] = { salt_opts(self), salt_grains(self), salt_pillar(self) }, *found = NULL;
     for (size_t i = 0; i < COUNT(roots) && !found; i++)
-        found = is_set(args[2 + i]) ? NULL : map_find(roots[i], args[0]);
+        found = is_set(args[2 + i]) || is_set(args[6]) ? NULL : map_find(roots[i], args[0]);
     *out = or_default(arena, found, given(args[1]) ? args[1] : NULL);
     return 0;
 }
 
 static HOST_FUNCTION(slsutil_merge)
 {
-    return merge_by(arena, args[2], args[0], args[1], is_set(args[4]), out, err);
+    if (merge_by(arena, args[2], args[0], args[1], is_set(args[4]), out, err) < 0)
+        return -1;
+    /* Salt's "overwrite" also writes to the keys that the first map has. */
+    bool writes = value_text(args[2]) && streq(value_text(args[2]), "overwrite") && !args[0]->frozen;
+    FOR_EACH_ENTRY(key, item, writes ? args[1] : NULL)
+        if (map_find(args[0], key))
+            map_put(args[0], key, item);
+    return 0;
 }
 
 static HOST_FUNCTION(slsutil_merge_all)
@@ -315,17 +361,21 @@ static HOST_FUNCTION(defaults_deepcopy)
     return deep_copy(arena, args[0], out, err);
 }
 
+static const char *const pillar_get_parameters[] = { "key",       "default",   "merge",   "merge_nested_lists",
+                                                     "delimiter", "pillarenv", "saltenv", NULL };
+
 const struct template_function salt_data_functions[] = {
-    { "pillar.get", PARAMETERS("key", "default", "merge", "merge_nested_lists", "delimiter"), 1, pillar_get },
-    { "pillar.fetch", PARAMETERS("key", "default", "merge", "merge_nested_lists", "delimiter"), 1, pillar_get },
+    { "pillar.get", pillar_get_parameters, 1, pillar_get },
+    { "pillar.fetch", pillar_get_parameters, 1, pillar_get },
     { "pillar.item", PARAMETERS("*", "**"), 0, pillar_item },
     { "pillar.items", PARAMETERS("*", "**"), 0, pillar_items },
+    { "pillar.raw", PARAMETERS("key"), 0, pillar_raw },
     { "pillar.keys", PARAMETERS("key", "delimiter"), 1, pillar_keys },
     { "pillar.filter_by", PARAMETERS("lookup_dict", "pillar", "merge", "default", "base"), 2, pillar_filter_by },
     { "grains.get", PARAMETERS("key", "default", "delimiter", "ordered"), 1, grains_get },
     { "grains.fetch", PARAMETERS("key", "default", "delimiter", "ordered"), 1, grains_get },
     { "grains.item", PARAMETERS("*", "**"), 0, grains_item },
-    { "grains.items", PARAMETERS(NULL), 0, grains_items },
+    { "grains.items", PARAMETERS("sanitize"), 0, grains_items },
     { "grains.ls", PARAMETERS(NULL), 0, grains_ls },
     { "grains.has_value", PARAMETERS("key"), 1, grains_has_value },
     { "grains.equals", PARAMETERS("key", "value"), 2, grains_equals },
@@ -333,7 +383,8 @@ const struct template_function salt_data_functions[] = {
     { "config.get",
       PARAMETERS("key", "default", "delimiter", "merge", "omit_opts", "omit_pillar", "omit_master", "omit_grains"), 1,
       config_get },
-    { "config.option", PARAMETERS("value", "default", "omit_opts", "omit_grains", "omit_pillar", "omit_master"), 1,
+    { "config.option",
+      PARAMETERS("value", "default", "omit_opts", "omit_grains", "omit_pillar", "omit_master", "omit_all"), 1,
       config_option },
     { "slsutil.merge", PARAMETERS("obj_a", "obj_b", "strategy", "renderer", "merge_lists"), 2, slsutil_merge },
     { "slsutil.merge_all", PARAMETERS("lst", "strategy", "renderer", "merge_lists"), 1, slsutil_merge_all },

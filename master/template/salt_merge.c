@@ -37,6 +37,7 @@ static struct value *copy_containers(struct arena *arena, const struct value *va
     struct value *copy = value->type == VALUE_MAP ? value_map(arena) : value_list(arena);
     copy->pos = value->pos;
     copy->tuple = value->tuple;
+    copy->ordered = value->ordered;
     for (size_t i = 0; i < value_count(value); i++) {
         const struct value *item = copy_containers(arena, value_at(value, i));
         value->type == VALUE_MAP ? map_put(copy, value_key_at(value, i), item) : list_add(copy, item);
@@ -56,16 +57,18 @@ int add_missing(struct value *to, const struct value *from, struct error *err)
 {
     if (check_plain(to, err) < 0 || check_plain(from, err) < 0)
         return -1;
-    size_t known = value_count(to), offered = value_count(from);
-    if (known * offered > (size_t)MAX_ITEMS * 50)
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct value *known = value_map(scratch);
+    size_t containers = 0; /* a map has no index for these, and searches for them */
+    FOR_EACH_ITEM(item, to)
+        containers += value_is_container(item);
+    if (containers * (value_count(to) + value_count(from)) > (size_t)MAX_ITEMS * 5)
         return error_set(err, "the lists are too long to merge");
-    for (size_t i = 0; i < offered; i++) {
-        size_t same = 0;
-        while (same < known && !value_equal(value_at(to, same), value_at(from, i)))
-            same++;
-        if (same == known)
+    FOR_EACH_ITEM(item, to)
+        map_put(known, item, item);
+    for (size_t i = 0, offered = value_count(from); i < offered; i++)
+        if (!map_find(known, value_at(from, i)))
             list_add(to, value_at(from, i));
-    }
     return 0;
 }
 

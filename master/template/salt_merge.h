@@ -14,5 +14,5 @@ int merge_into(struct arena *arena, struct value *to, const struct value *from, 
 /* Adds the items of from that the list to lacks. */
 int add_missing(struct value *to, const struct value *from, struct error *err);
 
-/* Follows "a:b:0" through maps and lists, as pillar.get does. NULL if it leads nowhere. */
+/* Follows the string "a:b:0" through maps and lists, as pillar.get does. NULL if it leads nowhere. */
 struct value *traverse(struct arena *arena, struct value *root, const struct value *path, const char *delimiter);

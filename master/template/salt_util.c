@@ -2,6 +2,7 @@
 #include "common/json.h"
 #include "common/yaml.h"
 #include "master/template/salt.h"
+#include "master/template/salt_merge.h"
 #include "pki/checksum.h"
 #include "pki/encoding.h"
 
@@ -107,6 +108,14 @@ static HOST_FUNCTION(sha512_digest)
     return give_checksum(arena, "sha512", args[0], out, err);
 }
 
+static HOST_FUNCTION(any_digest)
+{
+    const char *algorithm = args[1] ? value_text(args[1]) : "md5";
+    if (!algorithm || !(streq(algorithm, "md5") || streq(algorithm, "sha256") || streq(algorithm, "sha512")))
+        return error_set(err, "the checksum must be md5, sha256 or sha512");
+    return give_checksum(arena, algorithm, args[0], out, err);
+}
+
 static HOST_FUNCTION(b64encode)
 {
     AUTO_BUF struct buf text = { 0 };
@@ -162,6 +171,17 @@ static HOST_FUNCTION(serialize)
     return give_text(arena, text.bytes, args[1], out);
 }
 
+/* Keys too. The values are new, so they may be written to. */
+static void conceal(struct value *value)
+{
+    value->secret = !value_is_container(value) && value->type != VALUE_NULL;
+    for (size_t i = 0; i < value_count(value); i++) {
+        conceal(value_at(value, i));
+        if (value->type == VALUE_MAP)
+            conceal(value_key_at(value, i));
+    }
+}
+
 static HOST_FUNCTION(deserialize)
 {
     const char *format = value_text(args[0]) ? value_text(args[0]) : "";
@@ -172,8 +192,10 @@ static HOST_FUNCTION(deserialize)
     if ((streq(format, "yaml") ? yaml_read(arena, args[1]->string, NULL, YAML_SALT, out, err)
                                : json_read(arena, args[1]->string, NULL, out, err)) < 0)
         return error_set(err, "slsutil.deserialize: the input is not valid %s", format);
+    if (check_plain(*out, err) < 0)
+        return -1;
     if (args[1]->secret)
-        *out = value_copy_secret(arena, *out);
+        conceal(*out);
     return 0;
 }
 
@@ -228,6 +250,60 @@ static HOST_FUNCTION(file_exists)
     struct salt_host *host = self;
     *out = value_bool(arena, host->has_file(host, value_text(args[0])));
     return 0;
+}
+
+static bool has_directory(struct salt_host *host, const char *path)
+{
+    FOR_EACH_ITEM(each, files_of(host))
+        if (starts_with(value_text(each), path) && value_text(each)[strlen(path)] == '/')
+            return true;
+    return false;
+}
+
+static bool has_path(struct salt_host *host, const char *path)
+{
+    return host->has_file(host, path) || has_directory(host, path);
+}
+
+static HOST_FUNCTION(dir_exists)
+{
+    if (expect_text(args[0], "path", err) < 0)
+        return -1;
+    *out = value_bool(arena, has_directory(self, value_text(args[0])));
+    return 0;
+}
+
+static HOST_FUNCTION(path_exists)
+{
+    if (expect_text(args[0], "path", err) < 0)
+        return -1;
+    *out = value_bool(arena, has_path(self, value_text(args[0])));
+    return 0;
+}
+
+/* The first of the names that exists in the directory or, failing that, in those above it. */
+static HOST_FUNCTION(findup)
+{
+    struct value *start = value_string(arena, "");
+    if (is_set(args[0]) && file_normpath(self, arena, args, &start, err) < 0)
+        return -1;
+    if (start->string.length && !has_path(self, value_text(start)))
+        return error_set(err, "slsutil.findup: the starting path is not under salt://");
+    bool several = args[1]->type == VALUE_LIST;
+    char *directory = arena_printf(arena, "%s%s", value_text(start), start->string.length ? "/" : "");
+    for (size_t length = strlen(directory) + 1; length-- > 0;) {
+        if (length > 0 && directory[length - 1] != '/')
+            continue;
+        for (size_t i = 0; i < (several ? value_count(args[1]) : 1); i++) {
+            const struct value *name = several ? value_at(args[1], i) : args[1];
+            if (expect_text(name, "file name", err) < 0)
+                return -1;
+            AUTO_FREE char *path = xprintf("%.*s%s", (int)length, directory, value_text(name));
+            if (has_path(self, path))
+                return give_text(arena, bytes_of(path), name, out);
+        }
+    }
+    return error_set(err, "slsutil.findup: none of the files is in that directory or above it");
 }
 
 struct network {
@@ -285,15 +361,39 @@ static HOST_FUNCTION(calc_net)
     return give_text(arena, bytes_of(arena_printf(arena, "%s/%u", address, network.bits)), args[0], out);
 }
 
+/* Of a list, whether any address is inside. */
 static HOST_FUNCTION(ip_in_subnet)
 {
     struct network address, subnet;
-    if (expect_text(args[0], "address", err) < 0 || expect_text(args[1], "subnet", err) < 0 ||
-        parse_network(arena, value_text(args[0]), &address, err) < 0 ||
-        parse_network(arena, value_text(args[1]), &subnet, err) < 0)
+    if (expect_text(args[1], "subnet", err) < 0 || parse_network(arena, value_text(args[1]), &subnet, err) < 0)
         return -1;
-    keep_prefix(&address, subnet.bits);
-    *out = value_bool(arena, address.family == subnet.family && !memcmp(address.bytes, subnet.bytes, 16));
+    bool several = args[0]->type == VALUE_LIST, inside = false;
+    for (size_t i = 0; !inside && i < (several ? value_count(args[0]) : 1); i++) {
+        const struct value *text = several ? value_at(args[0], i) : args[0];
+        if (expect_text(text, "address", err) < 0 || parse_network(arena, value_text(text), &address, err) < 0)
+            return -1;
+        keep_prefix(&address, subnet.bits);
+        inside = address.family == subnet.family && !memcmp(address.bytes, subnet.bytes, sizeof address.bytes);
+    }
+    *out = value_bool(arena, inside);
+    return 0;
+}
+
+static HOST_FUNCTION(convert_cidr)
+{
+    struct network network;
+    if (expect_text(args[0], "network", err) < 0 || parse_network(arena, value_text(args[0]), &network, err) < 0)
+        return -1;
+    struct network mask = { network.family, .bits = 8 * sizeof mask.bytes }, last = network;
+    memset(mask.bytes, 0xff, sizeof mask.bytes);
+    keep_prefix(&mask, network.bits);
+    for (size_t i = 0; i < sizeof last.bytes; i++)
+        last.bytes[i] |= (uint8_t)~mask.bytes[i];
+    char text[INET6_ADDRSTRLEN];
+    *out = value_map(arena);
+    map_set_text(*out, "network", inet_ntop(network.family, network.bytes, text, sizeof text));
+    map_set_text(*out, "netmask", inet_ntop(network.family, mask.bytes, text, sizeof text));
+    map_set_text(*out, "broadcast", inet_ntop(network.family, last.bytes, text, sizeof text));
     return 0;
 }
 
@@ -350,24 +450,30 @@ const struct template_function salt_util_functions[] = {
     { "log.info", PARAMETERS("message"), 1, log_nothing },
     { "log.warning", PARAMETERS("message"), 1, log_nothing },
     { "log.error", PARAMETERS("message"), 1, log_nothing },
+    { "log.exception", PARAMETERS("message"), 1, log_nothing },
     { "log.critical", PARAMETERS("message"), 1, log_nothing },
     { "file.basename", PARAMETERS("path"), 1, file_basename },
     { "file.dirname", PARAMETERS("path"), 1, file_dirname },
     { "file.join", PARAMETERS("*"), 0, file_join },
     { "file.normpath", PARAMETERS("path"), 1, file_normpath },
+    { "hashutil.digest", PARAMETERS("instr", "checksum"), 1, any_digest },
     { "hashutil.md5_digest", PARAMETERS("instr"), 1, md5_digest },
     { "hashutil.sha256_digest", PARAMETERS("instr"), 1, sha256_digest },
     { "hashutil.sha512_digest", PARAMETERS("instr"), 1, sha512_digest },
     { "hashutil.base64_b64encode", PARAMETERS("instr"), 1, b64encode },
     { "hashutil.base64_b64decode", PARAMETERS("instr"), 1, b64decode },
     { "slsutil.boolstr", PARAMETERS("value", "true", "false"), 1, boolstr },
-    { "slsutil.serialize", PARAMETERS("serializer", "obj", "**"), 2, serialize },
-    { "slsutil.deserialize", PARAMETERS("serializer", "stream_or_string"), 2, deserialize },
+    { "slsutil.serialize", PARAMETERS("serializer", "obj", "**"), 2, serialize, .effort = 16 },
+    { "slsutil.deserialize", PARAMETERS("serializer", "stream_or_string"), 2, deserialize, .effort = 16 },
     { "slsutil.file_exists", PARAMETERS("path", "saltenv"), 1, file_exists },
+    { "slsutil.dir_exists", PARAMETERS("path", "saltenv"), 1, dir_exists },
+    { "slsutil.path_exists", PARAMETERS("path", "saltenv"), 1, path_exists },
+    { "slsutil.findup", PARAMETERS("startpath", "filenames", "saltenv"), 2, findup },
     { "cp.list_states", PARAMETERS("saltenv"), 0, list_states },
     { "cp.list_master", PARAMETERS("saltenv", "prefix"), 0, list_master },
     { "cp.list_master_dirs", PARAMETERS("saltenv", "prefix"), 0, list_master_dirs },
     { "network.calc_net", PARAMETERS("ip_addr", "netmask"), 1, calc_net },
+    { "network.convert_cidr", PARAMETERS("cidr"), 1, convert_cidr },
     { "network.ip_in_subnet", PARAMETERS("ip_addr", "cidr"), 2, ip_in_subnet },
     { "pkg.version_cmp", PARAMETERS("pkg1", "pkg2", "ignore_epoch"), 2, version_cmp },
     { 0 },

@@ -35,21 +35,30 @@ static struct value *fetch_option(void *self, const struct value *key)
         return host->id(host);
     if (streq(name, "__cli"))
         return value_string(host->arena, "salt-minion");
+    if (streq(name, "test")) /* a dry run gets the catalog that a real one would */
+        return value_bool(host->arena, false);
     return streq(name, "saltenv") ? saltenv(host) : NULL;
 }
 
 static const struct value *list_options(void *self)
 {
-    static const char *const names[] = { "id", "saltenv", "__cli" };
+    static const char *const names[] = { "id", "saltenv", "test", "__cli" };
     struct value *map = value_map(((struct salt_host *)self)->arena);
     for (size_t i = 0; i < COUNT(names); i++)
         map_set_text(map, names[i], NULL);
     return map;
 }
 
+static const char *explain_option(void *self, const struct value *key)
+{
+    return arena_printf(((struct salt_host *)self)->arena,
+                        "there is no opts['%s'], which is a setting of a Salt minion; put the value in the data",
+                        value_text(key));
+}
+
 struct value *salt_opts(struct salt_host *host)
 {
-    static const struct lazy_source source = { fetch_option, list_options };
+    static const struct lazy_source source = { fetch_option, list_options, explain_option };
     return host->id ? value_lazy(host->arena, VALUE_MAP, &source, host) : NULL;
 }
 

@@ -57,6 +57,8 @@ struct template_function {
     size_t required;
     /* args has one entry for each parameter, NULL where none was given, and never an undefined value. */
     int (*call)(void *self, struct arena *arena, struct value **args, struct value **out, struct error *err);
+    /* For one that is slow: the steps that it takes for each item, or few dozen bytes of text, in its arguments. */
+    size_t effort;
 };
 struct value *template_function(struct arena *arena, const struct template_function *function, void *self);
 

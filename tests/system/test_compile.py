@@ -41,6 +41,18 @@ def rendered(tmp, template, data="", head="", **files):
     return text_of(states(tmp, {"a.sls": head + TEMPLATED, "f.j2": template, **files}, data, "--reveal")[0])
 
 
+def test_yaml_keeps_the_order_of_a_context_but_sorts_data(tmp):
+    files = {
+        "a.sls": managed("source: salt://f.j2", "template: jinja", "context: {c: {z: [{b: 1, a: 2}], k: 3}}"),
+        "f.j2": "{{ c|yaml }} {{ c.copy()|yaml }} {{ dict(c)|yaml }} {{ pillar.d|yaml }}",
+    }
+    written = "{z: [{b: 1, a: 2}], k: 3}"
+    same(
+        text_of(states(tmp, files, "d: {z: 1, k: 2}")[0]),
+        f"{written} {written} {{k: 3, z: [{{b: 1, a: 2}}]}} {{k: 2, z: 1}}",
+    )
+
+
 # Parameters
 
 TYPES = [
@@ -234,6 +246,18 @@ def test_secret_is_withheld_wherever_it_goes(tmp):
     same(reeve("compile", *options, "--reveal").stdout.count(MARKER), 4)
 
 
+def test_secret_that_becomes_a_key_or_a_function(tmp):
+    for body, extra in (
+        (managed("contents: {{ salt['slsutil.deserialize']('yaml', pw ~ ': 1')|first }}"), []),
+        (managed("contents: {{ salt['pillar.get'](['m', pw], 1) }}"), ["--explain", "/f"]),
+        (managed("contents: {{ salt['match.pillar']('m:' ~ pw) }}"), ["--explain", "/f"]),
+        ("x: cmd.{{ pw }}", ["--low"]),
+    ):
+        shown = reeve("compile", *node(tmp, {"a.sls": SECRET + body}, f"a::pw: {MARKER}\nm: {{k: 1}}"), *extra).stdout
+        assert MARKER not in shown, shown
+        contains(shown, "[withheld]")
+
+
 def test_errors_quote_no_secret(tmp):
     for body in (
         "x: [{{ pw }}",
@@ -247,6 +271,8 @@ def test_errors_quote_no_secret(tmp):
         "{{ nodes(pw ~ ' and') }}",
         "{{ param(pw ~ '::x') }}",
         "{{ salt[pw ~ '.x']() }}",
+        "{{ opts[pw] }}",
+        "{{ [{'a': {}}]|map(attribute='a.' ~ pw)|join }}",
         "{% param n: Struct[{a => Integer}] = {pw: 1} %}",
         managed("source: salt://{{ pw }}"),
         managed("contents_pillar: {{ pw }}"),
@@ -272,6 +298,16 @@ ERRORS = {
     "renderer": ("#!py\n", "a.sls:1:3: these renderers are not supported"),
     "node-call": ("{{ salt['cmd.run']('id') }}", "salt['cmd.run'] needs the node", "'onlyif'"),
     "mine": ("{{ salt.mine.get('*', 'x') }}", "use nodes(TARGET)"),
+    "absent-function": ("{{ salt['mysql.query']() }}", "a.sls:1:8: there is no salt['mysql.query']", "read a fact"),
+    "misspelt-function": ("{{ salt.pillar.gte('a') }}", "did you mean 'pillar.get'?"),
+    "replaced-function": ("{{ salt['cp.get_file_str']('x') }}", "use import_text"),
+    "minion-option": ("{{ opts.cachedir }}", "a setting of a Salt minion"),
+    "bad-match": ("{{ salt['match.compound']('a or') }}", "a compound target is"),
+    "slow-function": (
+        "{% set s = '#' * 10**7 %}{% for i in range(50) %}{% do salt.slsutil.deserialize('yaml', s) %}{% endfor %}",
+        "steps",
+    ),
+    "requisite-beside-function": ("x:\n  test.nop: []\n  require: [y]", "a.sls:3:3: 'require' is an argument"),
     "missing-key": ("{{ lookup('no') }}", "the key 'no' is not set for this node"),
     "bad-data-behind-a-default": ("{{ pillar.get('loop', 1) }}", "loop"),
     "missing-parameter": ("{% param p: String %}", "a.sls:1:", "a::p has no default"),

@@ -66,7 +66,7 @@ BAD_EXPRESSIONS = r"""
 ('*' ~ s)|load_yaml | 'a'|regex_search('(' ~ s) | 1|round(1, s) | lookup(s) | lookup(s ~ '."') | lookup('a', 1, s)
 nodes('X@' ~ s ~ ' and') | param(s) | param('a::' ~ s) | salt[s]() | salt[s].a() | salt['cmd.run'](s)
 salt['slsutil.merge']({}, {}, s) | salt['slsutil.serialize'](s, 1) | salt['network.calc_net'](s) | pillar[s]
-grains[s] | facts[s].a | opts[s] | namespace()[s] | [{}[s]] | 'a' ~ {}[s] | lookup('a', **{s: 1}) | range(s)
+grains[s] | facts[s].a | opts[s] | namespace()[s] | {1: {}[s]} | 'a' ~ {}[s] | lookup('a', **{s: 1}) | range(s)
 """
 BAD_CLASSES = [
     *(f"{{{{ {each} }}}}" for line in BAD_EXPRESSIONS.strip().split("\n") for each in line.split(" | ")),

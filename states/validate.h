@@ -13,6 +13,10 @@ enum content_kind {
     CONTENT_FILE,
     CONTENT_TREE, /* one for each file below a salt:// source */
     CONTENT_URLS, /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
+    /* One for each salt:// URL in source and then in sources, which stay. They render unless template is false. */
+    CONTENT_TEXTS,
+    CONTENT_NAMED,   /* one, if the state's name is a salt:// URL. It renders if template says so */
+    CONTENT_DATASET, /* none: the compiler turns dataset_pillar into dataset */
     /*
      * No content. The function's own arguments list pillar keys, and the compiler adds DATA_TYPES_ARG: a map from each
      * that is set to its value_type_name.

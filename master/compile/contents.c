@@ -421,6 +421,70 @@ static int add_urls(struct job *job, const struct value *value, struct error *er
     return add_file(job, arena_strdup(job->filler->draft->arena, value_text(value)), path, value, err);
 }
 
+static int add_text(struct job *job, const struct value *source, struct error *err)
+{
+    const char *path = salt_path(job->scratch, source);
+    if (!path && flag(job, "template", false))
+        return error_at(err, source->pos, "templates render on the master, so the source must be under " SALT_URL);
+    if (path && !site_class_file(files_site(job->subject->files), path))
+        return no_source(job, source, err);
+    return path ? add_file(job, "", path, job->provenance->source = source, err) : 0;
+}
+
+/* For CONTENT_TEXTS and CONTENT_NAMED. */
+static int add_texts(struct job *job, enum content_kind kind, struct error *err)
+{
+    struct arena *arena = job->filler->draft->arena;
+    const struct value *engine = argument(job, "template"), *source = argument(job, "source");
+    const struct value *sources = argument(job, "sources");
+    job->templated = flag(job, "template", kind == CONTENT_TEXTS);
+    if (job->templated && engine && (!value_text(engine) || !streq(value_text(engine), "jinja")))
+        return error_at(err, engine->pos, "the only template engine is 'jinja'");
+    if (kind == CONTENT_NAMED) {
+        struct value *name = value_string(arena, job->state->name);
+        name->secret = job->state->secrecy & SECRET_NAME;
+        name->pos = job->state->pos;
+        source = name;
+    }
+    if ((source && add_text(job, source, err) < 0) || (value_text(sources) && add_text(job, sources, err) < 0))
+        return -1;
+    FOR_EACH_ITEM(item, sources)
+        if (add_text(job, item, err) < 0)
+            return -1;
+    struct value *args = value_map(arena);
+    FOR_EACH_ENTRY(key, value, job->state->args)
+        if (!streq(value_text(key), "context") && !streq(value_text(key), "defaults"))
+            map_put(args, key, value);
+    job->state->args = value_freeze(args);
+    job->state->contents = job->contents;
+    job->state->content_count = job->content_count;
+    return 0;
+}
+
+static int add_dataset(struct job *job, struct error *err)
+{
+    const struct value *key = argument(job, "dataset_pillar");
+    if (!key)
+        return 0;
+    struct arena *arena = job->filler->draft->arena;
+    struct recorder recorder = { job->subject, job->scratch };
+    struct value *found, *args = value_map(arena);
+    if (fetch_path(&recorder, false, key, ":", &found, err) < 0)
+        return error_locate(err, key->pos);
+    if (!found || found->type == VALUE_NULL)
+        return error_at(err, key->pos, "dataset_pillar: '%s' is not set for %s", shown(key), job->subject->node->name);
+    if (deep_copy(arena, found, &found, err) < 0)
+        return error_locate(err, key->pos);
+    FOR_EACH_ENTRY(name, value, job->state->args)
+        if (!streq(value_text(name), "dataset_pillar"))
+            map_put(args, name, value);
+    map_set(args, "dataset", found);
+    job->state->args = value_freeze(args);
+    job->state->secrecy |= value_has_secret(found) ? SECRET_BODY : 0;
+    draft_add_reads(job->filler->draft, reads_keep(arena, &recorder));
+    return 0;
+}
+
 int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
 {
     enum content_kind kind = state_content_kind(state->function);
@@ -430,6 +494,10 @@ int contents_fill(struct filler *filler, struct state *state, struct provenance 
         return add_data_types(filler, state, err);
     AUTO_ARENA struct arena *scratch = arena_new();
     struct job job = { filler, filler->subject, state, provenance, scratch };
+    if (kind == CONTENT_DATASET)
+        return add_dataset(&job, err);
+    if (kind == CONTENT_TEXTS || kind == CONTENT_NAMED)
+        return add_texts(&job, kind, err) < 0 ? error_locate(err, state->pos) : 0;
     if ((kind == CONTENT_URLS ? add_urls(&job, state->args, err) : fill(&job, kind, err)) < 0)
         return error_locate(err, state->pos);
     state->contents = job.contents;

@@ -41,6 +41,7 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
         .accounts = account_cache_new(arena),
         .packages = package_cache_new(arena),
         .foreseen_entries = value_map(arena),
+        .foreseen_settings = value_map(arena),
         .foreseen_services = value_map(arena),
     };
     arena_defer(arena, host_close, host);
@@ -86,6 +87,18 @@ int host_sync(struct host *host, struct error *err)
 {
     sync_noted(host);
     return host->sync_errnum ? error_errno(err, host->sync_errnum, "syncing the changed files to disk") : 0;
+}
+
+void host_foresee(struct host *host, const char *kind, const char *name, const char *text)
+{
+    if (!map_get(host->foreseen_settings, kind))
+        map_set(host->foreseen_settings, kind, value_map(host->arena));
+    map_set_text(map_get(host->foreseen_settings, kind), name, text);
+}
+
+const char *host_foreseen(const struct host *host, const char *kind, const char *name)
+{
+    return map_text(map_get(host->foreseen_settings, kind), name);
 }
 
 int host_require_whole(const struct host *host, const char *what, struct error *err)

@@ -26,6 +26,7 @@ struct host {
     struct table foreseen_files;
     struct value *foreseen_entries;  /* a directory's path to a map whose keys are the names made in it */
     struct value *foreseen_services; /* unit to {active, enabled} */
+    struct value *foreseen_settings; /* for host_foresee */
     bool uncertain;                  /* a command or a package would have made things that nobody can list */
 
     struct unsynced *unsynced;
@@ -39,6 +40,10 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
 /* Has a changed file or directory, open for reading, synced by host_sync. The caller keeps fd. */
 void host_sync_later(struct host *host, int fd);
 int host_sync(struct host *host, struct error *err);
+
+/* For a dry run: what a setting of some kind that is no file, such as a crontab, would be. NULL if it would stay. */
+void host_foresee(struct host *host, const char *kind, const char *name, const char *text);
+const char *host_foreseen(const struct host *host, const char *kind, const char *name);
 
 /* For what cannot be kept below a root: fails if there is one. what is plural, such as "packages". */
 int host_require_whole(const struct host *host, const char *what, struct error *err);

@@ -92,6 +92,16 @@ static int make_plan(struct task *task, struct error *err)
     return -1;
 }
 
+static int rehearse(struct task *task, struct error *err)
+{
+    const struct state_type *type = task->bound.type;
+    if (make_plan(task, err) < 0)
+        return -1;
+    if (task->plan.verdict != VERDICT_CHANGE || !type->rehearse)
+        return 0;
+    return type->rehearse(task->how->host, task->bound.args, &task->plan, err);
+}
+
 /* Looks again after apply, and leaves in the plan only the changes that were made. Fails if any is still due. */
 static int verify(struct task *task, bool applied, struct error *err)
 {
@@ -186,7 +196,7 @@ static int predict(struct task *task, struct error *err)
 {
     const struct state_type *type = task->bound.type;
     struct host *host = task->how->host;
-    if (make_plan(task, err) < 0) {
+    if (rehearse(task, err) < 0) {
         if (err->errnum != ENOENT || !(host->uncertain || starts_in_foreseen_directory(task)))
             return -1;
         host->uncertain = true;
@@ -230,7 +240,7 @@ bool state_would_change(const struct enforcement *how, const struct state *state
     struct error err;
     if (state_bind(arena, state, &task.bound, &err) < 0)
         return false;
-    if (make_plan(&task, &err) < 0)
+    if (rehearse(&task, &err) < 0)
         return err.errnum == ENOENT; /* what it lacks may be made before its turn */
     return task.plan.verdict == VERDICT_CHANGE;
 }

@@ -15,5 +15,5 @@ struct enforcement {
 int enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state, bool triggered,
                   struct result *out);
 
-/* Whether enforce_state would change something now. Only guards are run. */
+/* Whether enforce_state would change something now. It runs only what a dry run would. */
 bool state_would_change(const struct enforcement *how, const struct state *state, bool triggered);

@@ -163,6 +163,49 @@ static void kill_session(pid_t leader)
     closedir(processes);
 }
 
+/*
+ * A keeper is a process that does nothing unless the caller dies. The program sends it its number down a pipe, and if
+ * that pipe then closes, it kills the session. Until then it shares the caller's descriptors, and so keeps its locks.
+ */
+struct keeper {
+    pid_t pid;
+    int pipe;
+};
+
+static _Noreturn void keep(int pipe)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    setsid();
+    pid_t leader;
+    char nothing;
+    if (read(pipe, &leader, sizeof(leader)) == sizeof(leader) && read(pipe, &nothing, 1) == 0)
+        kill_session(leader);
+    _exit(0);
+}
+
+static int keeper_start(struct keeper *keeper, struct error *err)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, errno, "making a pipe");
+    AUTO_CLOSE int theirs = ends[0];
+    *keeper = (struct keeper){ fork(), ends[1] };
+    if (keeper->pid == 0) {
+        close(keeper->pipe);
+        keep(theirs);
+    }
+    return keeper->pid < 0 ? error_errno(err, errno, "starting a process") : 0;
+}
+
+static void keeper_dismiss(struct keeper *keeper)
+{
+    if (keeper->pid > 0 && kill(keeper->pid, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
+    close_fd(&keeper->pipe);
+}
+
 static void keep_end(struct buf *text, size_t length)
 {
     if (text->length <= length)
@@ -231,7 +274,8 @@ static void collect(struct arena *arena, const struct process *process, pid_t pi
 int process_run(struct arena *arena, const struct process *process, struct process_result *out, struct error *err)
 {
     AUTO(channels_close) struct channels channels = { { -1, -1, -1, -1 }, { -1, -1, -1, -1 } };
-    if (channels_open(&channels, process->input, err) < 0)
+    AUTO(keeper_dismiss) struct keeper keeper = { .pipe = -1 };
+    if (keeper_start(&keeper, err) < 0 || channels_open(&channels, process->input, err) < 0)
         return -1;
     char **environment = make_environment(arena, process->environment);
     struct failure failure;
@@ -239,7 +283,9 @@ int process_run(struct arena *arena, const struct process *process, struct proce
     if (pid < 0)
         return error_errno(err, errno, "starting %s", process->argv[0]);
     if (pid == 0) {
-        failure.stage = become_program(process, channels.theirs, environment);
+        pid = getpid();
+        bool kept = write(keeper.pipe, &pid, sizeof(pid)) == sizeof(pid);
+        failure.stage = kept ? become_program(process, channels.theirs, environment) : STAGE_SETUP;
         failure.errnum = errno;
         _exit(write(channels.theirs[REPORT], &failure, sizeof(failure)) < 0 ? 126 : 127);
     }

@@ -2,7 +2,8 @@
  * process.h - runs a program from an argument vector and collects what it prints.
  *
  * The program gets a session of its own, a fixed environment, default signal handling and no descriptors but the
- * standard three. The caller may have other threads, and must not ignore SIGCHLD.
+ * standard three. If the caller dies first, however that comes about, the session is killed.
+ * The caller may have other threads, and must not ignore SIGCHLD.
  */
 #pragma once
 

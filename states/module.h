@@ -68,6 +68,8 @@ struct state_type {
     /* Reports what an earlier state might have made with error_missing, or any other error whose errnum is ENOENT. */
     int (*check)(const struct host *host, const void *args, struct plan *plan, struct error *err);
     int (*apply)(struct host *host, const void *args, struct plan *plan, struct error *err);
+    /* Optional. In a dry run, stands in for the apply of an action, and like that may turn the verdict to KEEP. */
+    int (*rehearse)(const struct host *host, const void *args, struct plan *plan, struct error *err);
     /* Tells the host what apply would have done. Without it, later states assume that it may have made anything. */
     void (*foresee)(struct host *host, const void *args, const struct plan *plan);
     /* Optional. How the state's guards are to be run. */

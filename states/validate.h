@@ -11,8 +11,9 @@ enum content_kind {
      * template says so. None if the state has none of these, or if its source is on the node.
      */
     CONTENT_FILE,
-    CONTENT_TREE, /* one for each file below a salt:// source */
-    CONTENT_URLS, /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
+    CONTENT_SCRIPT, /* the same, but without a source the first word of the state's name is that */
+    CONTENT_TREE,   /* one for each file below a salt:// source */
+    CONTENT_URLS,   /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
     /* One for each salt:// URL in source and then in sources, which stay. They render unless template is false. */
     CONTENT_TEXTS,
     CONTENT_NAMED,   /* one, if the state's name is a salt:// URL. It renders if template says so */

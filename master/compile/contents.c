@@ -485,6 +485,21 @@ static int add_dataset(struct job *job, struct error *err)
     return 0;
 }
 
+static void default_source(struct arena *arena, struct state *state)
+{
+    const struct value *given = map_get(state->args, "source");
+    if (given && given->type != VALUE_NULL)
+        return;
+    struct value *args = value_map(arena);
+    struct value *source = value_bytes(arena, (struct bytes){ state->name, strcspn(state->name, " ") });
+    source->pos = state->pos;
+    source->secret = state->secrecy & SECRET_NAME;
+    FOR_EACH_ENTRY(key, value, state->args)
+        map_put(args, key, value);
+    map_set(args, "source", source);
+    state->args = value_freeze(args);
+}
+
 int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
 {
     enum content_kind kind = state_content_kind(state->function);
@@ -492,6 +507,10 @@ int contents_fill(struct filler *filler, struct state *state, struct provenance 
         return 0;
     if (kind == CONTENT_DATA_TYPES)
         return add_data_types(filler, state, err);
+    if (kind == CONTENT_SCRIPT) {
+        default_source(filler->draft->arena, state);
+        kind = CONTENT_FILE;
+    }
     AUTO_ARENA struct arena *scratch = arena_new();
     struct job job = { filler, filler->subject, state, provenance, scratch };
     if (kind == CONTENT_DATASET)

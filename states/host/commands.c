@@ -6,6 +6,25 @@
 #define TOOL_OUTPUT_LIMIT MIB(64)
 #define QUOTED_OUTPUT 1400
 
+#define FIELD(name) offsetof(struct shell, name)
+const struct arg_spec shell_args[] = {
+    { "cwd", ARG_PATH, FIELD(directory), "Where it runs. By default in its user's home, else in /." },
+    { "runas", ARG_FIELD, FIELD(user), "The user that it runs as, with only that user's groups." },
+    { "shell", ARG_PATH, FIELD(program), "The shell. By default /bin/sh." },
+    { "env", ARG_PAIRS, FIELD(environment), "Variables besides PATH, LANG, HOME, USER and LOGNAME." },
+    { "prepend_path", ARG_TEXT, FIELD(path_prefix), "Directories to put first in PATH." },
+    { "umask", ARG_MODE, FIELD(umask), "Its umask. By default 022." },
+    { 0 },
+};
+
+int shell_validate(const struct shell *shell, struct error *err)
+{
+    FOR_EACH_ENTRY(name, text, shell->environment)
+        if (!*value_text(name) || strchr(value_text(name), '=') || !value_text(text))
+            return error_set(err, "each entry of 'env' must be NAME: VALUE");
+    return 0;
+}
+
 static const char *shell_program(const struct shell *shell)
 {
     return shell && shell->program ? shell->program : "/bin/sh";
@@ -47,6 +66,15 @@ static int become_user(struct arena *arena, const struct host *host, const struc
     return user_all_groups(arena, host, user, &identity->groups, &identity->group_count, err);
 }
 
+/* NULL if the command had better start in /. */
+static const char *reachable_home(struct arena *arena, const struct host *host, const struct user *user)
+{
+    struct place *place;
+    struct error err;
+    bool hung = user && place_find(arena, host, user->home, FOLLOW, &place, &err) < 0 && err.errnum == ETIMEDOUT;
+    return user && !hung ? user->home : NULL;
+}
+
 int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
               struct process_result *out, struct error *err)
 {
@@ -65,9 +93,7 @@ int shell_run(struct arena *arena, const struct host *host, const struct shell *
         .environment = environment,
         .input = bytes_of(shell->input ? shell->input : ""),
         .root = host->root,
-        .directory = shell->directory ? shell->directory
-                     : user           ? user->home
-                                      : NULL,
+        .directory = shell->directory ? shell->directory : reachable_home(arena, host, user),
         .directory_optional = !shell->directory,
         .umask = shell->umask.set ? &mask : NULL,
     };

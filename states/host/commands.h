@@ -17,6 +17,10 @@ struct shell {
     const char *input;
 };
 
+/* The arguments that fill a struct shell, but for its timeout and input. */
+extern const struct arg_spec shell_args[];
+int shell_validate(const struct shell *shell, struct error *err);
+
 /* Under a root the command is chrooted, which takes privilege and a shell there. shell may be NULL. */
 int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
               struct process_result *out, struct error *err);

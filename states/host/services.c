@@ -2,7 +2,17 @@
 
 #include "states/host/place.h"
 
+#include <glob.h>
 #include <unistd.h>
+
+#define SETTLE_NAP 100
+/* Among the foreseen services: how many files had been foreseen at the last daemon-reload. No unit has this name. */
+#define FILES_AT_RELOAD "/reload"
+
+/* The first are those of enum mask. */
+static const char *const unit_directories[] = { "/etc/systemd/system", "/run/systemd/system",
+                                                "/usr/local/lib/systemd/system", "/usr/lib/systemd/system",
+                                                "/lib/systemd/system" };
 
 static bool is_one_of(const char *word, const char *const *words)
 {
@@ -19,80 +29,143 @@ static const char *property(struct arena *arena, const char *output, const char 
     return found ? arena_copy(arena, found + strlen(key), strcspn(found + strlen(key), "\n")) : "";
 }
 
-/* Finds a unit that systemd has not read yet, or that a dry run would have written. */
-static int find_unit_file(struct arena *arena, const struct host *host, const char *unit, struct error *err)
+static bool is_changing(struct arena *arena, const char *shown)
 {
-    static const char *const directories[] = { "/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib" };
-    const char *at = strchr(unit, '@'), *suffix = strrchr(unit, '.');
-    const char *template = at && suffix ? arena_printf(arena, "%.*s@%s", (int)(at - unit), unit, suffix) : unit;
-    for (size_t i = 0; i < COUNT(directories); i++) {
-        struct place *place;
-        const char *path = arena_printf(arena, "%s/systemd/system/%s", directories[i], template);
-        if (place_find(arena, host, path, FOLLOW, &place, err) < 0)
+    return is_one_of(property(arena, shown, "ActiveState"), ARGV("activating", "deactivating"));
+}
+
+static int show_settled(struct arena *arena, const char *name, int64_t patience, const char **out, struct error *err)
+{
+    struct process show = { ARGV("systemctl", "show", "-p",
+                                 "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Job", "--", name) };
+    for (int64_t deadline = clock_steady() + patience;; clock_pause(SETTLE_NAP)) {
+        struct bytes shown;
+        if (tool_run(arena, show, &shown, err) < 0)
             return -1;
-        if (place_exists(place))
+        *out = shown.data;
+        if (!is_changing(arena, shown.data) || clock_steady() >= deadline)
             return 0;
     }
-    return error_missing(err, "the unit %s does not exist", unit);
 }
 
-/* UnitFileState says nothing of a service that has only an init script. */
-static int ask_enabled(struct arena *arena, const char *name, const char **out, struct error *err)
+static const char *template_of(struct arena *arena, const char *unit)
 {
-    struct process_result result;
-    if (process_run(arena, &(struct process){ ARGV("systemctl", "is-enabled", "--", name), TOOL_TIMEOUT }, &result,
-                    err) < 0)
+    const char *at = strchr(unit, '@'), *suffix = strrchr(unit, '.');
+    return at && suffix ? arena_printf(arena, "%.*s@%s", (int)(at - unit), unit, suffix) : unit;
+}
+
+/* What the unit directories hold for a unit. systemd may not have read it yet, or a dry run may only foresee it. */
+struct unit_files {
+    bool present, foreseen;
+    bool masked[MASKS];
+};
+
+static int look_in(struct arena *arena, const struct host *host, size_t directory, const char *unit,
+                   struct unit_files *files, struct error *err)
+{
+    const char *path = arena_printf(arena, "%s/%s", unit_directories[directory], unit);
+    struct place *file, *drop_ins;
+    if (place_find(arena, host, path, FOLLOW, &file, err) < 0 ||
+        place_find(arena, host, arena_printf(arena, "%s.d", path), FOLLOW, &drop_ins, err) < 0)
         return -1;
-    *out = arena_copy(arena, result.out.data, strcspn(result.out.data, "\n"));
+    bool mask = streq(file->path, "/dev/null");
+    if (directory < MASKS)
+        files->masked[directory] |= mask;
+    files->present |= !mask && place_exists(file);
+    files->foreseen |= (file->foreseen && file->foreseen->replaces) || map_get(host->foreseen_entries, drop_ins->path);
     return 0;
 }
 
-int service_find(struct arena *arena, const struct host *host, const char *name, struct service *out, struct error *err)
+static int find_unit_files(const struct host *host, const char *unit, struct unit_files *out, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *template = template_of(arena, unit);
+    for (size_t i = 0; i < COUNT(unit_directories); i++)
+        if (look_in(arena, host, i, unit, out, err) < 0 ||
+            (template != unit && look_in(arena, host, i, template, out, err) < 0))
+            return -1;
+    return 0;
+}
+
+/* A mask hides whether a unit is enabled, but leaves its links. */
+static bool is_wanted(struct arena *arena, const char *unit)
+{
+    glob_t found;
+    const char *pattern = arena_printf(arena, "/etc/systemd/system/*.{wants,requires}/%s", unit);
+    bool wanted = glob(pattern, GLOB_BRACE | GLOB_NOESCAPE, NULL, &found) == 0;
+    globfree(&found);
+    return wanted;
+}
+
+static int find_enabled(struct arena *arena, const char *file_state, struct service *service, struct error *err)
+{
+    /* UnitFileState says nothing of a service that has only an init script. */
+    if (streq(file_state, "generated")) {
+        struct process ask = { ARGV("systemctl", "is-enabled", "--", service->id), TOOL_TIMEOUT };
+        struct process_result result;
+        if (process_run(arena, &ask, &result, err) < 0)
+            return -1;
+        file_state = arena_copy(arena, result.out.data, strcspn(result.out.data, "\n"));
+    }
+    bool enabled = starts_with(file_state, "masked") ? is_wanted(arena, service->id) : streq(file_state, "enabled");
+    if (!is_one_of(file_state, ARGV("static", "generated", "transient", "indirect")))
+        service->enabled = enabled ? MAYBE_YES : MAYBE_NO;
+    return 0;
+}
+
+static void allow_for_dry_run(const struct host *host, const struct unit_files *files, struct service *service)
+{
+    map_fixed(host->foreseen_services, service->id, service, sizeof *service);
+    int64_t files_at_reload = map_int(host->foreseen_services, FILES_AT_RELOAD, -1);
+    service->stale = (service->stale && files_at_reload < 0) ||
+                     (files->foreseen && files_at_reload != (int64_t)host->foreseen_files.count);
+    service->exists |= files->present;
+}
+
+int service_find(struct arena *arena, const struct host *host, const char *name, int64_t patience, struct service *out,
+                 struct error *err)
 {
     if (host_require_whole(host, "services", err) < 0)
         return -1;
-    const struct value *foreseen = map_get(host->foreseen_services, name);
-    if (foreseen) {
-        *out = (struct service){ name, map_bool(foreseen, "active"), .enabled = map_int(foreseen, "enabled", 0) };
-        return 0;
-    }
     if (access("/run/systemd/system", F_OK) < 0)
         return error_set(err, "systemd is not running on this host");
-    struct process show = { ARGV("systemctl", "show", "-p", "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload",
-                                 "--", name) };
-    struct bytes shown;
-    if (tool_run(arena, show, &shown, err) < 0)
+    const char *shown;
+    struct unit_files files = { 0 };
+    if (show_settled(arena, name, patience, &shown, err) < 0 ||
+        find_unit_files(host, property(arena, shown, "Id"), &files, err) < 0)
         return -1;
-    const char *load = property(arena, shown.data, "LoadState"), *file = property(arena, shown.data, "UnitFileState");
-    struct service service = { .id = property(arena, shown.data, "Id") };
-    service.active = is_one_of(property(arena, shown.data, "ActiveState"), ARGV("active", "reloading"));
-    service.masked = streq(load, "masked");
-    service.stale = streq(property(arena, shown.data, "NeedDaemonReload"), "yes");
-    if (streq(load, "not-found")) {
-        if (find_unit_file(arena, host, service.id, err) < 0)
-            return -1;
-        service.stale = true;
-        file = "disabled";
-    }
-    if (streq(file, "generated") && ask_enabled(arena, name, &file, err) < 0)
+    bool loaded = !streq(property(arena, shown, "LoadState"), "not-found");
+    *out = (struct service){
+        .id = property(arena, shown, "Id"),
+        .exists = loaded || files.present,
+        .active = is_one_of(property(arena, shown, "ActiveState"), ARGV("active", "reloading")),
+        .changing = is_changing(arena, shown),
+        .queued = strtol(property(arena, shown, "Job"), NULL, 10) != 0,
+        .masked = { files.masked[MASK_LASTING], files.masked[MASK_RUNTIME] },
+        .stale = loaded ? streq(property(arena, shown, "NeedDaemonReload"), "yes") : files.present,
+    };
+    if (find_enabled(arena, property(arena, shown, "UnitFileState"), out, err) < 0)
         return -1;
-    if (!is_one_of(file, ARGV("static", "generated", "transient", "indirect")))
-        service.enabled = streq(file, "enabled") ? MAYBE_YES : MAYBE_NO;
-    *out = service;
+    allow_for_dry_run(host, &files, out);
     return 0;
 }
 
-int service_control(struct arena *arena, struct host *host, const char *verb, const char *name, struct error *err)
+int service_control(struct arena *arena, struct host *host, const char *const *words, int64_t timeout,
+                    struct error *err)
 {
     if (host_require_whole(host, "services", err) < 0)
         return -1;
-    return tool_run(arena, (struct process){ ARGV("systemctl", "--no-ask-password", verb, "--", name) }, NULL, err);
+    struct words command = { arena };
+    WORDS_ADD(&command, "systemctl", "--no-ask-password");
+    words_add(&command, words);
+    return tool_run(arena, (struct process){ command.words, timeout }, NULL, err);
 }
 
-void service_foresee(struct host *host, const char *name, enum maybe enabled, bool active)
+void service_foresee(struct host *host, const struct service *service, bool reloaded)
 {
-    struct value *service = value_map(host->arena);
-    map_set_int(service, "enabled", enabled);
-    map_set_bool(service, "active", active);
-    map_set(host->foreseen_services, name, service);
+    struct service kept = *service;
+    kept.id = arena_strdup(host->arena, service->id);
+    map_set_binary(host->foreseen_services, kept.id, BYTES(kept));
+    if (reloaded)
+        map_set_int(host->foreseen_services, FILES_AT_RELOAD, (int64_t)host->foreseen_files.count);
 }

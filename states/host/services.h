@@ -3,20 +3,26 @@
 
 #include "states/host/commands.h"
 
+enum mask { MASK_LASTING, MASK_RUNTIME, MASKS };
+
 struct service {
     const char *id; /* its full name, and not an alias */
+    bool exists;
     bool active;
-    bool masked;
-    enum maybe enabled; /* unset for a unit that cannot be enabled or disabled, such as a static one */
+    bool changing; /* between active and inactive, or due to be started again after a failure */
+    bool queued;   /* systemd has a job for it */
+    bool masked[MASKS];
+    enum maybe enabled; /* were it not masked; unset if it cannot be enabled or disabled, as a static unit cannot */
     bool stale;         /* its unit file changed since systemd read it */
 };
 
-/* Fails, as missing, if there is no such unit. */
-int service_find(struct arena *arena, const struct host *host, const char *name, struct service *out,
+/* Gives a unit that is changing that many milliseconds to settle. */
+int service_find(struct arena *arena, const struct host *host, const char *name, int64_t patience, struct service *out,
                  struct error *err);
 
-/* Runs "systemctl VERB NAME" and waits for the job. name may be NULL. */
-int service_control(struct arena *arena, struct host *host, const char *verb, const char *name, struct error *err);
+/* Runs systemctl with those words. timeout may be 0. */
+int service_control(struct arena *arena, struct host *host, const char *const *words, int64_t timeout,
+                    struct error *err);
 
-/* For a dry run. */
-void service_foresee(struct host *host, const char *name, enum maybe enabled, bool active);
+/* For a dry run. reloaded says that systemd would have read all unit files again. */
+void service_foresee(struct host *host, const struct service *service, bool reloaded);

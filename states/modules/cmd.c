@@ -1,70 +1,152 @@
-/* cmd.run and cmd.wait */
+/* cmd.run and cmd.script, and their forms that wait for a watched state. */
+#include "common/fileio.h"
+#include "pki/random.h"
+#include "states/host/accounts.h"
 #include "states/host/commands.h"
 #include "states/host/packages.h"
 #include "states/host/place.h"
 #include "states/module.h"
+#include "states/modules/cmd_stateful.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 struct args {
-    const char *command, *log_level;
+    const char *name, *log_level, *root, *source, *script_args, *saltenv;
     struct shell shell;
-    const struct value *success_codes;
+    const struct value *success_codes, *success_out, *success_err, *stateful;
     bool background, hide_output, ignore_timeout;
 };
 
 #define FIELD(name) offsetof(struct args, name)
-static const struct arg_spec table[] = {
-    { "name", ARG_COMMAND, FIELD(command), "The command.", ARG_REQUIRED },
-    { "cwd", ARG_PATH, FIELD(shell.directory), "Where it runs. By default in its user's home, else in /." },
-    { "runas", ARG_FIELD, FIELD(shell.user), "The user that it runs as, with only that user's groups." },
-    { "shell", ARG_PATH, FIELD(shell.program), "The shell. By default /bin/sh." },
-    { "env", ARG_PAIRS, FIELD(shell.environment), "Variables besides PATH, LANG, HOME, USER and LOGNAME." },
-    { "prepend_path", ARG_TEXT, FIELD(shell.path_prefix), "Directories to put first in PATH." },
-    { "umask", ARG_MODE, FIELD(shell.umask), "Its umask. By default 022." },
+static const struct arg_spec common_table[] = {
+    { "", ARG_GROUP, FIELD(shell), .group = shell_args },
     { "stdin", ARG_TEXT, FIELD(shell.input), "Its standard input. Empty by default." },
     { "timeout", ARG_SECONDS, FIELD(shell.timeout), "When it is killed with its children. By default after an hour." },
     { "ignore_timeout", ARG_FLAG, FIELD(ignore_timeout), "Being killed so is no failure." },
     { "success_retcodes", ARG_TEXT, FIELD(success_codes), "Exit statuses that count as success, besides 0.", ARG_LIST },
+    { "success_stdout", ARG_TEXT, FIELD(success_out), "Texts that mean success, if its output has one.", ARG_LIST },
+    { "success_stderr", ARG_TEXT, FIELD(success_err), "The same for its standard error.", ARG_LIST },
+    { "stateful", ARG_ANY, FIELD(stateful),
+      "If true, it has changed something only if it says changed=yes, in a last line of NAME=VALUE words or in a JSON "
+      "object. [test_name: TEXT] means the same, and a dry run then runs it with TEXT for name." },
     { "bg", ARG_FLAG, FIELD(background), "Start it and do not wait. It has no input, output or deadline." },
     { "hide_output", ARG_FLAG, FIELD(hide_output), "Leave what it prints out of the result." },
     { "output_loglevel", ARG_TEXT, FIELD(log_level), "quiet does the same. At any other level the result has it.",
       .choices = "quiet, all, garbage, trace, debug, profile, info, warning, error, critical" },
-    { "stateful", ARG_REFUSED, 0, "use onlyif, unless or creates to say when there is nothing to do" },
     { "use_vt", ARG_REFUSED, 0, "commands get no terminal" },
     { 0 },
 };
+
+static const struct arg_spec command_table[] = {
+    { "name", ARG_COMMAND, FIELD(name), "The command.", ARG_REQUIRED },
+    { "root", ARG_PATH, FIELD(root), "A directory to chroot into, whose users runas names. Nothing is mounted there." },
+    { "", ARG_GROUP, .group = common_table },
+    { 0 },
+};
+
+static const struct arg_spec script_table[] = {
+    { "name", ARG_TEXT, FIELD(name), "Its first word stands in for source, and the rest for args.", ARG_REQUIRED },
+    { "source", ARG_TEXT, FIELD(source), "The script: a salt:// URL, or a path on the node." },
+    { "args", ARG_TEXT, FIELD(script_args), "Its arguments, as the shell reads them." },
+    { "template", ARG_COMPILED, 0, "jinja, to render the script on the master." },
+    { "context", ARG_COMPILED, 0, "Variables for the template." },
+    { "defaults", ARG_COMPILED, 0, "Variables for the template that context overrides." },
+    { "saltenv", ARG_TEXT, FIELD(saltenv), "A site has only one environment.", .choices = "base" },
+    { "", ARG_GROUP, .group = common_table },
+    { "password", ARG_REFUSED, 0, "it is for Windows; runas needs none" },
+    { 0 },
+};
+
+static bool is_stateful(const struct args *args)
+{
+    return args->stateful && (args->stateful->type != VALUE_BOOL || args->stateful->boolean);
+}
+
+static const char *test_name(const struct args *args)
+{
+    return value_is(args->stateful, VALUE_LIST) ? map_text(value_at(args->stateful, 0), "test_name") : NULL;
+}
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
     (void)arena;
     const struct args *args = bound;
-    FOR_EACH_ENTRY(name, text, args->shell.environment)
-        if (!*value_text(name) || strchr(value_text(name), '=') || !value_text(text))
-            return error_set(err, "each entry of 'env' must be NAME: VALUE");
     FOR_EACH_ITEM(code, args->success_codes)
         if (value_text(code)[strspn(value_text(code), "0123456789")] != '\0')
             return error_set(err, "'success_retcodes' must be a list of exit statuses");
+    if (args->stateful && args->stateful->type != VALUE_BOOL && !(test_name(args) && value_count(args->stateful) == 1))
+        return error_set(err, "'stateful' must be true, false, or a list of one test_name: TEXT");
     if (args->shell.timeout.set && args->shell.timeout.value == 0)
         return error_set(err, "'timeout' must be more than 0");
-    if (args->background && (args->shell.timeout.set || args->shell.input))
-        return error_set(err, "'bg' excludes 'timeout' and 'stdin'");
-    return 0;
+    if (args->background && (args->shell.timeout.set || args->shell.input || is_stateful(args)))
+        return error_set(err, "'bg' excludes 'timeout', 'stdin' and 'stateful'");
+    return shell_validate(&args->shell, err);
+}
+
+static bool is_script(const struct plan *plan)
+{
+    return ends_with(plan->state->function, "script");
 }
 
 /* What cannot be looked at from here is left to the command, whose user may be able to enter it. */
-static bool is_missing(struct arena *arena, const struct host *host, const char *path)
+static int check_directory(struct arena *arena, const struct host *host, const char *path, struct error *err)
 {
     struct place *place;
-    struct error ignored;
-    return place_find(arena, host, path, FOLLOW, &place, &ignored) == 0 && !place_exists(place);
+    if (place_find(arena, host, path, FOLLOW, &place, err) < 0)
+        return err->errnum == ETIMEDOUT ? -1 : 0;
+    return place_exists(place) ? 0 : error_missing(err, "the directory %s does not exist", path);
+}
+
+static int enter_root(struct arena *arena, const struct host **host, const char *root, struct error *err)
+{
+    struct place *place;
+    struct host *inner;
+    if (place_find(arena, *host, root, FOLLOW, &place, err) < 0 ||
+        host_open(arena, arena_printf(arena, "%s%s", (*host)->root ? (*host)->root : "", place->path), &inner, err) < 0)
+        return -1;
+    *host = inner;
+    return 0;
+}
+
+struct work {
+    const struct host *host; /* where it runs */
+    struct bytes script;
+};
+
+static int read_script(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
+{
+    struct work *work = plan->work;
+    if (plan->state->content_count > 0) {
+        AUTO(buf_wipe) struct buf text = { 0 };
+        if (content_read(plan->state->contents, &text, err) < 0)
+            return -1;
+        work->script = (struct bytes){ arena_copy(plan->arena, text.data, text.length), text.length };
+        return 0;
+    }
+    const char *path = args->source ? args->source : "";
+    path += starts_with(path, "file://") ? strlen("file://") : 0;
+    if (*path != '/')
+        return error_set(err, "the source must be a salt:// URL or an absolute path");
+    struct place *place;
+    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0)
+        return -1;
+    if (!place_exists(place))
+        return error_missing(err, "the script %s does not exist", path);
+    return place_read(plan->arena, place, &work->script, err);
 }
 
 static int check_run(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
-    if (shell_check(plan->arena, host, &args->shell, err) < 0)
+    if ((args->root && enter_root(plan->arena, &host, args->root, err) < 0) ||
+        shell_check(plan->arena, host, &args->shell, err) < 0 ||
+        (args->shell.directory && check_directory(plan->arena, host, args->shell.directory, err) < 0))
         return -1;
-    if (args->shell.directory && is_missing(plan->arena, host, args->shell.directory))
-        return error_missing(err, "the directory %s does not exist", args->shell.directory);
+    struct work *work = plan->work = NEW(plan->arena, struct work);
+    work->host = host;
+    if (is_script(plan) && read_script(host, args, plan, err) < 0)
+        return -1;
     plan->verdict = VERDICT_CHANGE;
     plan->comment = "the command would run";
     return 0;
@@ -75,6 +157,82 @@ static int check_wait(const struct host *host, const void *args, struct plan *pl
     return plan->triggered ? check_run(host, args, plan, err) : plan_conclude(plan, "nothing that it watches changed");
 }
 
+/* A temporary name in a directory where programs may run, which on a hardened host is not /tmp. */
+static int place_script(struct arena *arena, const struct host *host, struct place **out, struct error *err)
+{
+    static const char *const directories[] = { "/tmp", "/var/tmp", "/var/cache", "" };
+    for (size_t i = 0; i < COUNT(directories); i++) {
+        const char *path = arena_printf(arena, "%s/.reeve-script-%s", directories[i], id_new().text);
+        struct statvfs system;
+        if (place_find(arena, host, path, NO_FOLLOW, out, err) == 0 && !(*out)->gap &&
+            fstatvfs((*out)->dir, &system) == 0 && !(system.f_flag & (ST_NOEXEC | ST_RDONLY)))
+            return 0;
+    }
+    return error_set(err, "neither /tmp, /var/tmp, /var/cache nor / can hold a script that runs");
+}
+
+static void remove_script(void *resource)
+{
+    const struct place *place = resource;
+    unlinkat(place->dir, place->name, 0);
+}
+
+/* Only the user that runs the file can read it. It goes with arena, unless it is to run in the background. */
+static int write_script(struct arena *arena, const struct args *args, const struct work *work, const char **path,
+                        struct error *err)
+{
+    struct place *place;
+    const struct user *user = NULL;
+    if (place_script(arena, work->host, &place, err) < 0 ||
+        (args->shell.user && user_require(work->host, args->shell.user, &user, err) < 0))
+        return -1;
+    AUTO_CLOSE int fd = openat(place->dir, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
+    if (fd < 0)
+        return error_errno(err, errno, "making %s", place->path);
+    if (!args->background)
+        arena_defer(arena, remove_script, place);
+    if (fd_write_all(fd, work->script, err) < 0)
+        return error_wrap(err, "writing %s", place->path);
+    if (fchmod(fd, 0500) < 0 || (user && fchown(fd, user->uid, (gid_t)-1) < 0))
+        return error_errno(err, errno, "handing over %s", place->path);
+    *path = place->path;
+    return 0;
+}
+
+static int start(const struct args *args, const char *name, struct plan *plan, struct process_result *out,
+                 struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct work *work = plan->work;
+    const char *command = name, *script = NULL;
+    if (is_script(plan)) {
+        if (write_script(arena, args, work, &script, err) < 0)
+            return -1;
+        const char *words = args->script_args && *args->script_args ? args->script_args : strchrnul(name, ' ');
+        command = arena_printf(arena, "%s %s", shell_add_word(arena, "", script), words);
+    }
+    if (args->background)
+        command = arena_printf(arena, "(%s; %s) >/dev/null 2>&1 &", shell_add_word(arena, "\"$0\" -c", command),
+                               script ? shell_add_word(arena, "rm -f", script) : ":");
+    return shell_run(plan->arena, work->host, &args->shell, command, out, err);
+}
+
+static bool holds_any(struct bytes output, const struct value *texts)
+{
+    FOR_EACH_ITEM(text, texts)
+        if (memmem(output.data, output.length, text->string.data, text->string.length))
+            return true;
+    return false;
+}
+
+static bool succeeded(struct arena *arena, const struct args *args, const struct process_result *result)
+{
+    if (result->timed_out)
+        return args->ignore_timeout;
+    return result->status == 0 || arg_lists(args->success_codes, arena_printf(arena, "%d", result->status)) ||
+           holds_any(result->out, args->success_out) || holds_any(result->err, args->success_err);
+}
+
 static void note_output(struct plan *plan, const char *stream, struct bytes text)
 {
     while (text.length > 0 && text.data[text.length - 1] == '\n')
@@ -83,27 +241,39 @@ static void note_output(struct plan *plan, const char *stream, struct bytes text
         plan_change_text(plan, stream, text);
 }
 
-static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
+static int execute(const struct args *args, const char *name, struct plan *plan, struct error *err)
 {
-    const struct args *args = bound;
-    const char *command = args->command;
-    if (args->background)
-        command = arena_printf(plan->arena, "%s >/dev/null 2>&1 &", shell_add_word(plan->arena, "\"$0\" -c", command));
     struct process_result result;
-    if (shell_run(plan->arena, host, &args->shell, command, &result, err) < 0)
+    if (start(args, name, plan, &result, err) < 0)
         return -1;
-    packages_forget(host);
+    plan->comment = result.truncated ? "only the end of the output is kept" : NULL;
+    int status = 0;
+    if (!succeeded(plan->arena, args, &result))
+        status = command_failure("the command", &(struct process_result){ result.status, result.timed_out }, err);
+    else if (is_stateful(args))
+        status = stateful_read(plan, &result.out, err);
+    if (plan->verdict == VERDICT_KEEP)
+        return status;
     map_set_int(plan->changes, "retcode", result.status);
     if (!args->hide_output && !(args->log_level && streq(args->log_level, "quiet"))) {
         note_output(plan, "stdout", result.out);
         note_output(plan, "stderr", result.err);
     }
-    plan->comment = result.truncated ? "only the end of the output is kept" : NULL;
-    bool accepted =
-        result.status == 0 || arg_lists(args->success_codes, arena_printf(plan->arena, "%d", result.status));
-    if (result.timed_out ? args->ignore_timeout : accepted)
-        return 0;
-    return command_failure("the command", &(struct process_result){ result.status, result.timed_out }, err);
+    return status;
+}
+
+static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    int status = execute(args, args->name, plan, err);
+    packages_forget(host);
+    return status;
+}
+
+static int rehearse(const struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    (void)host;
+    return test_name(args) ? execute(args, test_name(args), plan, err) : 0;
 }
 
 static const struct shell *shell_of(const void *args)
@@ -111,28 +281,28 @@ static const struct shell *shell_of(const void *args)
     return &((const struct args *)args)->shell;
 }
 
-const struct state_type state_cmd_run = {
-    .function = "cmd.run",
-    .summary = "Runs a shell command, every time, unless a guard or onchanges holds it back.",
-    .args = table,
-    .args_size = sizeof(struct args),
-    .reacts = true,
-    .action = true,
-    .validate = validate,
-    .check = check_run,
-    .apply = apply,
-    .shell = shell_of,
-};
+#define CMD_STATE(name, table, kind, checker, text)                                                                    \
+    const struct state_type state_cmd_##name = {                                                                       \
+        .function = "cmd." #name,                                                                                      \
+        .summary = (text),                                                                                             \
+        .args = (table),                                                                                               \
+        .args_size = sizeof(struct args),                                                                              \
+        .content = (kind),                                                                                             \
+        .reacts = true,                                                                                                \
+        .action = true,                                                                                                \
+        .validate = validate,                                                                                          \
+        .check = (checker),                                                                                            \
+        .apply = apply,                                                                                                \
+        .rehearse = rehearse,                                                                                          \
+        .shell = shell_of,                                                                                             \
+    }
 
-const struct state_type state_cmd_wait = {
-    .function = "cmd.wait",
-    .summary = "Runs a shell command when a state that it watches, or listens to, has changed.",
-    .args = table,
-    .args_size = sizeof(struct args),
-    .reacts = true,
-    .action = true,
-    .validate = validate,
-    .check = check_wait,
-    .apply = apply,
-    .shell = shell_of,
-};
+CMD_STATE(run, command_table, CONTENT_NONE, check_run,
+          "Runs a shell command, every time, unless a guard or onchanges holds it back.");
+CMD_STATE(wait, command_table, CONTENT_NONE, check_wait,
+          "Runs a shell command when a state that it watches, or listens to, has changed.");
+CMD_STATE(watch, command_table, CONTENT_NONE, check_wait, "Another name for cmd.wait.");
+CMD_STATE(script, script_table, CONTENT_SCRIPT, check_run,
+          "Runs a temporary copy of a script, every time, unless a guard or onchanges holds it back.");
+CMD_STATE(wait_script, script_table, CONTENT_SCRIPT, check_wait,
+          "Runs a script when a state that it watches, or listens to, has changed.");

@@ -1,9 +1,12 @@
 /* The test states, which touch nothing and come out as they are told. */
+#include "pki/random.h"
 #include "states/module.h"
+
+#include <strings.h>
 
 struct args {
     const char *comment, *text;
-    bool changes, result;
+    const struct value *changes, *result, *warnings;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -14,8 +17,9 @@ static const struct arg_spec plain_table[] = {
 
 static const struct arg_spec configurable_table[] = {
     { "", ARG_GROUP, .group = plain_table },
-    { "changes", ARG_FLAG, FIELD(changes), "Whether it reports a change.", ARG_DEFAULT_ON },
-    { "result", ARG_FLAG, FIELD(result), "Whether it succeeds.", ARG_DEFAULT_ON },
+    { "changes", ARG_ANY, FIELD(changes), "Whether it reports a change: true, the default, false or Random." },
+    { "result", ARG_ANY, FIELD(result), "Whether it succeeds: the same." },
+    { "warnings", ARG_TEXT, FIELD(warnings), "Lines to add to the comment.", ARG_LIST },
     { 0 },
 };
 
@@ -23,6 +27,24 @@ static const struct arg_spec notification_table[] = {
     { "text", ARG_TEXT, FIELD(text), "The result's comment.", ARG_REQUIRED },
     { 0 },
 };
+
+static int validate(struct arena *arena, const void *bound, struct error *err)
+{
+    (void)arena;
+    const struct args *args = bound;
+    const struct value *choices[] = { args->changes, args->result };
+    for (size_t i = 0; i < COUNT(choices); i++) {
+        const char *text = value_text(choices[i]);
+        if (choices[i] && choices[i]->type != VALUE_BOOL && !(text && strcasecmp(text, "random") == 0))
+            return error_at(err, choices[i]->pos, "'%s' must be true, false or Random", i ? "result" : "changes");
+    }
+    return 0;
+}
+
+static bool choose(const struct value *choice)
+{
+    return !choice || (choice->type == VALUE_BOOL ? choice->boolean : random_below(2) == 1);
+}
 
 static int come_out(const struct args *args, bool changes, bool succeeds, struct plan *plan, struct error *err)
 {
@@ -50,7 +72,11 @@ static int check_configurable(const struct host *host, const void *bound, struct
 {
     (void)host;
     const struct args *args = bound;
-    return come_out(args, args->changes, args->result, plan, err);
+    const char *comment = args->comment;
+    FOR_EACH_ITEM(warning, args->warnings)
+        comment = arena_printf(plan->arena, "%s%swarning: %s", comment ? comment : "", comment ? "\n" : "",
+                               value_text(warning));
+    return come_out(&(struct args){ .comment = comment }, choose(args->changes), choose(args->result), plan, err);
 }
 
 static int check_notification(const struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -73,6 +99,7 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
         .args_size = sizeof(struct args),                                                                              \
         .reacts = true,                                                                                                \
         .action = true,                                                                                                \
+        .validate = validate,                                                                                          \
         .check = (checker),                                                                                            \
         .apply = apply,                                                                                                \
         .foresee = foresee_nothing,                                                                                    \

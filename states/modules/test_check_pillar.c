@@ -5,6 +5,7 @@ enum demand { PRESENT, BOOLEAN, INTEGER, STRING, LISTING, DICTIONARY, DEMANDS };
 
 struct args {
     const struct value *keys[DEMANDS], *found;
+    bool verbose;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -15,6 +16,7 @@ static const struct arg_spec table[] = {
     { "string", ARG_TEXT, FIELD(keys[STRING]), "Keys that must be strings.", ARG_LIST },
     { "listing", ARG_TEXT, FIELD(keys[LISTING]), "Keys that must be lists.", ARG_LIST },
     { "dictionary", ARG_TEXT, FIELD(keys[DICTIONARY]), "Keys that must be maps.", ARG_LIST },
+    { "verbose", ARG_FLAG, FIELD(verbose), "The comment lists the keys and their types." },
     { DATA_TYPES_ARG, ARG_PAIRS, FIELD(found), "Set by the compiler: the type of each of those keys." },
     { 0 },
 };
@@ -39,7 +41,11 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     }
     if (faults.length > 0)
         return error_set(err, "%s", buf_text(&faults) + strlen("; "));
-    return plan_conclude(plan, "the data has all of those keys");
+    AUTO_BUF struct buf listing = { 0 };
+    if (args->verbose)
+        FOR_EACH_ENTRY(key, type, args->found)
+            buf_printf(&listing, "\n%s is %s", value_text(key), value_text(type));
+    return plan_conclude(plan, "the data has all of those keys%s", buf_text(&listing));
 }
 
 const struct state_type state_test_check_pillar = {

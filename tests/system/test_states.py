@@ -379,7 +379,7 @@ def test_bad_arguments_are_compile_errors(tmp):
         "file.managed: [mode: 999]": "octal",
         "file.managed: [source: 'https://example.org/f']": "source",
         "file.symlink: []": "'target' is required",
-        "cmd.run: [stateful: true]": "not supported",
+        "cmd.run: [use_vt: true]": "not supported",
         "pkg.installed: [name: vim-]": "name",
         "user.present: [name: -o]": "leading dash",
         "test.nop: [retry: {tries: 2}]": "attempts",

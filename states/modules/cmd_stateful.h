@@ -1,0 +1,8 @@
+/* cmd_stateful.h - what a stateful command says of itself: a JSON object, or a last line of NAME=VALUE words. */
+#pragma once
+
+#include "states/module.h"
+
+/* Sets the plan's verdict and comment from *output, notes the other pairs as changes, and leaves the rest in *output.
+ */
+int stateful_read(struct plan *plan, struct bytes *output, struct error *err);

@@ -305,9 +305,9 @@ static int read_document(struct reader *reader, struct value **out, struct error
     if (read_value(reader, 0, &value, err) < 0)
         return -1;
     /* Puppet reads the first of several documents. Where no marker ends it, what follows is a slip of indentation. */
-    if ((reader->dialect == YAML_SALT || reader->event.data.document_end.implicit) && advance(reader, err) < 0)
+    if ((reader->dialect != YAML_HIERA || reader->event.data.document_end.implicit) && advance(reader, err) < 0)
         return -1;
-    if (reader->dialect == YAML_SALT && reader->event.type != YAML_STREAM_END_EVENT)
+    if (reader->dialect != YAML_HIERA && reader->event.type != YAML_STREAM_END_EVENT)
         return error_syntax(err, reader->pos, "bad YAML: a second document starts here");
     *out = value;
     return 0;

@@ -5,9 +5,13 @@
 #include "common/value.h"
 
 enum yaml_dialect {
-    YAML_HIERA, /* Ruby's Psych: 0644 is octal, and the last of two equal keys wins */
-    YAML_SALT,  /* PyYAML with Salt's changes: 0644 is decimal, and a repeated key is an error */
+    YAML_HIERA,  /* Ruby's Psych: 0644 is octal, and the last of two equal keys wins */
+    YAML_SALT,   /* PyYAML with Salt's changes: 0644 is decimal, and a repeated key is an error */
+    YAML_PYTHON, /* PyYAML itself, for other programs' files: 0644 is octal, and a date is a foreign string */
 };
+
+/* Whether text, with a NUL after it, would be read as a string without quotes around it. */
+bool yaml_reads_as_text(struct bytes text, enum yaml_dialect dialect);
 
 /*
  * Reads a file's document; an empty one is null. Every value and key gets a position in file, which is borrowed.

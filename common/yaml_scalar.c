@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <strings.h>
 
@@ -167,7 +168,7 @@ static struct value *ruby_number(struct arena *arena, const char *text)
     return is_ruby_decimal(body) ? make_int(arena, text, body, 10) : prefixed_int(arena, text, true);
 }
 
-static struct value *python_number(struct arena *arena, const char *text)
+static struct value *python_number(struct arena *arena, const char *text, enum yaml_dialect dialect)
 {
     const char *body = skip_sign(text), *point = is_digit(*body) ? skip(body, DIGITS "_") : body;
     size_t parts = base60_parts(text);
@@ -178,10 +179,18 @@ static struct value *python_number(struct arena *arena, const char *text)
         return make_float(arena, text);
     /* Salt strips leading zeros so that a mode keeps its digits, but a sign hides them from it. */
     if (*body == '0' && made_of(body, "01234567_"))
-        return make_int(arena, text, body, body == text ? 10 : 8);
+        return make_int(arena, text, body, body == text && dialect == YAML_SALT ? 10 : 8);
     if (*body != '0' && point != body && !*point)
         return make_int(arena, text, body, 10);
     return prefixed_int(arena, text, false);
+}
+
+/* A date, or the start of a timestamp. */
+static bool is_date(const char *text)
+{
+    return fnmatch("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]", text, 0) == 0 ||
+           fnmatch("[0-9][0-9][0-9][0-9]-[0-9]?([0-9])-[0-9]?([0-9])[Tt ][0-9]?([0-9]):[0-9][0-9]:[0-9][0-9]*", text,
+                   FNM_EXTMATCH) == 0;
 }
 
 struct value *yaml_resolve(struct arena *arena, struct bytes text, enum yaml_dialect dialect)
@@ -191,6 +200,15 @@ struct value *yaml_resolve(struct arena *arena, struct bytes text, enum yaml_dia
         return value;
     if (dialect == YAML_HIERA && text.data[0] == ':' && text.length > 1 && !strchr(text.data, '\n'))
         return foreign(arena, text.data);
-    value = dialect == YAML_HIERA ? ruby_number(arena, text.data) : python_number(arena, text.data);
+    if (dialect == YAML_PYTHON && is_date(text.data))
+        return foreign(arena, text.data);
+    value = dialect == YAML_HIERA ? ruby_number(arena, text.data) : python_number(arena, text.data, dialect);
     return value ? value : value_bytes(arena, text);
+}
+
+bool yaml_reads_as_text(struct bytes text, enum yaml_dialect dialect)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *value = yaml_resolve(arena, text, dialect);
+    return value->type == VALUE_STRING && !value->foreign && !streq(text.data, "<<") && !streq(text.data, "=");
 }

@@ -1,6 +1,6 @@
 /* yaml_write.c - values as YAML for people to read. */
 #include "common/json.h"
-#include "common/yaml_scalar.h"
+#include "common/yaml.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -13,13 +13,6 @@ struct writer {
     size_t line_start;
 };
 
-static bool reads_as_text(struct bytes text, enum yaml_dialect dialect)
-{
-    AUTO_ARENA struct arena *arena = arena_new();
-    const struct value *value = yaml_resolve(arena, text, dialect);
-    return value->type == VALUE_STRING && !value->foreign;
-}
-
 /* Errs towards false, since quotes are always right. */
 static bool needs_no_quotes(struct bytes text)
 {
@@ -29,7 +22,7 @@ static bool needs_no_quotes(struct bytes text)
             return false;
     }
     return text.length > 0 && !strchr(" :", text.data[text.length - 1]) && !strstr(text.data, ": ") &&
-           reads_as_text(text, YAML_HIERA) && reads_as_text(text, YAML_SALT);
+           yaml_reads_as_text(text, YAML_HIERA) && yaml_reads_as_text(text, YAML_SALT);
 }
 
 /* Whether it is lines of printable ASCII that a "|" block keeps as they are. */

@@ -1,8 +1,9 @@
 /* file.blockreplace */
-#include "states/modules/file_common.h"
+#include "states/modules/edit_sources.h"
 
 struct args {
-    const char *path, *marker_start, *marker_end, *content;
+    const char *path, *marker_start, *marker_end, *content, *before, *after;
+    struct sources_args sources;
     const struct value *backup;
     bool append, prepend, show_changes;
     enum maybe append_newline;
@@ -14,18 +15,23 @@ static const struct arg_spec table[] = {
     { "marker_start", ARG_TEXT, FIELD(marker_start),
       "Text in the line before the block. By default '#-- start managed zone --'." },
     { "marker_end", ARG_TEXT, FIELD(marker_end), "Text in the line after it. By default '#-- end managed zone --'." },
-    { "content", ARG_TEXT, FIELD(content), "The lines of the block. None by default." },
-    { "source", ARG_COMPILED, 0, "A salt:// URL that gives them instead." },
-    { "template", ARG_COMPILED, 0, "jinja, to render the source on the master." },
-    { "context", ARG_COMPILED, 0, "Variables for the template." },
-    { "defaults", ARG_COMPILED, 0, "Variables for the template that context overrides." },
+    { "content", ARG_TEXT, FIELD(content), "The lines of the block, before those of any sources. None by default." },
+    { "", ARG_GROUP, FIELD(sources), .group = sources_args },
     { "append_if_not_found", ARG_FLAG, FIELD(append), "Without markers, add the block at the end." },
     { "prepend_if_not_found", ARG_FLAG, FIELD(prepend), "Without markers, add the block at the start." },
+    { "insert_before_match", ARG_TEXT, FIELD(before),
+      "Without markers, add it before the first line that this regular expression matches." },
+    { "insert_after_match", ARG_TEXT, FIELD(after), "The same, after that line." },
     { "append_newline", ARG_MAYBE, FIELD(append_newline),
       "Whether a newline follows content. By default, if it lacks one." },
-    { "backup", ARG_ANY, FIELD(backup), "The ending for a copy of the old file, '.bak' by default; or false." },
-    { "show_changes", ARG_FLAG, FIELD(show_changes), "If false, the diff is not shown.", ARG_DEFAULT_ON },
+    { "backup", ARG_ANY, FIELD(backup), BACKUP_HELP },
+    { "show_changes", ARG_FLAG, FIELD(show_changes), SHOW_CHANGES_HELP, ARG_DEFAULT_ON },
     { 0 },
+};
+
+struct job {
+    const struct args *args;
+    const char *block; /* all that is between the start marker's line and the end marker */
 };
 
 static const char *start_marker(const struct args *args)
@@ -38,122 +44,110 @@ static const char *end_marker(const struct args *args)
     return args->marker_end ? args->marker_end : "#-- end managed zone --";
 }
 
+static int compile_match(struct arena *arena, const struct args *args, const struct regex **out, struct error *err)
+{
+    return regex_compile(arena, bytes_of(args->before ? args->before : args->after ? args->after : ""), 0, out, err);
+}
+
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
-    (void)arena;
     const struct args *args = bound;
-    const char *start = start_marker(args), *end = end_marker(args), *backup = value_text(args->backup);
-    if (!*start || !*end || strpbrk(start, "\r\n") || strpbrk(end, "\r\n"))
+    const char *start = start_marker(args), *end = end_marker(args);
+    const struct regex *regex;
+    if (!*start || !*end || has_line_break(start) || has_line_break(end))
         return error_set(err, "a marker must be one line, and not empty");
-    if (args->append && args->prepend)
-        return error_set(err, "'append_if_not_found' and 'prepend_if_not_found' exclude each other");
-    bool off = value_is(args->backup, VALUE_BOOL) && !args->backup->boolean;
-    if (args->backup && !off && (!backup || strchr(backup, '/')))
-        return error_at(err, args->backup->pos, "'backup' must be the ending of a file name, or false");
-    return 0;
+    if (args->append + args->prepend + (args->before != NULL) + (args->after != NULL) > 1)
+        return error_set(err, "'append_if_not_found', 'prepend_if_not_found', 'insert_before_match' and "
+                              "'insert_after_match' exclude each other");
+    if (backup_validate(args->backup, err) < 0 || compile_match(arena, args, &regex, err) < 0)
+        return -1;
+    return sources_validate(arena, &args->sources, err);
 }
 
-static const char *find(struct bytes text, const char *marker)
+/* Replaces the lines from first up to last, which has the end marker. Returns the index of that line. */
+static size_t fill_block(const struct job *job, struct lines *lines, size_t first, size_t last)
 {
-    return memmem(text.data, text.length, marker, strlen(marker));
+    struct line end = lines->at[last];
+    const char *marker = strstr(end.text, end_marker(job->args));
+    /* What precedes the marker is the block's, unless it is only the marker's indentation. */
+    bool indented = (!*job->block || ends_with(job->block, "\n")) && skip_blanks(end.text) >= marker;
+    size_t count = lines->count;
+    for (size_t i = first; i <= last; i++)
+        lines_drop(lines, i);
+    lines_insert(lines, last + 1, arena_printf(lines->arena, "%s%s", job->block, indented ? end.text : marker));
+    last += lines->count - count;
+    lines->at[last].ending = end.ending;
+    return last;
 }
 
-/* The block's lines, with the file's line endings. */
-static void make_block(const struct args *args, struct bytes content, const char *newline, struct buf *out)
-{
-    bool ended = content.length == 0 || content.data[content.length - 1] == '\n';
-    while (content.length > 0) {
-        struct bytes line = line_take(&content);
-        bool whole = line.data[line.length - 1] == '\n';
-        buf_add(out, line.data, line.length - (whole ? strlen(line_ending(line)) : 0));
-        buf_add_text(out, whole ? newline : "");
-    }
-    if (args->append_newline == MAYBE_YES || (args->append_newline == MAYBE_UNSET && !ended))
-        buf_add_text(out, newline);
-}
-
-/* Copies text with each block replaced. Returns how many there were. */
-static int replace_blocks(const struct args *args, struct bytes text, struct bytes block, struct buf *out,
-                          struct error *err)
+/* Returns how many there were. */
+static int replace_blocks(const struct job *job, struct lines *lines, struct error *err)
 {
     int blocks = 0;
-    bool inside = false;
-    while (text.length > 0) {
-        struct bytes line = line_take(&text);
-        const char *end = inside ? find(line, end_marker(args)) : NULL;
-        if (!inside) {
-            buf_add(out, line.data, line.length);
-            inside = find(line, start_marker(args)) != NULL;
-        } else if (end) {
-            /* What precedes the marker is the block's, unless it is only the marker's indentation. */
-            bool whole_lines = block.length == 0 || block.data[block.length - 1] == '\n';
-            const char *kept = whole_lines && line.data + strspn(line.data, " \t") >= end ? line.data : end;
-            buf_add(out, block.data, block.length);
-            buf_add(out, kept, (size_t)(line.data + line.length - kept));
-            inside = false;
-            blocks++;
-        }
+    for (size_t i = 0; i < lines->count; i++) {
+        if (!strstr(lines->at[i].text, start_marker(job->args)))
+            continue;
+        size_t last = i + 1;
+        while (last < lines->count && !strstr(lines->at[last].text, end_marker(job->args)))
+            last++;
+        if (last == lines->count)
+            return error_set(err, "the file has marker_start with no marker_end after it");
+        i = fill_block(job, lines, i + 1, last);
+        if (lines->count > LINES_MAX)
+            return error_set(err, "the blocks make more than the limit of %d lines", LINES_MAX);
+        blocks++;
     }
-    return inside ? error_set(err, "the file has marker_start with no marker_end after it") : blocks;
+    return blocks;
 }
 
-static void add_new_block(const struct args *args, struct bytes text, struct bytes block, struct buf *out)
+static int find_place(const struct args *args, const struct lines *lines, size_t *out, struct error *err)
 {
-    const char *newline = line_ending(text);
-    buf_truncate(out, args->append ? text.length : 0);
-    if (out->length > 0 && out->data[out->length - 1] != '\n')
-        buf_add_text(out, newline);
-    buf_printf(out, "%s%s", start_marker(args), newline);
-    buf_add(out, block.data, block.length);
-    buf_printf(out, "%s%s", end_marker(args), newline);
-    if (args->prepend)
-        buf_add(out, text.data, text.length);
-}
-
-static int edit(const struct args *args, const struct state *state, struct bytes text, struct buf *out,
-                struct error *err)
-{
-    AUTO_BUF struct buf content = { 0 }, block = { 0 };
-    if (map_get(state->args, "source") && state->content_count == 0)
-        return error_set(err, "'source' must be a salt:// URL");
-    if (state->content_count > 0 && content_read(state->contents, &content, err) < 0)
-        return -1;
-    if (state->content_count > 0 && args->content)
-        return error_set(err, "'source' and 'content' exclude each other");
-    buf_add_text(&content, args->content ? args->content : "");
-    if (find(buf_bytes(&content), end_marker(args)))
-        return error_set(err, "the content holds marker_end");
-    make_block(args, buf_bytes(&content), line_ending(text), &block);
-    int blocks = replace_blocks(args, text, buf_bytes(&block), out, err);
-    if (blocks != 0)
-        return blocks < 0 ? -1 : 0;
-    if (!args->append && !args->prepend)
+    *out = args->append ? lines->count : 0;
+    if (args->append || args->prepend)
+        return 0;
+    if (!args->before && !args->after)
         return error_set(err, "the file lacks the markers; append_if_not_found would add them");
-    add_new_block(args, text, buf_bytes(&block), out);
+    const struct regex *regex;
+    int found = compile_match(lines->arena, args, &regex, err);
+    for (size_t i = 0; found == 0 && i < lines->count; i++) {
+        found = line_matches(regex, lines->at[i].text, err);
+        *out = args->after ? i + 1 : i;
+    }
+    return found == 0 ? error_set(err, "the file lacks the markers, and a line to add them at") : MIN(found, 0);
+}
+
+static int change(const void *context, struct lines *lines, struct error *err)
+{
+    const struct job *job = context;
+    size_t index;
+    int blocks = replace_blocks(job, lines, err);
+    if (blocks != 0)
+        return MIN(blocks, 0);
+    if (find_place(job->args, lines, &index, err) < 0)
+        return -1;
+    lines_insert(lines, index,
+                 arena_printf(lines->arena, "%s\n%s%s", start_marker(job->args), job->block, end_marker(job->args)));
     return 0;
 }
 
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
-    struct file_goal goal = {
-        .write = { .attributes = NO_ATTRIBUTES, .keep_hard_links = true },
-        .hide_diff = !args->show_changes,
-    };
-    struct bytes text;
-    if (place_find(plan->arena, host, args->path, FOLLOW, &goal.place, err) < 0 ||
-        place_read(plan->arena, goal.place, &text, err) < 0)
+    AUTO_BUF struct buf block = { 0 };
+    struct value *texts;
+    if (sources_read(host, &args->sources, plan, &texts, err) < 0)
         return -1;
-    if (!place_exists(goal.place))
-        return error_missing(err, "%s does not exist", args->path);
-    AUTO_BUF struct buf edited = { 0 };
-    if (edit(args, plan->state, text, &edited, err) < 0)
-        return -1;
-    goal.write.content = content_of(plan->arena, value_bytes(plan->arena, buf_bytes(&edited))->string);
-    const char *ending = backup_ending(args->backup);
-    if (ending)
-        goal.backup = arena_printf(plan->arena, "%s%s", goal.place->path, ending);
-    return file_plan(host, &goal, plan, err);
+    buf_add_text(&block, args->content ? args->content : "");
+    FOR_EACH_ITEM(text, texts)
+        buf_add_text(&block, value_text(text));
+    if (strstr(buf_text(&block), end_marker(args)))
+        return error_set(err, "the content holds marker_end");
+    bool ended = block.length == 0 || ends_with(buf_text(&block), "\n");
+    if (args->append_newline == MAYBE_YES || (args->append_newline == MAYBE_UNSET && !ended))
+        buf_add_char(&block, '\n');
+    struct edit edit = { args->path, change, &(struct job){ args, buf_text(&block) }, .hide_diff = !args->show_changes,
+                         .backup = backup_ending(args->backup) };
+    return edit_plan(host, &edit, plan, err);
 }
 
 const struct state_type state_file_blockreplace = {
@@ -161,7 +155,7 @@ const struct state_type state_file_blockreplace = {
     .summary = "The lines between two markers are as declared, and the rest of the file is left alone.",
     .args = table,
     .args_size = sizeof(struct args),
-    .content = CONTENT_FILE,
+    .content = CONTENT_TEXTS,
     .validate = validate,
     .check = check,
     .apply = file_apply,

@@ -1,0 +1,22 @@
+/*
+ * cron_common.h - what the cron functions share.
+ *
+ * They keep to the lines below the one that Salt writes, so each tool takes over the other's jobs.
+ */
+#pragma once
+
+#include "states/modules/edit.h"
+
+#define CRON_USER_HELP "Whose crontab. By default root's."
+
+/* The whole of a check, for a type that names cron_apply and cron_foresee. user may be NULL. */
+int cron_plan(const struct host *host, const char *user, editor *change, const void *context, struct plan *plan,
+              struct error *err);
+int cron_apply(struct host *host, const void *args, struct plan *plan, struct error *err);
+void cron_foresee(struct host *host, const void *args, const struct plan *plan);
+
+/* The first managed line. Without the line that precedes them, that is added if add says so. */
+size_t cron_managed_start(struct lines *lines, bool add);
+
+/* The value if the line sets a variable, else NULL. */
+const char *cron_variable(const char *text, struct bytes *name);

@@ -4,6 +4,7 @@
 #include "agent/join.h"
 #include "agent/spool.h"
 #include "common/clock.h"
+#include "states/args.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -105,6 +106,31 @@ static bool get_catalog(struct agent *agent, struct arena *arena, const struct j
     return true;
 }
 
+/* Only those that came before the catalog is asked for can share the run: a later one may be for a later revision. */
+static struct value *jobs_like(struct arena *arena, const struct agent *agent, const struct job *job)
+{
+    struct value *ids = value_list(arena);
+    for (size_t i = 0; job && i < agent->job_count && value_count(ids) < REPORT_MERGED_LIMIT; i++)
+        if (agent->jobs[i].test == job->test)
+            list_add(ids, value_string(arena, agent->jobs[i].id.text));
+    return ids;
+}
+
+static int begin_merged(struct agent *agent, const struct value *ids, struct error *err)
+{
+    size_t kept = 0;
+    int status = 0;
+    for (size_t i = 0; i < agent->job_count; i++) {
+        struct job job = agent->jobs[i];
+        if (status == 0 && arg_lists(ids, job.id.text) && (status = joblog_add(agent->state_dir, &job.id, err)) == 0)
+            answer_job(agent, &job, true, NULL);
+        else
+            agent->jobs[kept++] = job;
+    }
+    agent->job_count = kept;
+    return status;
+}
+
 static int start_run(struct agent *agent, const struct job *job, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -113,6 +139,7 @@ static int start_run(struct agent *agent, const struct job *job, struct error *e
     /* A draft that could not be filed earlier must not be written over. */
     if (agent_finish_run(agent, err) < 0)
         return -1;
+    draft.merged = jobs_like(arena, agent, job);
     if (!get_catalog(agent, arena, job, &root, &draft))
         return 0;
     bool ready = !draft.error;
@@ -124,9 +151,11 @@ static int start_run(struct agent *agent, const struct job *job, struct error *e
     }
     if (ready && !draft.test)
         agent->catalog_interval = map_int(root.manifest, "interval", 0);
-    if (spool_write_draft(agent->spool, &draft, err) < 0 || (job && joblog_add(agent->state_dir, &job->id, err) < 0))
+    if (spool_write_draft(agent->spool, &draft, err) < 0 || (job && joblog_add(agent->state_dir, &job->id, err) < 0) ||
+        begin_merged(agent, draft.merged, err) < 0)
         return error_wrap(err, "not starting a run that could not be reported");
-    if (ready && runner_start(agent->state_dir, root.manifest, agent->host_root, &draft, &agent->runner, err) < 0)
+    struct engine_options options = { .root = agent->host_root, .path_timeout = agent->path_timeout };
+    if (ready && runner_start(agent->state_dir, root.manifest, &options, &draft, &agent->runner, err) < 0)
         return -1;
     return 1;
 }
@@ -151,6 +180,8 @@ static void log_report(const struct report *report)
         if (streq(map_text(state, "status"), status_name(STATUS_FAILED)))
             log_warning("%s %s failed: %s", map_text(state, "function"), map_text(state, "id"), comment ? comment : "");
     }
+    FOR_EACH_ITEM(thing, report->unmanaged)
+        log_info("%s %s is no longer managed", map_text(thing, "function"), map_text(thing, "name"));
     log_info("%s %s%s: %" PRId64 " changed, %" PRId64 " failed, %" PRId64 " skipped, %" PRId64 " ok",
              report->test ? "dry run" : "run", report->run.text, report->cached ? " from the cached catalog" : "",
              counts[STATUS_CHANGED], counts[STATUS_FAILED], counts[STATUS_SKIPPED], counts[STATUS_OK]);

@@ -6,7 +6,7 @@
 #include "common/log.h"
 
 #define DEFAULT_INTERVAL MINUTES(30)
-#define JOB_QUEUE_LENGTH 32
+#define JOB_QUEUE_LENGTH (REPORT_MERGED_LIMIT + 1)
 
 struct agent {
     /* What it was told */
@@ -14,6 +14,7 @@ struct agent {
     const char *name;          /* to join under */
     const char *host_root;
     int64_t interval; /* 0 leaves it to the catalog; NEVER is "off" */
+    int64_t path_timeout;
     bool once;
 
     int state_dir, spool;
@@ -39,7 +40,7 @@ void agent_on_push(void *context, const struct message *message);
 
 /*
  * Gets a catalog and starts the runner, or files a report that says why not. Returns 1 if it did either, and 0 if there
- * is nothing to do until the master is back. job may be NULL.
+ * is nothing to do until the master is back. job may be NULL. The waiting jobs of its kind share its run.
  */
 int agent_start_run(struct agent *agent, const struct job *job, struct error *err);
 

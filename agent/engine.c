@@ -1,14 +1,21 @@
 /* engine.c - takes the states in the graph's order, and decides from its requisites whether each one runs. */
 #include "agent/engine.h"
 
+#include "agent/engine_debts.h"
+#include "agent/engine_lock.h"
 #include "agent/engine_results.h"
 #include "agent/engine_state.h"
-#include "states/graph.h"
+#include "agent/engine_watchdog.h"
+#include "common/clock.h"
 
 #include <time.h>
+#include <unistd.h>
 
 /* A prereq of a prereq is predicted too. Deeper than this, it is taken to change. */
 #define MAX_PREREQ_DEPTH 32
+/* One system call may take this many times as long as a mount has to answer: it may be syncing a large file. */
+#define STUCK_FACTOR 15
+#define LEAST_STUCK SECONDS(2)
 
 struct progress {
     bool done;
@@ -36,7 +43,12 @@ struct run {
     struct prediction *predictions; /* by group */
     size_t epoch;                   /* counts the changes, from 1 */
     size_t turn;                    /* the place in the graph's order of the state that runs */
+    const struct vertex *current;   /* whose turn it is, or NULL */
+    bool changing;                  /* it has begun to change the host */
     const struct state *failed_hard;
+    const struct engine_options *options;
+    struct run_lock lock;
+    struct debts *debts;
     struct results results;
 };
 
@@ -162,6 +174,7 @@ static struct gate find_gate(struct run *run, const struct vertex *vertex, unsig
         if (!has_relation(vertex, rule->relation) || (depth > 0 && rule->relation == RELATION_PREREQUIRED))
             continue;
         struct tally tally = tally_relation(run, vertex, rule->relation);
+        tally.changed += debts_inherited(run->debts, vertex, debt_kind_of(rule->relation));
         if (holds(rule->blocks, tally))
             return (struct gate){ .blocker = tally.first_failed };
         gate.triggered |= holds(rule->triggers, tally);
@@ -190,6 +203,14 @@ static bool is_sure_to_run(struct run *run, const struct vertex *vertex)
     return !gate.blocker && !gate.excuse;
 }
 
+static void before_change(void *self)
+{
+    struct run *run = self;
+    run->changing = true;
+    debts_incur(run->debts, run->current);
+    debts_save(run->debts);
+}
+
 /* As struct lookahead says, for a caller that counts up from 0 and stops at the first NULL. */
 static const struct state *look_ahead(void *self, size_t distance)
 {
@@ -200,6 +221,11 @@ static const struct state *look_ahead(void *self, size_t distance)
     const struct value *previous = run->graph->order[place - 1]->state->args;
     const struct vertex *vertex = run->graph->order[place];
     bool sure = !map_bool(previous, "failhard") && !map_get(previous, "check_cmd") && is_sure_to_run(run, vertex);
+    if (sure && run->current && streq(vertex->state->function, run->current->state->function)) {
+        debts_incur(run->debts, vertex); /* its work may be done along with this state's */
+        if (run->changing)
+            debts_save(run->debts);
+    }
     return sure ? vertex->state : NULL;
 }
 
@@ -210,13 +236,28 @@ static double now_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+/* A command that fails has only its output to show. Any other state's changes were really made. */
+static bool changed_the_host(const struct state *state, const struct result *result)
+{
+    return result->status == STATUS_CHANGED || (result->status == STATUS_FAILED && value_count(result->changes) > 0 &&
+                                                !state_type_find(state->function)->action);
+}
+
+/* state is the current vertex's own, or its stand-in as a listener. */
 static enum status enforce(struct run *run, const struct state *state, bool triggered)
 {
+    const struct vertex *vertex = run->current;
+    bool listener = state != vertex->state;
+    debts_begin(run->debts, vertex, listener);
     AUTO_ARENA struct arena *arena = arena_new();
     struct result raw = { .status = STATUS_FAILED };
     double start = now_ms();
     int errnum = enforce_state(arena, &run->how, state, triggered, &raw);
     raw.duration_ms = (double)(int64_t)((now_ms() - start) * 1e3) / 1e3;
+    run->changing = false;
+    debts_end(run->debts, vertex, listener, raw.status != STATUS_FAILED);
+    if (!listener && !changed_the_host(state, &raw))
+        debts_retract(run->debts, vertex);
     results_add(&run->results, state, &raw, errnum);
     run->epoch += raw.status != STATUS_OK;
     if (raw.status == STATUS_FAILED && map_bool(state->args, "failhard"))
@@ -233,6 +274,7 @@ static enum status skip(struct run *run, const struct state *state, const char *
 
 static enum status take_turn(struct run *run, const struct vertex *vertex)
 {
+    run->current = vertex;
     if (run->failed_hard)
         return skip(run, vertex->state, "a state with failhard failed", run->failed_hard);
     struct gate gate = find_gate(run, vertex, 0);
@@ -240,6 +282,7 @@ static enum status take_turn(struct run *run, const struct vertex *vertex)
         return skip(run, vertex->state, "a requisite failed", gate.blocker);
     if (!gate.excuse)
         return enforce(run, vertex->state, gate.triggered);
+    debts_end(run->debts, vertex, false, true);
     results_add_unrun(&run->results, vertex->state, STATUS_OK, gate.excuse);
     return STATUS_OK;
 }
@@ -247,21 +290,46 @@ static enum status take_turn(struct run *run, const struct vertex *vertex)
 /* A state that listens gets a second turn at the end, under the id that Salt gives it. */
 static void notify(struct run *run, const struct vertex *vertex)
 {
-    if (run->failed_hard || run->progress[vertex->index].status == STATUS_SKIPPED ||
-        tally_relation(run, vertex, RELATION_LISTEN).changed == 0)
+    struct tally heard = tally_relation(run, vertex, RELATION_LISTEN);
+    bool owed = debts_inherited(run->debts, vertex, DEBT_LISTEN) && heard.failed == 0;
+    if (run->failed_hard || run->progress[vertex->index].status == STATUS_SKIPPED || (heard.changed == 0 && !owed))
         return;
+    run->current = vertex;
     struct state *listener = NEW(run->how.host->arena, struct state);
     *listener = *vertex->state;
     listener->id = arena_printf(run->how.host->arena, "listener_%s", listener->id);
     enforce(run, listener, true);
 }
 
+static const struct state sync_state = { .id = "sync", .function = "reeve.sync", .name = "sync" };
+
 static void sync_files(struct run *run)
 {
-    static const struct state state = { .id = "sync", .function = "reeve.sync", .name = "sync" };
     struct error err;
+    run->current = NULL;
     if (host_sync(run->how.host, &err) < 0)
-        results_add_unrun(&run->results, &state, STATUS_FAILED, err.message);
+        results_add_unrun(&run->results, &sync_state, STATUS_FAILED, err.message);
+}
+
+static struct outcome outcome_of(const struct run *run)
+{
+    const char *warning = debts_warning(run->debts);
+    return (struct outcome){ run->results.items, run->results.count,
+                             warning ? arena_strdup(run->results.arena, warning) : NULL };
+}
+
+/* In the watchdog's thread. The state may be half done, with nobody to clean up after it, so no other one runs. */
+static void abandon(void *self)
+{
+    struct run *run = self;
+    const struct state *stuck = run->current ? run->current->state : &sync_state;
+    results_add_unrun(&run->results, stuck, STATUS_FAILED,
+                      "it got stuck in a system call, as on a mount that hangs, and may have made some of its changes");
+    for (size_t i = run->turn + (run->current != NULL); i < run->graph->count; i++)
+        skip(run, run->graph->order[i]->state, "a state got stuck", stuck);
+    struct outcome outcome = outcome_of(run);
+    run_lock_release(&run->lock);
+    _exit(run->options->on_stuck(run->options->context, &outcome));
 }
 
 /* The master did this too, but it may be newer than the agent. */
@@ -275,29 +343,53 @@ static int validate_all(const struct catalog *catalog, struct error *err)
     return 0;
 }
 
+static int take_turns(struct run *run, struct arena *arena, struct error *err)
+{
+    AUTO_ARENA struct arena *watched = arena_new();
+    int64_t patience = MAX(STUCK_FACTOR * run->how.host->path_timeout, LEAST_STUCK);
+    if (run->options->on_stuck && watchdog_start(watched, patience, abandon, run, err) < 0)
+        return -1;
+    results_start(&run->results, arena, run->how.host, run->how.catalog);
+    for (; run->turn < run->graph->count; run->turn++) {
+        const struct vertex *vertex = run->graph->order[run->turn];
+        run->progress[vertex->index] = (struct progress){ true, take_turn(run, vertex) };
+        if (run->progress[vertex->index].status == STATUS_SKIPPED)
+            debts_retract(run->debts, vertex);
+    }
+    for (size_t i = 0; i < run->graph->count; i++)
+        notify(run, run->graph->order[i]);
+    debts_save(run->debts);
+    sync_files(run);
+    results_finish(&run->results);
+    return 0;
+}
+
 int engine_run(struct arena *arena, const struct catalog *catalog, const struct engine_options *options,
                struct outcome *out, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
-    struct run run = { .how = { .catalog = catalog, .test = options->test }, .epoch = 1 };
+    struct run run = { .options = options, .lock.fd = -1, .epoch = 1 };
+    run.how = (struct enforcement){ .catalog = catalog,
+                                    .test = options->test,
+                                    .before_change = before_change,
+                                    .run = &run,
+                                    .ahead = { look_ahead, &run } };
     if (validate_all(catalog, err) < 0 || graph_build(scratch, catalog, &run.graph, err) < 0 ||
         host_open(scratch, options->root, &run.how.host, err) < 0)
         return -1;
+    if (options->path_timeout > 0)
+        run.how.host->path_timeout = MIN(options->path_timeout, HOURS(24));
     run.progress = NEW_ARRAY(scratch, struct progress, run.graph->count);
     run.tallies = NEW_ARRAY(scratch, struct tally, run.graph->group_count);
     run.predictions = NEW_ARRAY(scratch, struct prediction, run.graph->group_count);
-    results_start(&run.results, arena, run.how.host, catalog);
 
-    run.how.ahead = (struct lookahead){ look_ahead, &run };
-    for (; run.turn < run.graph->count; run.turn++) {
-        const struct vertex *vertex = run.graph->order[run.turn];
-        run.progress[vertex->index] = (struct progress){ true, take_turn(&run, vertex) };
+    int status = run_lock_take(run.how.host, options->on_wait, &run.lock, err);
+    if (status == 0) {
+        run.debts = debts_open(scratch, run.graph, run.lock.ledger, options->test);
+        status = take_turns(&run, arena, err);
     }
-    for (size_t i = 0; i < run.graph->count; i++)
-        notify(&run, run.graph->order[i]);
-    sync_files(&run);
-
-    results_finish(&run.results);
-    *out = (struct outcome){ run.results.items, run.results.count };
-    return 0;
+    run_lock_release(&run.lock);
+    if (status == 0)
+        *out = outcome_of(&run);
+    return status;
 }

@@ -127,6 +127,7 @@ static int apply(struct task *task, struct error *err)
 {
     const struct state_type *type = task->bound.type;
     struct host *host = task->how->host;
+    task->how->before_change(task->how->run);
     int status = type->apply(host, task->bound.args, &task->plan, err);
     accounts_forget(host);
     if (task->bound.controls.reload_modules)

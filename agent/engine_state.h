@@ -8,6 +8,8 @@ struct enforcement {
     struct host *host;
     const struct catalog *catalog;
     bool test;
+    void (*before_change)(void *run);
+    void *run;
     struct lookahead ahead;
 };
 

@@ -15,7 +15,7 @@ enum { EXIT_ERROR = 2 };
 
 struct settings {
     const char *state_dir, *join, *name, *root;
-    int64_t interval;
+    int64_t interval, path_timeout;
     bool once;
 };
 
@@ -25,6 +25,7 @@ static const struct option_spec option_specs[] = {
     { "join", OPTION_TEXT, AT(join), "STRING", "From 'reeve token create'. Needed on the first start only." },
     { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
     { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
+    { "path-timeout", OPTION_DURATION, AT(path_timeout), "20s", PATH_TIMEOUT_HELP },
     { "once", OPTION_FLAG, AT(once), NULL, "Make one run. Exit 0, 1 if a state failed, or 2 with no catalog." },
     { "interval", OPTION_INTERVAL, AT(interval), "30m|off",
       "Time between runs; off runs jobs only. Default: site::interval." },
@@ -60,6 +61,7 @@ static int take_settings(struct arena *arena, const struct settings *settings, s
     if (strlen(agent->name) >= sizeof agent->enrolment.name)
         return error_set(err, "--name is too long");
     agent->interval = settings->interval;
+    agent->path_timeout = settings->path_timeout;
     if (settings->root && resolve_root(arena, settings->root, &agent->host_root, err) < 0)
         return -1;
     if (settings->join) {

@@ -1,10 +1,11 @@
 #include "agent/runner.h"
 
 #include "agent/cache.h"
-#include "agent/engine.h"
+#include "agent/inventory.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "common/fileio.h"
+#include "common/log.h"
 #include "common/msgpack.h"
 #include "proto/message.h"
 
@@ -16,6 +17,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define EXIT_PATIENCE SECONDS(2)
 
 static int write_orders(const struct value *orders, struct error *err)
 {
@@ -43,8 +46,8 @@ static int spawn(int orders, int state_dir, int done, pid_t *out, struct error *
     return problem ? error_errno(err, problem, "starting the run") : 0;
 }
 
-int runner_start(int state_dir, const struct value *manifest, const char *host_root, const struct report *draft,
-                 struct runner *out, struct error *err)
+int runner_start(int state_dir, const struct value *manifest, const struct engine_options *options,
+                 const struct report *draft, struct runner *out, struct error *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -57,7 +60,8 @@ int runner_start(int state_dir, const struct value *manifest, const char *host_r
     report_write(draft, &report);
     struct value *orders = value_map(arena);
     map_set(orders, "manifest", manifest);
-    map_set_text(orders, "root", host_root);
+    map_set_text(orders, "root", options->root);
+    map_set_int(orders, "path_timeout", options->path_timeout);
     map_set_binary(orders, "report", buf_bytes(&report));
     map_set_int(orders, "agent", getpid());
     map_set_int(orders, "state_dir", state_dir);
@@ -79,9 +83,14 @@ bool runner_has_ended(const struct runner *runner)
 int runner_finish(struct runner *runner, struct error *err)
 {
     int status;
-    pid_t ended = TEMP_FAILURE_RETRY(waitpid(runner->pid, &status, 0));
+    pid_t ended;
+    for (int64_t deadline = clock_steady() + EXIT_PATIENCE;
+         (ended = waitpid(runner->pid, &status, WNOHANG)) == 0 && clock_steady() < deadline;)
+        clock_pause(1);
     close_fd(&runner->done);
     runner->pid = 0;
+    if (ended == 0)
+        return error_set(err, "the run's process is stuck in the kernel, and is left behind");
     if (ended < 0)
         return error_errno(err, errno, "waiting for the run");
     if (WIFSIGNALED(status))
@@ -89,24 +98,72 @@ int runner_finish(struct runner *runner, struct error *err)
     return WEXITSTATUS(status) ? error_set(err, "the run exited with status %d", WEXITSTATUS(status)) : 0;
 }
 
-static int enforce(struct arena *arena, int state_dir, const struct value *orders, struct report *report,
-                   struct error *err)
+struct errand {
+    struct arena *arena;
+    const struct value *orders;
+    int state_dir;
+    int64_t start;
+    struct catalog catalog;
+    struct report report;
+};
+
+static int write_report(struct errand *errand, struct error *err)
 {
-    AUTO(cache_close) struct cache cache;
+    errand->report.duration_ms = clock_steady() - errand->start;
+    AUTO_CLOSE int spool = spool_open(errand->state_dir, err);
+    return spool < 0 ? -1 : spool_write_draft(spool, &errand->report, err);
+}
+
+static int report_outcome(struct errand *errand, const struct outcome *outcome, struct error *err)
+{
+    struct report *report = &errand->report;
+    if (outcome->warning)
+        log_warning("%s", outcome->warning);
+    report->error = NULL;
+    report->chaos_seed = errand->catalog.chaos_seed;
+    for (size_t i = 0; i < outcome->count; i++)
+        report_add(errand->arena, report, &outcome->results[i]);
+    struct bytes inventory = inventory_compare(errand->arena, errand->state_dir, &errand->catalog, report);
+    if (write_report(errand, err) < 0)
+        return -1;
+    return report->test ? 0 : inventory_keep(errand->state_dir, inventory, err);
+}
+
+/* The process may be unable to exit, so it lets go of what the agent waits for. */
+static int report_stuck(void *context, const struct outcome *outcome)
+{
+    struct errand *errand = context;
+    struct error err;
+    int status = report_outcome(errand, outcome, &err);
+    if (status < 0)
+        log_error(&err);
+    close(errand->state_dir);
+    close((int)map_int(errand->orders, "done", -1));
+    return status < 0;
+}
+
+static void say_waiting(void)
+{
+    log_info("waiting for another run to end");
+}
+
+static int enforce(struct errand *errand, const struct cache *cache, struct outcome *out, struct error *err)
+{
     struct unpacked unpacked;
-    if (cache_open(state_dir, &cache, err) < 0 ||
-        unpack(arena, map_get(orders, "manifest"), &cache.source, &unpacked, err) < 0)
+    if (unpack(errand->arena, map_get(errand->orders, "manifest"), &cache->source, &unpacked, err) < 0)
         return -1;
     if (value_count(unpacked.missing) > 0)
         return error_set(err, "an object of the catalog is missing or was altered");
-    struct outcome outcome;
-    if (engine_run(arena, &unpacked.catalog, &(struct engine_options){ map_text(orders, "root"), report->test },
-                   &outcome, err) < 0)
-        return -1;
-    report->chaos_seed = unpacked.catalog.chaos_seed;
-    for (size_t i = 0; i < outcome.count; i++)
-        report_add(arena, report, &outcome.results[i]);
-    return 0;
+    errand->catalog = unpacked.catalog;
+    struct engine_options options = {
+        .root = map_text(errand->orders, "root"),
+        .test = errand->report.test,
+        .path_timeout = map_int(errand->orders, "path_timeout", 0),
+        .on_wait = say_waiting,
+        .on_stuck = report_stuck,
+        .context = errand,
+    };
+    return engine_run(errand->arena, &errand->catalog, &options, out, err);
 }
 
 /* Commands must not inherit the descriptors. SIGTERM and SIGINT stay blocked: the agent decides when a run ends. */
@@ -127,17 +184,17 @@ int runner_main(struct error *err)
     AUTO_BUF struct buf input = { 0 };
     AUTO_BUF struct buf problem = { 0 };
     struct value *orders;
-    struct report report;
+    struct report draft;
     if (fd_read_all(STDIN_FILENO, NETWORK_FRAME_LIMIT, &input, err) < 0 ||
         msgpack_read(arena, buf_bytes(&input), &orders, err) < 0 || settle_in(orders, err) < 0 ||
-        report_read(arena, map_bytes(orders, "report"), &report, err) < 0)
+        report_read(arena, map_bytes(orders, "report"), &draft, err) < 0)
         return -1;
-    int state_dir = (int)map_int(orders, "state_dir", -1);
-    int64_t start = clock_steady();
-    if (enforce(arena, state_dir, orders, &report, err) < 0)
-        error_format(err, &problem);
-    report.error = problem.data;
-    report.duration_ms = clock_steady() - start;
-    AUTO_CLOSE int spool = spool_open(state_dir, err);
-    return spool < 0 ? -1 : spool_write_draft(spool, &report, err);
+    struct errand errand = { arena, orders, (int)map_int(orders, "state_dir", -1), clock_steady(), .report = draft };
+    AUTO(cache_close) struct cache cache = { .objects_dir = -1 };
+    struct outcome outcome;
+    if (cache_open(errand.state_dir, &cache, err) == 0 && enforce(&errand, &cache, &outcome, err) == 0)
+        return report_outcome(&errand, &outcome, err);
+    error_format(err, &problem);
+    errand.report.error = problem.data;
+    return write_report(&errand, err);
 }

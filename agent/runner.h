@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "agent/engine.h"
 #include "proto/report.h"
 
 #include <sys/types.h>
@@ -18,13 +19,14 @@ struct runner {
     int done;  /* readable once it has ended */
 };
 
-/* Enforces manifest from the cache, completes draft and writes it over the spool's. */
-int runner_start(int state_dir, const struct value *manifest, const char *host_root, const struct report *draft,
-                 struct runner *out, struct error *err);
+/* Enforces manifest from the cache, completes draft and writes it over the spool's. Of options, only the root and
+ * the timeout count. */
+int runner_start(int state_dir, const struct value *manifest, const struct engine_options *options,
+                 const struct report *draft, struct runner *out, struct error *err);
 
 bool runner_has_ended(const struct runner *runner);
 
-/* Waits for it to end. Fails if it did not get as far as its report. */
+/* Waits briefly for one that has ended or was killed. Fails if it did not get as far as its report. */
 int runner_finish(struct runner *runner, struct error *err);
 
 int runner_main(struct error *err);

@@ -134,7 +134,7 @@ int spool_file_draft(int spool, struct arena *arena, struct report *out, struct 
     if (spool_list(spool, arena, &names, err) < 0 || make_room(spool, names, err) < 0)
         return -1;
     const char *last = value_text(value_at(names, value_count(names) - 1));
-    bool quiet = report_status(out) == STATUS_OK && !out->job.text[0];
+    bool quiet = report_status(out) == STATUS_OK && !out->job.text[0] && value_count(out->unmanaged) == 0;
     const char *name =
         arena_printf(arena, "%0*lld%s", NUMBER_DIGITS, last ? strtoll(last, NULL, 10) + 1 : 1, quiet ? QUIET : ".run");
     /* No sync is needed: if this is lost, the draft is filed again. */

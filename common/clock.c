@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#define LONGEST_NAP 250
+
 static int64_t read_clock(clockid_t clock)
 {
     struct timespec now;
@@ -77,7 +79,9 @@ int duration_parse(const char *text, int64_t *out, struct error *err)
 
 void clock_pause(int64_t milliseconds)
 {
-    struct timespec left = { milliseconds / 1000, milliseconds % 1000 * 1000000 };
-    while (nanosleep(&left, &left) < 0 && errno == EINTR)
-        continue;
+    for (; milliseconds > 0; milliseconds -= LONGEST_NAP) {
+        struct timespec left = { 0, MIN(milliseconds, LONGEST_NAP) * 1000000 };
+        while (nanosleep(&left, &left) < 0 && errno == EINTR)
+            continue;
+    }
 }

@@ -12,7 +12,7 @@
 int64_t clock_steady(void);
 /* For records: since the Unix epoch. */
 int64_t clock_wall(void);
-/* Sleeps that long, through any signals. */
+/* Sleeps that long, through any signals. It wakes now and then, so as not to seem stuck. */
 void clock_pause(int64_t milliseconds);
 
 /* A wall time as UTC text that sorts, and that SQLite's date functions read: "2026-01-31 09:30:00.000Z". */

@@ -26,6 +26,15 @@ enum status report_status(const struct report *report)
     return report->counts[STATUS_CHANGED] ? STATUS_CHANGED : STATUS_OK;
 }
 
+bool unmanaged_is_valid(const struct value *entry)
+{
+    static const char *const fields[] = { "id", "function", "name" };
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (!map_text(entry, fields[i]) || map_bytes(entry, fields[i]).length > 3 * (size_t)UNMANAGED_LABEL_LIMIT)
+            return false;
+    return value_count(entry) == COUNT(fields);
+}
+
 static size_t item_count(const struct value *value)
 {
     size_t count = 1;
@@ -54,9 +63,8 @@ static const struct value *without_changes(struct arena *arena, const struct val
 }
 
 /* Details may take half of the room. Of the rest, the last quarter is kept for failures. */
-static struct value *states_that_fit(struct arena *arena, const struct value *states)
+static struct value *states_that_fit(struct arena *arena, const struct value *states, size_t room)
 {
-    const size_t room = REPORT_LIMIT - KIB(64);
     struct value *kept = value_list(arena);
     size_t used = 0;
     FOR_EACH_ITEM(state, states) {
@@ -88,7 +96,14 @@ void report_write(const struct report *report, struct buf *out)
     map_set_int(record, "chaos_seed", report->chaos_seed);
     map_set_int(record, "lost", report->lost);
     map_set(record, "counts", counts);
-    map_set(record, "states", states_that_fit(arena, report->states));
+    size_t room = REPORT_LIMIT - KIB(64);
+    if (value_count(report->merged) > 0)
+        map_set(record, "merged", report->merged);
+    if (value_count(report->unmanaged) > 0) {
+        map_set(record, "unmanaged", report->unmanaged);
+        room -= cost_of(report->unmanaged);
+    }
+    map_set(record, "states", states_that_fit(arena, report->states, room));
     msgpack_write(record, out);
 }
 
@@ -141,6 +156,25 @@ static bool read_states(struct arena *arena, const struct value *states, struct 
     return cost_of(listed.states) <= REPORT_LIMIT;
 }
 
+static bool is_id(const struct value *value)
+{
+    struct id id;
+    return id_parse(value_text(value), &id);
+}
+
+/* One that is absent is empty. */
+static bool read_list(struct arena *arena, const struct value *list, size_t limit, bool (*valid)(const struct value *),
+                      struct value **out)
+{
+    *out = value_list(arena);
+    FOR_EACH_ITEM(item, list) {
+        if (!valid(item))
+            return false;
+        list_add(*out, item);
+    }
+    return value_count(*out) <= limit;
+}
+
 int report_read(struct arena *arena, struct bytes packed, struct report *out, struct error *err)
 {
     struct value *record;
@@ -158,6 +192,8 @@ int report_read(struct arena *arena, struct bytes packed, struct report *out, st
     if (!id_parse(map_text(record, "run"), &report.run) || !read_optional_id(record, "job", &report.job) ||
         !read_optional_id(record, "revision", &report.revision) || report.started < 0 ||
         report.started > LATEST_START || !read_counts(map_get(record, "counts"), &report) ||
+        !read_list(arena, map_get(record, "merged"), REPORT_MERGED_LIMIT, is_id, &report.merged) ||
+        !read_list(arena, map_get(record, "unmanaged"), UNMANAGED_LIMIT, unmanaged_is_valid, &report.unmanaged) ||
         !read_states(arena, map_get(record, "states"), &report))
         return error_set(err, "the report is malformed");
     *out = report;

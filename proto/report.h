@@ -5,10 +5,14 @@
 #include "proto/result.h"
 
 #define REPORT_LIMIT (MIB(4) - KIB(1))
+#define REPORT_MERGED_LIMIT 127
+#define UNMANAGED_LIMIT 500
+#define UNMANAGED_LABEL_LIMIT 256 /* bytes, before they are made valid UTF-8 */
 
 struct report {
     struct id run;
     struct id job, revision; /* empty if there is none */
+    struct value *merged;    /* a list of the ids of more jobs that the run answers; may be NULL */
     int64_t started, duration_ms;
     bool test;
     bool cached;       /* the master was away, and the cached catalog was enforced */
@@ -17,7 +21,11 @@ struct report {
     int64_t lost; /* earlier reports that the spool had to drop */
     int64_t counts[STATUS_SKIPPED + 1];
     struct value *states; /* a list of result_to_value's maps; may be NULL */
+    struct value
+        *unmanaged; /* a list of {id, function, name} that the last run managed and this one does not; or NULL */
 };
+
+bool unmanaged_is_valid(const struct value *entry);
 
 void report_add(struct arena *arena, struct report *report, const struct result *result);
 

@@ -1,6 +1,7 @@
 /* cmd_apply.c - reeve apply: compiles for this host and enforces the result, with no master. */
 #include "agent/engine.h"
 #include "agent/facts.h"
+#include "common/log.h"
 #include "master/cli/command.h"
 #include "master/cli/local.h"
 #include "master/cli/show.h"
@@ -21,6 +22,7 @@ static const struct option_spec options[] = {
     { "node", OPTION_TEXT, FIELD(node), "NAME", "The node to compile for. By default this host's short name." },
     { "test", OPTION_FLAG, FIELD(engine.test), NULL, "Change nothing, and say what would change." },
     { "root", OPTION_TEXT, FIELD(engine.root), "DIR", "Confine every path to DIR." },
+    { "path-timeout", OPTION_DURATION, FIELD(engine.path_timeout), "20s", PATH_TIMEOUT_HELP },
     { "reveal", OPTION_FLAG, FIELD(reveal), NULL, "Show the diffs and output of states that a secret reaches." },
     { 0 },
 };
@@ -76,6 +78,24 @@ static void print_outcome(const struct invocation *call, const struct outcome *o
     putchar('\n');
 }
 
+/* Gives the exit status. */
+static int conclude(void *call, const struct outcome *outcome)
+{
+    size_t counts[STATUS_COUNT] = { 0 };
+    for (size_t i = 0; i < outcome->count; i++)
+        counts[outcome->results[i].status]++;
+    if (outcome->warning)
+        log_warning("%s", outcome->warning);
+    print_outcome(call, outcome, counts);
+    fflush(stdout);
+    return counts[STATUS_FAILED] + counts[STATUS_SKIPPED] > 0 ? EXIT_FAILED : EXIT_OK;
+}
+
+static void say_waiting(void)
+{
+    log_info("waiting for another run to end");
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
@@ -85,13 +105,11 @@ static int run(const struct invocation *call, struct error *err)
         return -1;
     if (settings->reveal)
         reveal(call->arena, &catalog);
-    if (engine_run(call->arena, &catalog, &settings->engine, &outcome, err) < 0)
-        return -1;
-    size_t counts[STATUS_COUNT] = { 0 };
-    for (size_t i = 0; i < outcome.count; i++)
-        counts[outcome.results[i].status]++;
-    print_outcome(call, &outcome, counts);
-    return counts[STATUS_FAILED] + counts[STATUS_SKIPPED] > 0 ? EXIT_FAILED : EXIT_OK;
+    struct engine_options engine = settings->engine;
+    engine.on_wait = say_waiting;
+    engine.on_stuck = conclude;
+    engine.context = (void *)call;
+    return engine_run(call->arena, &catalog, &engine, &outcome, err) < 0 ? -1 : conclude(engine.context, &outcome);
 }
 
 const struct command command_apply = {

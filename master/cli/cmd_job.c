@@ -31,7 +31,8 @@ static const struct verdict {
 static void show_node(const struct invocation *call, const struct value *node)
 {
     const struct settings *settings = call->settings;
-    if (!call->json && (map_text(node, "error") || value_count(map_get(node, "states")) > 0)) {
+    if (!call->json && (map_text(node, "error") || value_count(map_get(node, "states")) > 0 ||
+                        value_count(map_get(node, "unmanaged")) > 0)) {
         show_run(map_text(node, "node"), node, settings->test);
         putchar('\n');
         fflush(stdout);

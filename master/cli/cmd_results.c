@@ -25,8 +25,8 @@ static const struct option_spec options[] = {
 
 static bool is_quiet(const struct value *run)
 {
-    return value_count(map_get(run, "states")) == 0 && !map_text(run, "error") && !map_bool(run, "cached") &&
-           map_int(run, "lost", 0) == 0;
+    return value_count(map_get(run, "states")) == 0 && value_count(map_get(run, "unmanaged")) == 0 &&
+           !map_text(run, "error") && !map_bool(run, "cached") && map_int(run, "lost", 0) == 0;
 }
 
 static void show_runs(struct arena *arena, const struct value *runs)

@@ -53,4 +53,12 @@ void show_run(const char *heading, const struct value *run, bool test)
     puts(text.data);
     FOR_EACH_ITEM(state, map_get(run, "states"))
         show_state(state, INDENT);
+    FOR_EACH_ITEM(thing, map_get(run, "unmanaged")) {
+        AUTO_ARENA struct arena *arena = arena_new();
+        struct value *line = value_copy(arena, thing);
+        if (!value_is(line, VALUE_MAP))
+            continue;
+        map_set_text(line, "status", "no longer managed:");
+        show_state(line, INDENT);
+    }
 }

@@ -141,9 +141,8 @@ bool job_note_start(struct master *master, const char *id, const struct member *
     return true;
 }
 
-void job_note_report(struct master *master, const struct member *member, const struct report *report)
+static void settle_by_report(struct job *job, const struct member *member, const struct report *report)
 {
-    struct job *job = job_find(master, report->job.text);
     struct assignment *assignment = open_assignment(job, member);
     if (!assignment)
         return;
@@ -156,7 +155,15 @@ void job_note_report(struct master *master, const struct member *member, const s
         map_set_int(outcome, status_name(status), report->counts[status]);
     map_set_text(outcome, "error", report->error);
     map_set(outcome, "states", report->states);
+    map_set(outcome, "unmanaged", report->unmanaged);
     settle(job, assignment, outcome);
+}
+
+void job_note_report(struct master *master, const struct member *member, const struct report *report)
+{
+    settle_by_report(job_find(master, report->job.text), member, report);
+    FOR_EACH_ITEM(id, report->merged)
+        settle_by_report(job_find(master, value_text(id)), member, report);
 }
 
 static void review(struct master *master, struct job *job)

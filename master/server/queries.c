@@ -137,9 +137,10 @@ int on_sql(struct master *master, const struct peer *peer, const struct value *b
 static int complete_run(struct store *store, struct arena *arena, struct value *filter, struct value *run,
                         struct error *err)
 {
-    struct value *states, *changes;
+    struct value *states, *changes, *unmanaged;
     map_set(filter, "key", map_remove(run, value_string(arena, "key")));
-    if (store_read(store, arena, (struct change){ SQL_FIND_RESULTS, filter }, &states, err) < 0)
+    if (store_read(store, arena, (struct change){ SQL_FIND_RESULTS, filter }, &states, err) < 0 ||
+        store_read(store, arena, (struct change){ SQL_FIND_UNMANAGED, filter }, &unmanaged, err) < 0)
         return -1;
     FOR_EACH_ITEM(state, states)
         if (json_read(arena, map_bytes(state, "changes"), NULL, &changes, err) == 0)
@@ -147,6 +148,7 @@ static int complete_run(struct store *store, struct arena *arena, struct value *
     map_set_bool(run, "test", map_int(run, "test", 0));
     map_set_bool(run, "cached", map_int(run, "cached", 0));
     map_set(run, "states", states);
+    map_set(run, "unmanaged", unmanaged);
     return 0;
 }
 

@@ -149,6 +149,20 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     return row;
 }
 
+static void add_item_rows(struct task *task, enum statement statement, const struct value *run,
+                          const struct value *items)
+{
+    for (size_t i = 0; i < value_count(items); i++) {
+        struct value *row = value_map(task->arena);
+        FOR_EACH_ENTRY(key, field, value_at(items, i))
+            map_put(row, key, field);
+        map_set(row, "node", map_get(run, "node"));
+        map_set(row, "run", map_get(run, "run"));
+        map_set_int(row, "position", (int64_t)i);
+        task_add_change(task, statement, row);
+    }
+}
+
 /* All of it does nothing the second time, so a report that is sent twice is stored once. */
 static void add_report_rows(struct task *task, const struct member *member, const struct report *report)
 {
@@ -159,15 +173,13 @@ static void add_report_rows(struct task *task, const struct member *member, cons
         task_add_change(task, SQL_SET_LAST_RUN, run);
     if (report->job.text[0])
         task_add_change(task, SQL_SET_JOB_RESULT, run);
-    for (size_t i = 0; i < value_count(report->states); i++) {
-        struct value *row = value_map(task->arena);
-        FOR_EACH_ENTRY(key, field, value_at(report->states, i))
-            map_put(row, key, field);
-        map_set(row, "node", map_get(run, "node"));
-        map_set(row, "run", map_get(run, "run"));
-        map_set_int(row, "position", (int64_t)i);
-        task_add_change(task, SQL_ADD_RESULT, row);
+    FOR_EACH_ITEM(job, report->merged) {
+        struct value *row = value_copy(task->arena, run);
+        map_set(row, "job", job);
+        task_add_change(task, SQL_SET_MERGED_RESULT, row);
     }
+    add_item_rows(task, SQL_ADD_RESULT, run, report->states);
+    add_item_rows(task, SQL_ADD_UNMANAGED, run, report->unmanaged);
 }
 
 int on_report(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

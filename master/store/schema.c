@@ -31,6 +31,10 @@ static const char *const steps[] = {
     "  run INTEGER NOT NULL, position INTEGER NOT NULL, id TEXT NOT NULL, function TEXT NOT NULL, name TEXT NOT NULL,"
     "  status TEXT NOT NULL, comment TEXT, changes TEXT NOT NULL, duration_ms REAL, PRIMARY KEY (run, position));"
 
+    "CREATE TABLE unmanaged_thing ("
+    "  run INTEGER NOT NULL, position INTEGER NOT NULL, id TEXT NOT NULL, function TEXT NOT NULL, name TEXT NOT NULL,"
+    "  PRIMARY KEY (run, position));"
+
     "CREATE TABLE job ("
     "  id TEXT PRIMARY KEY, kind TEXT NOT NULL, target TEXT NOT NULL, test INTEGER NOT NULL, operator TEXT NOT NULL,"
     "  revision TEXT NOT NULL, started TEXT NOT NULL, deadline INTEGER NOT NULL);"
@@ -52,6 +56,10 @@ static const char *const steps[] = {
     "  SELECT run.id AS run, node, result.id, function, name, result.status, comment, changes, result.duration_ms,"
     "         started, test"
     "    FROM result JOIN run ON run.key = result.run;"
+
+    "CREATE VIEW unmanaged AS"
+    "  SELECT run.id AS run, node, thing.id, function, name, started, test"
+    "    FROM unmanaged_thing AS thing JOIN run ON run.key = thing.run;"
 
     "CREATE VIEW jobs AS"
     "  SELECT id AS job, kind, target, test, operator, revision, started, count(*) AS nodes,"

@@ -1,6 +1,7 @@
 #include "states/host/host.h"
 
 #include "states/host/accounts.h"
+#include "states/host/hung.h"
 #include "states/host/packages.h"
 
 #include <fcntl.h>
@@ -38,6 +39,8 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
         .root = streq(real, "/") ? NULL : arena_strdup(arena, real),
         .root_fd = fd,
         .self = geteuid(),
+        .path_timeout = DEFAULT_PATH_TIMEOUT,
+        .mounts = hung_mounts_new(arena),
         .accounts = account_cache_new(arena),
         .packages = package_cache_new(arena),
         .foreseen_entries = value_map(arena),

@@ -12,14 +12,18 @@
 #include <errno.h>
 #include <sys/types.h>
 
+#define DEFAULT_PATH_TIMEOUT 20000
+
 struct host {
     struct arena *arena; /* lasts for the run */
     const char *root;    /* NULL for the whole machine */
     int root_fd;
     uid_t self;
+    int64_t path_timeout; /* the milliseconds that a mount has to answer */
 
     /* Read when first needed, so these change behind a const host. */
     struct account_cache *accounts;
+    struct hung_mounts *mounts;
     struct package_cache *packages;
 
     /* A dry run's: */

@@ -1,6 +1,7 @@
 #include "states/host/place.h"
 
 #include "common/fileio.h"
+#include "states/host/hung.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -41,6 +42,8 @@ static int look(const struct host *host, struct place *place, struct error *err)
     place->foreseen = foreseen;
     place->info = (struct stat){ 0 };
     if (place->dir >= 0 && !(foreseen && foreseen->replaces)) {
+        if (hung_check(host, place->path, err) < 0)
+            return -1;
         place->fd = openat(place->dir, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (place->fd < 0 ? errno != ENOENT : fstat(place->fd, &place->info) < 0)
             return error_errno(err, errno, "looking at %s", place->path);

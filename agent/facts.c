@@ -1,10 +1,12 @@
-/* facts.c - gathers the facts, and reads those of the kernel, processors, memory and SSH host keys. */
+/* facts.c - gathers the facts, and reads those of the kernel, processors, memory, identity and SSH host keys. */
 #include "agent/facts.h"
 
 #include "agent/facts_source.h"
 #include "common/fileio.h"
 #include "common/table.h"
 #include "common/utf8.h"
+#include "pki/encoding.h"
+#include "states/host/commands.h"
 #include "states/host/place.h"
 
 #include <errno.h>
@@ -48,6 +50,44 @@ char *fact_file(const struct fact_source *source, const char *path)
     return *text || !source->root ? text : read_text(source->arena, path);
 }
 
+char *fact_trim(char *text)
+{
+    size_t length = strlen(text);
+    while (length > 0 && strchr(" \t\r", text[length - 1]))
+        text[--length] = '\0';
+    return text + strspn(text, " \t");
+}
+
+char *fact_own_line(const struct fact_source *source, const char *path)
+{
+    char *text = fact_own_file(source, path);
+    return fact_trim(strsep(&text, "\n"));
+}
+
+bool fact_own_exists(const struct fact_source *source, const char *path)
+{
+    if (!source->root)
+        return access(path, F_OK) == 0;
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct place *place;
+    struct error ignored;
+    return place_find(scratch, source->root, path, FOLLOW, &place, &ignored) == 0 && place_exists(place);
+}
+
+const struct value *fact_own_list(const struct fact_source *source, const char *path)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct place *place;
+    struct value *names;
+    struct error ignored;
+    AUTO_CLOSE int fd = -1;
+    if (!source->root)
+        fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    else if (place_find(scratch, source->root, path, FOLLOW, &place, &ignored) == 0 && S_ISDIR(place->info.st_mode))
+        fd = place_open(place, O_RDONLY | O_DIRECTORY, &ignored);
+    return fd < 0 || dir_list(source->arena, fd, &names, &ignored) < 0 ? NULL : names;
+}
+
 char *fact_field(struct arena *arena, const char *text, const char *key, char separator)
 {
     for (const char *line = text, *end; *line; line = end + (*end == '\n')) {
@@ -68,15 +108,26 @@ char *fact_field(struct arena *arena, const char *text, const char *key, char se
 
 struct value *fact_group(struct arena *arena, struct value *parent, const char *key)
 {
-    struct value *group = value_map(arena);
-    map_set(parent, key, group);
-    return group;
+    if (!map_get(parent, key))
+        map_set(parent, key, value_map(arena));
+    return map_get(parent, key);
 }
 
 void fact_set(struct value *map, const char *key, const char *text)
 {
     if (text && *text)
         map_set_text(map, key, text);
+}
+
+void fact_set_size(struct arena *arena, struct value *map, const char *key, int64_t bytes)
+{
+    static const char *const units[] = { "bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1023.995; unit++) /* which would print as 1024.00 */
+        size /= 1024;
+    fact_set(map, key, arena_printf(arena, "%.*f %s", unit > 0 ? 2 : 0, size, units[unit]));
+    map_set_int(map, arena_printf(arena, "%s_bytes", key), bytes);
 }
 
 static void add_kernel(const struct fact_source *source, struct value *facts)
@@ -90,6 +141,7 @@ static void add_kernel(const struct fact_source *source, struct value *facts)
     if (dot)
         *strchrnul(dot + 1, '.') = '\0';
     fact_set(facts, "kernelmajversion", version);
+    map_set_bool(facts, "fips_enabled", *fact_file(source, "/proc/sys/crypto/fips_enabled") == '1');
 }
 
 /* /proc/cpuinfo has a paragraph for each hardware thread. */
@@ -128,17 +180,9 @@ static void add_processors(const struct fact_source *source, struct value *facts
 
 static void add_memory_total(struct arena *arena, struct value *memory, const char *kind, const char *kibibytes)
 {
-    static const char *const units[] = { "KiB", "MiB", "GiB", "TiB", "PiB" };
     int64_t total = kibibytes ? strtoll(kibibytes, NULL, 10) : 0;
-    if (total <= 0 || total > INT64_MAX / 1024)
-        return;
-    double size = (double)total;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT(units); unit++)
-        size /= 1024;
-    struct value *group = fact_group(arena, memory, kind);
-    fact_set(group, "total", arena_printf(arena, "%.2f %s", size, units[unit]));
-    map_set_int(group, "total_bytes", total * 1024);
+    if (total > 0 && total <= INT64_MAX / 1024)
+        fact_set_size(arena, fact_group(arena, memory, kind), "total", total * 1024);
 }
 
 static void add_memory(const struct fact_source *source, struct value *facts)
@@ -150,9 +194,49 @@ static void add_memory(const struct fact_source *source, struct value *facts)
     add_memory_total(arena, memory, "swap", fact_field(arena, text, "SwapTotal", ':'));
 }
 
+/* From the file alone, since the name service may be on the network. A record is name:password:id. */
+static const char *account_name(const struct fact_source *source, const char *path, unsigned id)
+{
+    const char *wanted = arena_printf(source->arena, "%u", id);
+    for (char *rest = fact_file(source, path), *line; (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, ":");
+        if (strsep(&line, ":") && line && streq(strsep(&line, ":"), wanted))
+            return name;
+    }
+    return NULL;
+}
+
+static void add_identity(const struct fact_source *source, struct value *facts)
+{
+    struct value *identity = fact_group(source->arena, facts, "identity");
+    map_set_int(identity, "gid", getegid());
+    fact_set(identity, "group", account_name(source, "/etc/group", getegid()));
+    map_set_bool(identity, "privileged", geteuid() == 0);
+    map_set_int(identity, "uid", geteuid());
+    fact_set(identity, "user", account_name(source, "/etc/passwd", geteuid()));
+    fact_set(facts, "machine_id", fact_own_line(source, "/etc/machine-id"));
+}
+
+/* As records of DNS, whose numbers for algorithms and hashes are those of RFC 4255 and its successors. */
+static void add_fingerprints(struct arena *arena, int algorithm, const char *key, struct value *entry)
+{
+    static const char *const hashes[] = { "sha1", "sha256" };
+    AUTO_BUF struct buf raw = { 0 };
+    if (!base64_decode(bytes_of(key), BASE64_STANDARD, &raw))
+        return;
+    for (size_t i = 0; i < COUNT(hashes); i++) {
+        struct process sum = { ARGV(arena_printf(arena, "%ssum", hashes[i])), MINUTES(1), .input = buf_bytes(&raw) };
+        struct bytes hex;
+        struct error ignored;
+        if (tool_run(arena, sum, &hex, &ignored) == 0)
+            fact_set(fact_group(arena, entry, "fingerprints"), hashes[i],
+                     arena_printf(arena, "SSHFP %d %zu %.*s", algorithm, i + 1, (int)strcspn(hex.data, " "), hex.data));
+    }
+}
+
 static void add_ssh(const struct fact_source *source, struct value *facts)
 {
-    static const char *const algorithms[] = { "dsa", "ecdsa", "ed25519", "rsa" };
+    static const char *const algorithms[] = { "rsa", "dsa", "ecdsa", "ed25519" }; /* numbered from 1 */
     struct arena *arena = source->arena;
     struct value *ssh = value_map(arena);
     for (size_t i = 0; i < COUNT(algorithms); i++) {
@@ -161,6 +245,7 @@ static void add_ssh(const struct fact_source *source, struct value *facts)
         if (!key)
             continue;
         struct value *entry = fact_group(arena, ssh, algorithms[i]);
+        add_fingerprints(arena, (int)i + 1, key, entry);
         fact_set(entry, "key", key);
         fact_set(entry, "type", type);
     }
@@ -171,17 +256,21 @@ static void add_ssh(const struct fact_source *source, struct value *facts)
 int facts_gather(struct arena *arena, const char *root, struct value **out, struct error *err)
 {
     static void (*const gatherers[])(const struct fact_source *, struct value *) = {
-        add_kernel, add_memory, facts_add_networking, facts_add_os, add_processors, add_ssh,
+        add_identity,         add_kernel,   facts_add_machine, add_memory,
+        facts_add_networking, facts_add_os, add_processors,    add_ssh,
     };
     AUTO_ARENA struct arena *scratch = arena_new();
-    struct host *host = NULL;
-    if (root && host_open(scratch, root, &host, err) < 0)
+    struct host *host;
+    if (host_open(scratch, root, &host, err) < 0)
         return -1;
-    struct fact_source source = { .arena = arena, .root = host };
+    struct fact_source source = { .arena = arena, .root = host->root ? host : NULL };
     if (uname(&source.kernel) < 0)
         return error_errno(err, errno, "asking the kernel for its name");
-    *out = value_map(arena);
+    struct value *facts = value_map(arena);
     for (size_t i = 0; i < COUNT(gatherers); i++)
-        gatherers[i](&source, *out);
+        gatherers[i](&source, facts);
+    if (facts_add_site(arena, host, facts, err) < 0)
+        return -1;
+    *out = facts;
     return 0;
 }

@@ -77,6 +77,14 @@ static bool is_temporary(const char *table, const struct in6_addr *address)
     return flags & IFA_F_TEMPORARY;
 }
 
+static const char *scope_of(const struct in6_addr *address)
+{
+    return IN6_IS_ADDR_LOOPBACK(address)    ? "host"
+           : IN6_IS_ADDR_LINKLOCAL(address) ? "link"
+           : IN6_IS_ADDR_SITELOCAL(address) ? "site"
+                                            : "global";
+}
+
 static void add_binding(struct arena *arena, struct value *interface, int family, const void *address, const void *mask)
 {
     static const char *const keys[] = { "address", "netmask", "network" };
@@ -98,6 +106,9 @@ static void add_binding(struct arena *arena, struct value *interface, int family
         if (first)
             fact_set(interface, arena_printf(arena, "%s%s", i == 0 ? "ip" : keys[i], suffix), text);
     }
+    const char *scope = family == AF_INET6 ? scope_of(address) : NULL;
+    fact_set(binding, "scope6", scope);
+    fact_set(interface, "scope6", first ? scope : NULL);
 }
 
 static void add_link(const struct fact_source *source, struct value *interface, const struct ifaddrs *entry)
@@ -122,9 +133,7 @@ static void add_interfaces(const struct fact_source *source, struct value *inter
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
         if (!entry->ifa_addr || starts_with(entry->ifa_name, "veth")) /* these come and go with containers */
             continue;
-        struct value *interface = map_get(interfaces, entry->ifa_name);
-        if (!interface)
-            interface = fact_group(source->arena, interfaces, entry->ifa_name);
+        struct value *interface = fact_group(source->arena, interfaces, entry->ifa_name);
         const struct sockaddr_in *v4 = (const void *)entry->ifa_addr, *mask4 = (const void *)entry->ifa_netmask;
         const struct sockaddr_in6 *v6 = (const void *)entry->ifa_addr, *mask6 = (const void *)entry->ifa_netmask;
         int family = entry->ifa_addr->sa_family;

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/utf8.h"
 #include "master/cli/command.h"
+#include "states/args.h"
 
 #include <stdio.h>
 
@@ -40,8 +41,10 @@ static void add_lines(struct arena *arena, const char *path, const struct value 
         buf_add_char(out, '\n');
     }
     for (size_t i = 0; i < value_count(fact); i++) {
-        const char *key = value_is(fact, VALUE_MAP) ? value_text(value_key_at(fact, i)) : arena_printf(arena, "%zu", i);
-        add_lines(arena, arena_printf(arena, "%s%s%s", path, *path ? "." : "", key), value_at(fact, i), out);
+        const char *key =
+            value_is(fact, VALUE_MAP) ? arg_text(arena, value_key_at(fact, i)) : arena_printf(arena, "%zu", i);
+        add_lines(arena, arena_printf(arena, "%s%s%s", path, *path ? "." : "", key ? key : "?"), value_at(fact, i),
+                  out);
     }
 }
 

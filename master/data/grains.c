@@ -1,20 +1,37 @@
 #include "master/data/grains.h"
 
 #include "master/data/settle.h"
+#include "pki/checksum.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 
 /* The Salt whose behaviour Reeve follows; formulas ask. */
 enum { SALT_MAJOR = 3006 };
 
 static const char *const copied[][2] = {
-    { "host", "networking.hostname" },      { "nodename", "networking.hostname" },
-    { "localhost", "networking.hostname" }, { "domain", "networking.domain" },
-    { "fqdn", "networking.fqdn" },          { "cpuarch", "os.hardware" },
-    { "oscodename", "os.distro.codename" }, { "lsb_distrib_codename", "os.distro.codename" },
-    { "num_cpus", "processors.count" },     { "manufacturer", "dmi.manufacturer" },
-    { "productname", "dmi.product.name" },  { "serialnumber", "dmi.product.serial_number" },
-    { "init", "service_provider" },
+    { "host", "networking.hostname" },
+    { "nodename", "networking.hostname" },
+    { "localhost", "networking.hostname" },
+    { "domain", "networking.domain" },
+    { "fqdn", "networking.fqdn" },
+    { "cpuarch", "os.hardware" },
+    { "oscodename", "os.distro.codename" },
+    { "lsb_distrib_codename", "os.distro.codename" },
+    { "num_cpus", "processors.count" },
+    { "manufacturer", "dmi.manufacturer" },
+    { "productname", "dmi.product.name" },
+    { "serialnumber", "dmi.product.serial_number" },
+    { "biosversion", "dmi.bios.version" },
+    { "biosvendor", "dmi.bios.vendor" },
+    { "biosreleasedate", "dmi.bios.release_date" },
+    { "boardname", "dmi.board.product" },
+    { "uuid", "dmi.product.uuid" },
+    { "lsb_distrib_description", "os.distro.description" },
+    { "uid", "identity.uid" },
+    { "username", "identity.user" },
+    { "gid", "identity.gid" },
+    { "groupname", "identity.group" },
 };
 
 /* Where Salt's word differs from Facter's. */
@@ -31,6 +48,30 @@ static const char *const debian_architectures[][2] = {
     { "aarch64", "arm64" },
     { "ppc64le", "ppc64el" },
 };
+
+static const char *const init_names[][2] = { { "debian", "sysvinit" },
+                                             { "redhat", "sysvinit" },
+                                             { "init", "unknown" } };
+static const char *const platforms[][2] = {
+    { "vmware", "VMware" },
+    { "virtualbox", "VirtualBox" },
+    { "parallels", "Parallels" },
+    { "hyperv", "HyperV" },
+    { "xen0", "xen" },
+    { "xenu", "xen" },
+    { "xenhvm", "xen" },
+    { "virt", "virtual" },
+    { "docker", "container" },
+    { "podman", "container" },
+    { "lxc", "container" },
+    { "container_other", "container" },
+    { "systemd_nspawn", "nspawn" },
+};
+static const char *const subtypes[][2] = {
+    { "docker", "Docker" }, { "podman", "Podman" },    { "lxc", "LXC" },
+    { "xen0", "Xen Dom0" }, { "xenu", "Xen PV DomU" }, { "xenhvm", "Xen HVM DomU" },
+};
+static const char *const selinux_modes[][2] = { { "enforcing", "Enforcing" }, { "permissive", "Permissive" } };
 
 static const char *translate(const char *const table[][2], size_t count, const char *word)
 {
@@ -131,6 +172,32 @@ static struct value *add_container(struct value *grains, const char *name, struc
     return container;
 }
 
+struct address {
+    struct in6_addr number;
+    const struct value *text;
+};
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct in6_addr));
+}
+
+/* By number and without repeats, as Salt has them: formulas take the first or the last. */
+static void sort_addresses(struct arena *arena, struct value *list)
+{
+    size_t count = value_count(list);
+    struct address *addresses = NEW_ARRAY(arena, struct address, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = value_text(addresses[i].text = value_at(list, i));
+        inet_pton(strchr(text, ':') ? AF_INET6 : AF_INET, text, &addresses[i].number);
+    }
+    qsort(addresses, count, sizeof(*addresses), compare_addresses);
+    value_clear(list);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || !value_equal(addresses[i].text, addresses[i - 1].text))
+            list_add(list, addresses[i].text);
+}
+
 static void add_network(struct arena *arena, const struct value *networking, struct value *grains)
 {
     static const struct {
@@ -146,6 +213,8 @@ static void add_network(struct arena *arena, const struct value *networking, str
         map_put(both, name, value_list(arena));
         if (map_text(interface, "mac"))
             map_put(macs, name, map_get(interface, "mac"));
+        else if (value_text(name) && streq(value_text(name), "lo"))
+            map_set_text(macs, "lo", "00:00:00:00:00:00");
     }
     for (size_t i = 0; i < COUNT(families); i++) {
         struct value *all = add_container(grains, families[i].all, value_list(arena));
@@ -160,6 +229,7 @@ static void add_network(struct arena *arena, const struct value *networking, str
             for (size_t j = 0; j < COUNT(lists); j++)
                 add_addresses(lists[j], interface, families[i].bindings, families[i].single);
         }
+        sort_addresses(arena, all);
     }
 }
 
@@ -169,6 +239,36 @@ static void add_memory(const struct value *memory, struct value *grains)
     map_set_int(grains, "swap_total", map_int(map_get(memory, "swap"), "total_bytes", 0) / (int64_t)MIB(1));
 }
 
+static void add_disks(struct arena *arena, const struct value *disks, struct value *grains)
+{
+    struct value *all = add_container(grains, "disks", value_list(arena));
+    struct value *solid = add_container(grains, "ssds", value_list(arena));
+    FOR_EACH_ENTRY(name, disk, disks) {
+        list_add(all, name);
+        if (map_text(disk, "type") && streq(map_text(disk, "type"), "ssd"))
+            list_add(solid, name);
+    }
+}
+
+static void add_system(struct arena *arena, const struct value *facts, struct value *grains)
+{
+    const char *platform = map_text(facts, "virtual"), *subtype = TRANSLATE(subtypes, platform);
+    set_known(grains, "virtual", TRANSLATE(platforms, platform));
+    set_known(grains, "virtual_subtype", subtype == platform ? NULL : subtype);
+    set_known(grains, "init", TRANSLATE(init_names, map_text(facts, "service_provider")));
+    map_set_text(grains, "shell", "/bin/sh");
+    if (map_text(facts, "systemd_version"))
+        map_set(add_container(grains, "systemd", value_map(arena)), "version", map_get(facts, "systemd_version"));
+    const char *mode = text_at(facts, "os.selinux.current_mode");
+    if (mode) {
+        struct value *selinux = add_container(grains, "selinux", value_map(arena));
+        map_set_bool(selinux, "enabled", true);
+        map_set_text(selinux, "enforced", TRANSLATE(selinux_modes, mode));
+    }
+    if (value_is(map_get(facts, "disks"), VALUE_MAP))
+        add_disks(arena, map_get(facts, "disks"), grains);
+}
+
 static void derive(struct arena *arena, const struct value *facts, struct value *grains)
 {
     for (size_t i = 0; i < COUNT(copied); i++)
@@ -176,6 +276,7 @@ static void derive(struct arena *arena, const struct value *facts, struct value 
             map_set(grains, copied[i][0], fact_at(facts, copied[i][1]));
     set_known(grains, "cpu_model", value_text(value_at(fact_at(facts, "processors.models"), 0)));
     add_os(arena, facts, grains);
+    add_system(arena, facts, grains);
     if (map_get(facts, "networking")) {
         add_network(arena, map_get(facts, "networking"), grains);
         if (!map_get(grains, "domain"))
@@ -188,6 +289,18 @@ static void derive(struct arena *arena, const struct value *facts, struct value 
     map_set(grains, "saltversioninfo", release_parts(arena, version));
 }
 
+/* The last 31 bits of the id's SHA-256, which database formulas use as a number for the node. */
+static void add_server_id(const char *id, struct value *grains)
+{
+    AUTO_BUF struct buf sum = { 0 };
+    struct error ignored;
+    uint32_t last;
+    if (map_get(grains, "server_id") || checksum("sha256", bytes_of(id), &sum, &ignored) < 0)
+        return;
+    memcpy(&last, sum.data + sum.length - sizeof(last), sizeof(last));
+    map_set_int(grains, "server_id", ntohl(last) & INT32_MAX);
+}
+
 const struct value *grains_from_facts(struct arena *arena, const struct value *facts, const char *name, bool enrolled)
 {
     bool dump = map_text(facts, "os") || map_text(facts, "os_family");
@@ -196,5 +309,7 @@ const struct value *grains_from_facts(struct arena *arena, const struct value *f
         derive(arena, facts, grains);
     if (!dump || enrolled || !map_get(grains, "id"))
         map_set_text(grains, "id", name);
+    if (!dump && name)
+        add_server_id(name, grains);
     return value_freeze(grains);
 }

@@ -27,7 +27,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIE -fstack-prote
 ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
 # The agent's link line lacks SQLite and libcrypto, so that a call into either does not build.
-AGENT_LIBS := -lzmq -lsodium -lyaml -ljansson -lpcre2-8 -lm
+AGENT_LIBS := -lzmq -lsodium -lyaml -ljansson -lpcre2-8 -lcrypt -lm
 MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
 
 SOURCE_DIRS := common pki proto states agent master

@@ -8,6 +8,7 @@ packages() {
     cat <<'TABLE'
 build cc           gcc            gcc
 build stdio.h      libc6-dev      glibc-devel
+build crypt.h      libcrypt-dev   libxcrypt-devel
 build zmq.h        libzmq3-dev    zeromq-devel
 build sodium.h     libsodium-dev  libsodium-devel
 build msgpack.h    libmsgpack-dev msgpack-devel

@@ -1,13 +1,16 @@
 #include "states/host/accounts.h"
 
-#include "states/host/place.h"
+#include "pki/digest.h"
+#include "states/host/files.h"
 
 #include <ctype.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
+#include <time.h>
 
 #define NSS_ROOM MIB(4) /* for one entry: a group may be large */
+#define SECONDS_PER_DAY 86400
 #define FIRST_FORESEEN_ID (UINT32_MAX - 16)
 
 /* Users or groups. */
@@ -152,8 +155,10 @@ static int lookup_user(const struct host *host, const char *name, uid_t uid, con
         return -1;
     const struct directory *users = &host->accounts->users;
     *out = name ? table_get(&users->by_name, bytes_of(name)) : table_get(&users->by_id, BYTES(uid));
-    if (*out || host->root)
+    if (*out || host->root) {
+        *out = *out && (*out)->gone ? NULL : *out;
         return 0;
+    }
     AUTO_FREE char *room = xrealloc(NULL, NSS_ROOM, 1);
     struct passwd entry, *found = NULL;
     int code =
@@ -173,8 +178,10 @@ static int lookup_group(const struct host *host, const char *name, gid_t gid, co
         return -1;
     const struct directory *groups = &host->accounts->groups;
     *out = name ? table_get(&groups->by_name, bytes_of(name)) : table_get(&groups->by_id, BYTES(gid));
-    if (*out || host->root)
+    if (*out || host->root) {
+        *out = *out && (*out)->gone ? NULL : *out;
         return 0;
+    }
     AUTO_FREE char *room = xrealloc(NULL, NSS_ROOM, 1);
     struct group entry, *found = NULL;
     int code =
@@ -264,15 +271,39 @@ const char *gid_label(struct arena *arena, const struct host *host, gid_t gid)
     return named ? arena_strdup(arena, group->name) : arena_printf(arena, "%u", gid);
 }
 
+/* Of pointers to users or to groups, both of which start with their name. */
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(**(const char *const *const *)a, **(const char *const *const *)b);
+}
+
+const struct user *const *users_local(struct arena *arena, const struct host *host)
+{
+    const struct table *all = &host->accounts->users.by_name;
+    const struct user **users = NEW_ARRAY(arena, const struct user *, all->count + 1);
+    size_t count = 0;
+    FOR_EACH_IN_TABLE(const struct user, user, all)
+        if (user->local && !user->gone)
+            users[count++] = user;
+    qsort(users, count, sizeof(*users), compare_names);
+    return users;
+}
+
 int user_memberships(struct arena *arena, const struct host *host, const char *name, struct value **out,
                      struct error *err)
 {
     if (load(host, err) < 0)
         return -1;
+    const struct table *all = &host->accounts->groups.by_name;
+    const struct user_group **groups = NEW_ARRAY(arena, const struct user_group *, all->count + 1);
+    size_t count = 0;
+    FOR_EACH_IN_TABLE(const struct user_group, group, all)
+        if (group->local && !group->gone && arg_lists(group->members, name))
+            groups[count++] = group;
+    qsort(groups, count, sizeof(*groups), compare_names);
     *out = value_list(arena);
-    FOR_EACH_IN_TABLE(const struct user_group, group, &host->accounts->groups.by_name)
-        if (group->local && arg_lists(group->members, name))
-            list_add(*out, value_string(arena, group->name));
+    for (size_t i = 0; i < count; i++)
+        list_add(*out, value_string(arena, groups[i]->name));
     return 0;
 }
 
@@ -321,41 +352,95 @@ int accounts_default_to_own_group(struct arena *arena, const struct host *host, 
     return 0;
 }
 
+/* Where tcb is in use, each user has a shadow file of its own. Gives NULL if it is not, or this user has none. */
+static int find_tcb_file(struct arena *arena, const struct host *host, const char *name, bool *in_use,
+                         struct place **out, struct error *err)
+{
+    const char *sources;
+    *out = NULL;
+    if (read_setting(arena, host, "/etc/nsswitch.conf", "shadow", &sources, err) < 0)
+        return -1;
+    *in_use = strstr(sources, "tcb") != NULL;
+    if (*in_use && place_find(arena, host, arena_printf(arena, "/etc/tcb/%s/shadow", name), NO_FOLLOW, out, err) < 0)
+        return -1;
+    if (*out && !place_exists(*out))
+        *out = NULL;
+    /* The directory is the user's own. */
+    if (*out && (!S_ISREG((*out)->info.st_mode) || (*out)->info.st_nlink > 1))
+        return error_set(err, "%s is a link or a special file", (*out)->path);
+    return 0;
+}
+
+static struct shadow parse_shadow(struct arena *arena, struct bytes records, const char *name)
+{
+    struct shadow shadow = { 0 };
+    char *text = arena_strdup(arena, records.data);
+    for (const char *field[2 + SHADOW_FIELDS]; !shadow.hash && next_record(&text, field, COUNT(field));) {
+        if (!streq(field[0], name))
+            continue;
+        shadow.hash = field[1];
+        for (size_t i = 0; i < SHADOW_FIELDS; i++)
+            shadow.days[i] = (struct number){ true, *field[2 + i] ? strtoll(field[2 + i], NULL, 10) : -1 };
+    }
+    return shadow;
+}
+
 int shadow_read(struct arena *arena, const struct host *host, const char *name, struct shadow *out, struct error *err)
 {
-    /* getent, since the hashes need not be in /etc/shadow. It exits 2 for no such entry. */
+    /* getent, since it sees what a login does. It exits 2 for no such entry. */
     struct process getent = { ARGV("getent", "shadow", name), TOOL_TIMEOUT };
     struct process_result result = { 0 };
+    struct place *own_file;
+    bool tcb;
     if (host->self != 0)
         return error_set(err, "only root can read passwords");
-    if ((host->root ? host_read(arena, host, "/etc/shadow", &result.out, err)
+    if (find_tcb_file(arena, host, name, &tcb, &own_file, err) < 0)
+        return -1;
+    if ((host->root ? host_read(arena, host, own_file ? own_file->path : "/etc/shadow", &result.out, err)
                     : process_run(arena, &getent, &result, err)) < 0)
         return -1;
     if (result.status != 0 && result.status != 2)
         return error_set(err, "getent shadow exited with status %d", result.status);
-    *out = (struct shadow){ 0 };
-    char *text = arena_strdup(arena, result.out.data);
-    for (const char *field[2 + SHADOW_FIELDS]; !out->hash && next_record(&text, field, COUNT(field));) {
-        if (!streq(field[0], name))
-            continue;
-        out->hash = field[1];
-        for (size_t i = 0; i < SHADOW_FIELDS; i++)
-            out->days[i] = (struct number){ true, *field[2 + i] ? strtoll(field[2 + i], NULL, 10) : -1 };
-    }
+    *out = parse_shadow(arena, result.out, name);
     return 0;
+}
+
+/* With tcb no tool will do: usermod shows the hash in the process list, and chpasswd puts it in /etc/passwd. */
+static int write_tcb_file(struct arena *arena, struct host *host, const struct place *file, const char *name,
+                          const char *hash, struct error *err)
+{
+    struct bytes old;
+    if (place_read(arena, file, &old, err) < 0)
+        return -1;
+    char *ageing = arena_copy(arena, old.data, strcspn(old.data, "\n"));
+    const char *owner = strsep(&ageing, ":");
+    strsep(&ageing, ":"); /* the hash */
+    strsep(&ageing, ":"); /* the day when it was set */
+    if (!ageing || !streq(owner, name))
+        return error_set(err, "%s does not hold the user's entry", file->path);
+    long long today = time(NULL) / SECONDS_PER_DAY;
+    struct bytes line = bytes_of(arena_printf(arena, "%s:%s:%lld:%s\n", name, hash, today, ageing));
+    struct content content = { "", line.length, digest_bytes(line), line.data };
+    return files_write(host, file, &(struct file_write){ &content, NO_ATTRIBUTES }, err);
 }
 
 int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err)
 {
-    const char *sources;
-    if (read_setting(arena, host, "/etc/nsswitch.conf", "shadow", &sources, err) < 0)
+    struct place *own_file;
+    struct bytes shared;
+    bool tcb;
+    if (find_tcb_file(arena, host, name, &tcb, &own_file, err) < 0)
         return -1;
-    /* chpasswd keeps the hash out of the process list, but where tcb holds the hashes it puts it in /etc/passwd. */
-    int status =
-        strstr(sources, "tcb") || !*hash
-            ? accounts_tool(arena, host, ARGV("usermod", "-p", hash, name), NULL, err)
-            : accounts_tool(arena, host, ARGV("chpasswd", "-e"), arena_printf(arena, "%s:%s\n", name, hash), err);
-    if (status < 0 && *hash && strstr(err->notes, hash))
+    if (own_file)
+        return write_tcb_file(arena, host, own_file, name, hash, err);
+    if (host_read(arena, host, "/etc/shadow", &shared, err) < 0)
+        return -1;
+    if (tcb ? !parse_shadow(arena, shared, name).hash : shared.length == 0)
+        return error_set(err, "the user has no shadow entry, and a hash in /etc/passwd would be for all to read");
+    if (!*hash)
+        return accounts_tool(arena, host, ARGV("usermod", "-p", "", name), NULL, err);
+    int status = accounts_tool(arena, host, ARGV("chpasswd", "-e"), arena_printf(arena, "%s:%s\n", name, hash), err);
+    if (status < 0 && (strstr(err->notes, hash) || strchr(err->notes, '$')))
         err->notes[0] = '\0';
     return status;
 }
@@ -385,15 +470,39 @@ uint32_t accounts_foresee_id(struct host *host)
 /* A check has looked the account up, so the cache is loaded. */
 void user_foresee(struct host *host, const struct user *user)
 {
+    struct user *old = table_get(&host->accounts->users.by_name, bytes_of(user->name));
     add_user(host->accounts, user, true);
+    if (old)
+        old->gone = true;
 }
 
 void group_foresee(struct host *host, const struct user_group *group)
 {
     /* As groupmod does, a new number takes along those whose primary group it is. */
-    const struct user_group *old = table_get(&host->accounts->groups.by_name, bytes_of(group->name));
+    struct user_group *old = table_get(&host->accounts->groups.by_name, bytes_of(group->name));
     FOR_EACH_IN_TABLE(struct user, user, &host->accounts->users.by_name)
-        if (old && user->local && user->gid == old->gid)
+        if (old && !old->gone && user->local && user->gid == old->gid)
             user->gid = group->gid;
     add_group(host->accounts, group, true);
+    if (old)
+        old->gone = true;
+}
+
+void user_foresee_removal(struct host *host, const char *name)
+{
+    struct user *user = table_get(&host->accounts->users.by_name, bytes_of(name));
+    user->gone = true;
+    FOR_EACH_IN_TABLE(struct user_group, group, &host->accounts->groups.by_name) {
+        struct value *others = value_list(host->accounts->arena);
+        FOR_EACH_ITEM(member, group->members)
+            if (!streq(value_text(member), name))
+                list_add(others, member);
+        group->members = others;
+    }
+}
+
+void group_foresee_removal(struct host *host, const char *name)
+{
+    struct user_group *group = table_get(&host->accounts->groups.by_name, bytes_of(name));
+    group->gone = true;
 }

@@ -13,13 +13,14 @@ struct user {
     uid_t uid;
     gid_t gid;
     bool local; /* in /etc/passwd */
+    bool gone;  /* a dry run has removed or replaced it, so no look-up gives it */
 };
 
 struct user_group {
     const char *name;
     gid_t gid;
     const struct value *members; /* a list of names */
-    bool local;
+    bool local, gone;
 };
 
 enum shadow_field { SHADOW_DATE, SHADOW_MIN, SHADOW_MAX, SHADOW_WARN, SHADOW_INACTIVE, SHADOW_EXPIRE, SHADOW_FIELDS };
@@ -52,7 +53,10 @@ int gid_resolve(const struct host *host, const char *key, uint32_t *out, struct 
 const char *uid_label(struct arena *arena, const struct host *host, uid_t uid);
 const char *gid_label(struct arena *arena, const struct host *host, gid_t gid);
 
-/* The names of the local groups that list the user as a member. */
+/* Those of /etc/passwd, by name, with NULL after the last. Some look-up must have succeeded before. */
+const struct user *const *users_local(struct arena *arena, const struct host *host);
+
+/* The sorted names of the local groups that list the user as a member. */
 int user_memberships(struct arena *arena, const struct host *host, const char *name, struct value **out,
                      struct error *err);
 /* The groups that the user's processes have. */
@@ -60,6 +64,7 @@ int user_all_groups(struct arena *arena, const struct host *host, const struct u
                     size_t *count, struct error *err);
 
 int shadow_read(struct arena *arena, const struct host *host, const char *name, struct shadow *out, struct error *err);
+/* The hash passes through no command line, and no error quotes it. */
 int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err);
 
 /* Whether useradd gives a user a group of its own when it is told nothing. */
@@ -75,3 +80,5 @@ int accounts_tool(struct arena *arena, struct host *host, const char *const *arg
 uint32_t accounts_foresee_id(struct host *host);
 void user_foresee(struct host *host, const struct user *user);
 void group_foresee(struct host *host, const struct user_group *group);
+void user_foresee_removal(struct host *host, const char *name);
+void group_foresee_removal(struct host *host, const char *name);

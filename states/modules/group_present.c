@@ -25,6 +25,7 @@ static const struct arg_spec table[] = {
 struct work {
     bool exists, renumber, new_members;
     struct user_group wanted;
+    const struct value *joining, *leaving;
 };
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
@@ -61,8 +62,9 @@ static int plan_members(const struct host *host, const struct args *args, const 
     work->new_members = !names_equal(plan->arena, members, work->wanted.members);
     if (!work->new_members)
         return 0;
-    const struct value *joining = names_combine(plan->arena, work->wanted.members, NULL, members);
-    FOR_EACH_ITEM(name, joining) {
+    work->joining = names_combine(plan->arena, work->wanted.members, NULL, members);
+    work->leaving = names_combine(plan->arena, members, NULL, work->wanted.members);
+    FOR_EACH_ITEM(name, work->joining) {
         const struct user *user;
         if (user_require(host, value_text(name), &user, err) < 0)
             return -1;
@@ -85,9 +87,20 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (plan_gid(host, args, group, plan, err) < 0 ||
         plan_members(host, args, group ? group->members : NULL, plan, err) < 0)
         return -1;
+    if (plan->verdict == VERDICT_CHANGE && group && !group->local && !host->root)
+        return error_set(err, "the group differs, but is not local: it comes from a directory service");
     if (plan->verdict == VERDICT_CHANGE && accounts_check_writable(host, err) < 0)
         return -1;
     return plan_conclude(plan, "the group is as declared");
+}
+
+static int change_members(struct arena *arena, struct host *host, const char *group, const char *option,
+                          const struct value *names, struct error *err)
+{
+    FOR_EACH_ITEM(name, names)
+        if (accounts_tool(arena, host, ARGV("gpasswd", option, value_text(name), group), NULL, err) < 0)
+            return -1;
+    return 0;
 }
 
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -105,6 +118,10 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
         return -1;
     if (!work->new_members)
         return 0;
+    if (!args->members) /* one at a time, since -M refuses a list that still has a user who is long gone */
+        return change_members(plan->arena, host, args->name, "-d", work->leaving, err) < 0
+                   ? -1
+                   : change_members(plan->arena, host, args->name, "-a", work->joining, err);
     return accounts_tool(plan->arena, host,
                          ARGV("gpasswd", "-M", names_join(plan->arena, work->wanted.members), args->name), NULL, err);
 }

@@ -1,189 +1,212 @@
-/* ssh_auth.present */
+/* ssh_auth.present, ssh_auth.absent and ssh_auth.manage */
+#include "common/utf8.h"
 #include "states/host/accounts.h"
-#include "states/modules/file_common.h"
 #include "states/modules/names.h"
+#include "states/modules/ssh_common.h"
 
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+#define AUTHORIZED_KEYS ".ssh/authorized_keys"
 
 struct args {
-    const char *name, *user, *enc, *comment, *config;
-    const struct value *options;
+    const char *name, *user, *enc, *comment, *config, *source, *unused;
+    const struct value *options, *keys;
 };
 
 #define FIELD(name) offsetof(struct args, name)
-static const struct arg_spec table[] = {
-    { "name", ARG_TEXT, FIELD(name), "The key in base64, or a whole line of authorized_keys.", ARG_REQUIRED },
-    { "user", ARG_FIELD, FIELD(user), "The user that it may log in as.", ARG_REQUIRED },
+static const struct arg_spec shared_table[] = {
+    { "user", ARG_FIELD, FIELD(user), "The user whose file it is.", ARG_REQUIRED },
     { "enc", ARG_WORD, FIELD(enc), "The type of a bare key. By default ssh-rsa." },
     { "comment", ARG_TEXT, FIELD(comment), "The comment, unless the line has one." },
     { "options", ARG_TEXT, FIELD(options), "Options such as no-pty, unless the line has some.", ARG_LIST },
+    { "source", ARG_TEXT, FIELD(source), "A salt:// URL or a path on the node: a file of keys, in place of name." },
     { "config", ARG_TEXT, FIELD(config),
-      "The file, from the home; %u and %h are filled in. By default .ssh/authorized_keys." },
-    { "source", ARG_REFUSED, 0, "give each key a state, or manage the whole file with file.managed" },
+      "The file, from the home; %u and %h are filled in. By default " AUTHORIZED_KEYS "." },
+    { "fingerprint_hash_type", ARG_TEXT, FIELD(unused), "Has no effect: keys are compared whole." },
     { 0 },
 };
 
-/* The fields of a line. None is NULL. */
-struct key {
-    const char *options, *type, *blob, *comment;
+static const struct arg_spec key_table[] = {
+    { "name", ARG_TEXT, FIELD(name), "The key in base64, or a whole line of authorized_keys.", ARG_REQUIRED },
+    { "", ARG_GROUP, 0, .group = shared_table },
+    { 0 },
 };
 
-static bool is_key_type(const char *word)
+static const struct arg_spec manage_table[] = {
+    { "ssh_keys", ARG_TEXT, FIELD(keys), "The keys, each in base64 or as a whole line.", ARG_LIST | ARG_REQUIRED },
+    { "", ARG_GROUP, 0, .group = shared_table },
+    { 0 },
+};
+
+struct declared {
+    struct ssh_key key;
+    bool placed;
+};
+
+struct key_set {
+    struct declared *items;
+    size_t count;
+};
+
+static struct declared *set_find(const struct key_set *set, const char *blob)
 {
-    return starts_with(word, "ssh-") || starts_with(word, "ecdsa-") || starts_with(word, "sk-");
+    for (size_t i = 0; i < set->count; i++)
+        if (streq(set->items[i].key.blob, blob))
+            return &set->items[i];
+    return NULL;
 }
 
-/* Blanks within quotes belong to the word. */
-static const char *take_word(struct arena *arena, const char **text)
+static int set_add(struct arena *arena, const struct args *args, struct ssh_key key, struct key_set *set,
+                   struct error *err)
 {
-    const char *start = *text + strspn(*text, " \t"), *end = start;
-    for (bool quoted = false; *end && (quoted || !strchr(" \t", *end)); end++) {
-        if (*end == '\\' && end[1] == '"')
-            end++;
-        else if (*end == '"')
-            quoted = !quoted;
+    if (!*key.prefix)
+        key.prefix = names_join(arena, args->options);
+    if (!ssh_key_valid(arena, &key))
+        return error_set(err, "that is not an SSH public key on one line, with spaces in options only between quotes");
+    if (!set_find(set, key.blob))
+        PUSH(arena, set->items, set->count, (struct declared){ key });
+    return 0;
+}
+
+static int add_written(struct arena *arena, const struct args *args, const char *text, struct key_set *set,
+                       struct error *err)
+{
+    struct ssh_key key;
+    if (!ssh_key_parse(arena, bytes_of(text), &key)) {
+        const char *line = arena_printf(arena, "%s %s", ssh_key_type(args->enc ? args->enc : "rsa"), text);
+        if (!ssh_key_parse(arena, bytes_of(line), &key) || *key.prefix)
+            return error_set(err, "the key and 'enc' do not give an SSH public key");
     }
-    *text = end;
-    return arena_copy(arena, start, (size_t)(end - start));
-}
-
-static bool parse_line(struct arena *arena, struct bytes line, struct key *out)
-{
-    while (line.length > 0 && strchr(" \t\r\n", line.data[line.length - 1]))
-        line.length--;
-    const char *rest = arena_copy(arena, line.data, line.length);
-    *out = (struct key){ .options = "", .type = take_word(arena, &rest) };
-    if (!is_key_type(out->type)) {
-        out->options = out->type;
-        out->type = take_word(arena, &rest);
-    }
-    out->blob = take_word(arena, &rest);
-    out->comment = rest + strspn(rest, " \t");
-    return *out->options != '#' && is_key_type(out->type) && *out->blob;
-}
-
-static const char *full_type(const char *enc)
-{
-    static const char *const aliases[][2] = {
-        { "rsa", "ssh-rsa" },
-        { "dsa", "ssh-dss" },
-        { "dss", "ssh-dss" },
-        { "ed25519", "ssh-ed25519" },
-        { "ecdsa", "ecdsa-sha2-nistp256" },
-    };
-    for (size_t i = 0; enc && i < COUNT(aliases); i++)
-        if (streq(enc, aliases[i][0]))
-            return aliases[i][1];
-    return enc ? enc : "ssh-rsa";
-}
-
-static struct key declared_key(struct arena *arena, const struct args *args)
-{
-    struct key key;
-    if (!parse_line(arena, bytes_of(args->name), &key)) {
-        const char *rest = arena_copy(arena, args->name, strlen(args->name) - ends_with(args->name, "\n"));
-        key = (struct key){ "", full_type(args->enc), take_word(arena, &rest) };
-        key.comment = rest + strspn(rest, " \t");
-    }
-    if (!*key.options)
-        key.options = names_join(arena, args->options);
     if (!*key.comment && args->comment)
         key.comment = args->comment;
-    return key;
+    return set_add(arena, args, key, set, err);
 }
 
-static const char *format_key(struct arena *arena, const struct key *key)
+static int read_source(const struct host *host, const struct args *args, const struct plan *plan, struct buf *out,
+                       struct error *err)
 {
-    return arena_printf(arena, "%s%s%s %s%s%s", key->options, *key->options ? " " : "", key->type, key->blob,
-                        *key->comment ? " " : "", key->comment);
+    if (plan->state->content_count > 0)
+        return content_read(&plan->state->contents[0], out, err);
+    const char *path = args->source + (starts_with(args->source, "file://") ? strlen("file://") : 0);
+    struct place *place;
+    struct bytes text;
+    if (*path != '/')
+        return error_set(err, "'source' must be a salt:// URL or an absolute path");
+    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0 || place_read(plan->arena, place, &text, err) < 0)
+        return -1;
+    buf_add(out, text.data, text.length);
+    return place_exists(place) ? 0 : error_missing(err, "the source does not exist");
+}
+
+static int add_source(const struct host *host, const struct args *args, const struct plan *plan, struct key_set *set,
+                      struct error *err)
+{
+    AUTO_BUF struct buf source = { 0 };
+    if (read_source(host, args, plan, &source, err) < 0)
+        return -1;
+    struct bytes text = utf8_skip_bom(buf_bytes(&source));
+    for (unsigned number = 1; text.length > 0; number++) {
+        struct bytes line = line_take(&text);
+        size_t blanks = strspn(line.data, " \t\r");
+        struct ssh_key key;
+        if (strchr("#\n", line.data[blanks]))
+            continue;
+        if (!ssh_key_parse(plan->arena, line, &key) || set_add(plan->arena, args, key, set, err) < 0)
+            return error_set(err, "line %u of the source is not an SSH public key", number);
+    }
+    return 0;
+}
+
+static int gather(const struct host *host, const struct args *args, const struct plan *plan, struct key_set *set,
+                  struct error *err)
+{
+    FOR_EACH_ITEM(text, args->keys)
+        if (add_written(plan->arena, args, value_text(text), set, err) < 0)
+            return -1;
+    if (plan->state->content_count > 0 || (args->source && *args->source))
+        return add_source(host, args, plan, set, err);
+    return args->name ? add_written(plan->arena, args, args->name, set, err) : 0;
 }
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
-    struct key key = declared_key(arena, bound), read_back;
-    const char *line = format_key(arena, &key);
-    if (!*key.blob || key.blob[strspn(key.blob, BASE64)] != '\0' || !is_key_type(key.type))
-        return error_set(err, "'name' and 'enc' do not give an SSH public key");
-    if (strpbrk(line, "\r\n") || !parse_line(arena, bytes_of(line), &read_back) ||
-        !streq(read_back.options, key.options))
-        return error_set(err, "the key must make one line, with spaces in its options only between quotes");
-    return 0;
+    const struct args *args = bound;
+    struct key_set set = { 0 };
+    FOR_EACH_ITEM(text, args->keys)
+        if (add_written(arena, args, value_text(text), &set, err) < 0)
+            return -1;
+    /* Beside a source, which the compiler may have consumed, name is any text. The base64 of every key starts so. */
+    return args->name && strstr(args->name, "AAAA") ? add_written(arena, args, args->name, &set, err) : 0;
 }
 
-static const char *config_path(struct arena *arena, const char *config, const struct user *user)
-{
-    AUTO_BUF struct buf path = { 0 };
-    for (const char *c = config ? config : ".ssh/authorized_keys"; *c; c++) {
-        const char *expansion = *c != '%'     ? NULL
-                                : c[1] == 'u' ? user->name
-                                : c[1] == 'h' ? user->home
-                                : c[1] == '%' ? "%"
-                                              : NULL;
-        if (expansion)
-            buf_add_text(&path, expansion);
-        else
-            buf_add_char(&path, *c);
-        c += expansion != NULL;
-    }
-    bool absolute = *buf_text(&path) == '/';
-    return arena_printf(arena, "%s%s%s", absolute ? "" : user->home, absolute ? "" : "/", buf_text(&path));
-}
+enum edit { ADD, REMOVE, ADD_AND_REMOVE_OTHERS };
 
-/* The first line with the key becomes the declared one, and any later ones go. */
-static void edit(struct arena *arena, struct bytes text, const struct key *wanted, struct buf *out)
+/* The first line with a declared key becomes the declared one, and any later ones go. */
+static void edit(const struct ssh_file *file, enum edit how, struct key_set *set, struct buf *out)
 {
-    const char *declared = format_key(arena, wanted), *newline = line_ending(text);
-    bool placed = false;
-    while (text.length > 0) {
+    AUTO_ARENA struct arena *arena = arena_new();
+    for (struct bytes text = file->text; text.length > 0;) {
         AUTO_ARENA struct arena *scratch = arena_new();
         struct bytes line = line_take(&text);
-        struct key key;
-        bool same_key = parse_line(scratch, line, &key) && streq(key.blob, wanted->blob);
-        if (!same_key || (!placed && streq(format_key(scratch, &key), declared)))
+        struct ssh_key key;
+        bool is_key = ssh_key_parse(scratch, line, &key);
+        struct declared *declared = is_key ? set_find(set, key.blob) : NULL;
+        if (!declared && !(is_key && how == ADD_AND_REMOVE_OTHERS))
             buf_add(out, line.data, line.length);
-        else if (!placed)
-            buf_printf(out, "%s%s", declared, newline);
-        placed |= same_key;
+        if (!declared || declared->placed || how == REMOVE)
+            continue;
+        const char *wanted = ssh_key_format(scratch, &declared->key);
+        if (streq(ssh_key_format(scratch, &key), wanted))
+            buf_add(out, line.data, line.length);
+        else
+            ssh_file_add(file, wanted, out);
+        declared->placed = true;
     }
-    if (!placed)
-        buf_printf(out, "%s%s%s", out->length > 0 && out->data[out->length - 1] != '\n' ? newline : "", declared,
-                   newline);
+    for (size_t i = 0; i < set->count && how != REMOVE; i++)
+        if (!set->items[i].placed)
+            ssh_file_add(file, ssh_key_format(arena, &set->items[i].key), out);
 }
 
-static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+static int check(const struct host *host, const struct args *args, enum edit how, struct plan *plan, struct error *err)
+{
+    struct key_set set = { 0 };
+    struct ssh_file file;
+    if (gather(host, args, plan, &set, err) < 0 ||
+        ssh_file_open(plan->arena, host, args->user, args->config ? args->config : AUTHORIZED_KEYS, &file, err) < 0)
+        return -1;
+    AUTO_BUF struct buf edited = { 0 };
+    edit(&file, how, &set, &edited);
+    return ssh_file_plan(host, &file, &edited, plan, err);
+}
+
+static int check_present(const struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    return check(host, args, ADD, plan, err);
+}
+
+static int check_manage(const struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    return check(host, args, ADD_AND_REMOVE_OTHERS, plan, err);
+}
+
+static int check_absent(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
-    struct arena *arena = plan->arena;
     const struct user *user;
-    struct file_goal goal = { .write.attributes = NO_ATTRIBUTES };
-    struct bytes text;
-    if (user_require(host, args->user, &user, err) < 0 ||
-        place_find(arena, host, config_path(arena, args->config, user), FOLLOW, &goal.place, err) < 0 ||
-        place_read(arena, goal.place, &text, err) < 0)
+    if (user_find(host, args->user, &user, err) < 0)
         return -1;
-    if (!place_exists(goal.place))
-        goal.write.attributes = (struct attributes){ user->uid, user->gid, 0600 };
-    if (goal.place->gap && strchr(goal.place->gap, '/') + 1 != goal.place->name)
-        return error_missing(err, "the directory above that of %s does not exist", goal.place->path);
-    /* A directory that holds the keys of many users must not belong to the first. */
-    bool private = starts_with(config_path(arena, args->config, user), arena_printf(arena, "%s/", user->home));
-    goal.make_parents = true;
-    goal.parents = private ? (struct attributes){ user->uid, user->gid, 0700 } : NO_ATTRIBUTES;
-
-    struct key key = declared_key(arena, args);
-    AUTO_BUF struct buf edited = { 0 };
-    edit(arena, text, &key, &edited);
-    goal.write.content = content_of(arena, value_bytes(arena, buf_bytes(&edited))->string);
-    return file_plan(host, &goal, plan, err);
+    return user ? check(host, args, REMOVE, plan, err) : plan_conclude(plan, "there is no such user");
 }
 
-const struct state_type state_ssh_auth_present = {
-    .function = "ssh_auth.present",
-    .summary = "A public key is among a user's authorized keys, with the declared options and comment.",
-    .args = table,
-    .args_size = sizeof(struct args),
-    .validate = validate,
-    .check = check,
-    .apply = file_apply,
-    .foresee = file_foresee,
-};
+#define SSH_AUTH_STATE(name, table, text)                                                                              \
+    const struct state_type state_ssh_auth_##name = { .function = "ssh_auth." #name,                                   \
+                                                      .summary = (text),                                               \
+                                                      .args = (table),                                                 \
+                                                      .args_size = sizeof(struct args),                                \
+                                                      .content = CONTENT_FILE,                                         \
+                                                      .validate = validate,                                            \
+                                                      .check = check_##name,                                           \
+                                                      .apply = file_apply,                                             \
+                                                      .foresee = file_foresee }
+
+SSH_AUTH_STATE(present, key_table, "A public key is among a user's authorized keys, with its options and comment.");
+SSH_AUTH_STATE(absent, key_table, "A public key is not among a user's authorized keys, with any options or comment.");
+SSH_AUTH_STATE(manage, manage_table, "A user's authorized keys are just those of ssh_keys and source.");

@@ -1,4 +1,5 @@
 /* user.present */
+#include "pki/password.h"
 #include "states/host/accounts.h"
 #include "states/host/files.h"
 #include "states/module.h"
@@ -7,23 +8,24 @@
 #include <inttypes.h>
 
 #define FIRST_REGULAR_ID 1000
+#define NO_HOME "/nonexistent"
 
 enum gecos_field { FULLNAME, ROOM, WORK_PHONE, HOME_PHONE, OTHER, GECOS_FIELDS };
 
 struct args {
-    const char *name, *gid, *home, *shell, *password, *gecos[GECOS_FIELDS];
+    const char *name, *gid, *home, *shell, *password, *gecos[GECOS_FIELDS], *unused;
     struct number uid, days[SHADOW_FIELDS];
     const struct value *groups, *optional_groups;
-    enum maybe usergroup;
+    enum maybe usergroup, password_lock;
     bool gid_from_name, remove_groups, createhome, system, unique, allow_uid_change, allow_gid_change;
-    bool enforce_password, empty_password, nologinit;
+    bool enforce_password, empty_password, hash_password, nologinit;
 };
 
 #define FIELD(name) offsetof(struct args, name)
 static const struct arg_spec table[] = {
     { "name", ARG_WORD, FIELD(name), "The user.", ARG_REQUIRED },
     { "uid", ARG_ID, FIELD(uid), "Its number." },
-    { "gid", ARG_WORD, FIELD(gid), "Its primary group, by name or number, which must exist." },
+    { "gid", ARG_WORD, FIELD(gid), "Its primary group, by name or number. Unless it is its own, it must exist." },
     { "usergroup", ARG_MAYBE, FIELD(usergroup), "Whether a new user without gid gets a group of its own name." },
     { "gid_from_name", ARG_FLAG, FIELD(gid_from_name), "Its primary group has its name, and is made if need be." },
     { "allow_uid_change", ARG_FLAG, FIELD(allow_uid_change), "Another uid is changed, and is no failure." },
@@ -41,10 +43,13 @@ static const struct arg_spec table[] = {
     { "workphone", ARG_FIELD, FIELD(gecos[WORK_PHONE]), "The third." },
     { "homephone", ARG_FIELD, FIELD(gecos[HOME_PHONE]), "The fourth." },
     { "other", ARG_FIELD, FIELD(gecos[OTHER]), "The rest." },
-    { "password", ARG_FIELD, FIELD(password), "The hash of its password. It is never shown." },
+    { "password", ARG_TEXT, FIELD(password), "The hash of its password. It is never shown." },
     { "enforce_password", ARG_FLAG, FIELD(enforce_password), "If false, a password that is set stays.",
       ARG_DEFAULT_ON },
-    { "empty_password", ARG_FLAG, FIELD(empty_password), "It needs no password." },
+    { "empty_password", ARG_FLAG, FIELD(empty_password), "It needs no password, whatever password says." },
+    { "hash_password", ARG_FLAG, FIELD(hash_password), "password is plain text, which the node hashes with SHA-512." },
+    { "password_lock", ARG_MAYBE, FIELD(password_lock),
+      "Whether its password is locked. Unlocking never empties one." },
     { "date", ARG_INTEGER, FIELD(days[SHADOW_DATE]), "The day of the last change of password, counted from 1970." },
     { "mindays", ARG_INTEGER, FIELD(days[SHADOW_MIN]), "The days before it may be changed again." },
     { "maxdays", ARG_INTEGER, FIELD(days[SHADOW_MAX]), "The days before it must be." },
@@ -52,7 +57,11 @@ static const struct arg_spec table[] = {
     { "inactdays", ARG_INTEGER, FIELD(days[SHADOW_INACTIVE]), "The days after that until the account is locked." },
     { "expire", ARG_INTEGER, FIELD(days[SHADOW_EXPIRE]), "The day when the account expires, or -1." },
     { "nologinit", ARG_FLAG, FIELD(nologinit), "A new user gets no entry in lastlog and faillog." },
-    { "hash_password", ARG_REFUSED, 0, "give the hash, from openssl passwd -6 or mkpasswd" },
+    { "loginclass", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
+    { "win_homedrive", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
+    { "win_profile", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
+    { "win_logonscript", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
+    { "win_description", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
     { 0 },
 };
 
@@ -77,6 +86,8 @@ struct work {
     struct words chage;         /* options */
     const struct value *groups; /* all of them, if they change */
     const char *hash;           /* if it changes */
+    const char *lock;           /* usermod's option, if only that changes */
+    bool renumbered;            /* an existing user's uid or gid changes */
     bool make_home;             /* of a user that exists */
 };
 
@@ -88,8 +99,8 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
         return error_set(err, "'name' must not be a number or hold a colon");
     if (args->home && *args->home != '/')
         return error_set(err, "'home' must be an absolute path");
-    if (args->password && args->empty_password)
-        return error_set(err, "'password' and 'empty_password' exclude each other");
+    if (args->password && !args->hash_password && strpbrk(args->password, ":\n"))
+        return error_set(err, "'password' must be a hash, without colons or newlines");
     for (size_t i = ROOM; i < OTHER; i++)
         if (args->gecos[i] && strchr(args->gecos[i], ','))
             return error_set(err, "'roomnumber', 'workphone' and 'homephone' must hold no comma");
@@ -121,6 +132,7 @@ static int plan_uid(struct work *work, struct error *err)
     if (holder)
         return error_set(err, "the uid %u belongs to the user %s", holder->uid, holder->name);
     use_uid(work, (uid_t)args->uid.value);
+    work->renumbered = work->exists;
     return 0;
 }
 
@@ -135,16 +147,32 @@ static int wants_own_group(const struct work *work, bool *out, struct error *err
     return *out ? 0 : accounts_default_to_own_group(work->plan->arena, work->host, out, err);
 }
 
-/* The group gets the user's number, if that is free. */
-static int plan_new_group(struct work *work, struct error *err)
+/* A gid that no group has yet is the number for the user's own, if it is to have one. */
+static int declared_own_gid(const struct work *work, struct number *out, struct error *err)
+{
+    const struct args *args = work->args;
+    const struct user_group *holder, *own;
+    uint32_t gid;
+    *out = (struct number){ 0 };
+    if (!args->gid || account_name_valid(args->gid) || !(args->gid_from_name || args->usergroup == MAYBE_YES))
+        return 0;
+    if (gid_resolve(work->host, args->gid, &gid, err) < 0 || group_find_id(work->host, gid, &holder, err) < 0 ||
+        group_find(work->host, args->name, &own, err) < 0)
+        return -1;
+    *out = (struct number){ !holder && !own, gid };
+    return 0;
+}
+
+/* Unless one is declared, the group gets the user's number, if that is free. */
+static int plan_new_group(struct work *work, struct number gid, struct error *err)
 {
     const struct args *args = work->args;
     const struct user_group *holder = NULL;
     if (work->uid_known && group_find_id(work->host, work->wanted.uid, &holder, err) < 0)
         return -1;
     work->new_group = true;
-    work->gid_known = work->uid_known && !holder;
-    work->wanted.gid = work->wanted.uid;
+    work->gid_known = gid.set || (work->uid_known && !holder);
+    work->wanted.gid = gid.set ? (gid_t)gid.value : work->wanted.uid;
     if (!work->gid_known && !work->exists) {
         WORDS_ADD(&work->account, "-U");
         return 0;
@@ -174,8 +202,10 @@ static int plan_primary_group(struct work *work, struct error *err)
 {
     const struct args *args = work->args;
     bool own;
-    if (wants_own_group(work, &own, err) < 0)
+    struct number own_gid;
+    if (wants_own_group(work, &own, err) < 0 || declared_own_gid(work, &own_gid, err) < 0)
         return -1;
+    own |= own_gid.set;
     if (!own && !args->gid) {
         WORDS_ADD(&work->account, work->exists ? NULL : "-N");
         return 0;
@@ -189,8 +219,11 @@ static int plan_primary_group(struct work *work, struct error *err)
     if (work->exists && !args->allow_gid_change)
         return error_set(err, "the primary group is %s; allow_gid_change would change it", old);
     plan_change(work->plan, "gid", old, group ? group->name : args->name);
+    work->renumbered |= work->exists;
+    if (!group && own_gid.set && adopt_gid(work, (gid_t)own_gid.value, err) < 0)
+        return -1;
     if (!group)
-        return plan_new_group(work, err);
+        return plan_new_group(work, own_gid, err);
     work->wanted.gid = group->gid;
     work->gid_known = true;
     WORDS_ADD(&work->account, "-g", decimal(work, group->gid));
@@ -277,7 +310,7 @@ static int plan_home(struct work *work, struct error *err)
         return 0;
     }
     /* Accounts that a package made often have a home that is meant to be missing. */
-    if (!work->args->createhome || *work->wanted.home != '/' || streq(work->wanted.home, "/nonexistent"))
+    if (!work->args->createhome || *work->wanted.home != '/' || streq(work->wanted.home, NO_HOME))
         return 0;
     if (place_find(work->plan->arena, work->host, work->wanted.home, NO_FOLLOW, &home, err) < 0)
         return -1;
@@ -292,21 +325,49 @@ static bool is_password_set(const char *hash)
     return hash && hash[strspn(hash, "!*")] != '\0';
 }
 
+/* The hash that the user is to have, whatever its lock; NULL if it keeps its own. */
+static int declared_hash(const struct work *work, const char *have, const char **out, struct error *err)
+{
+    const struct args *args = work->args;
+    *out = args->empty_password ? "" : args->enforce_password || !is_password_set(have) ? args->password : NULL;
+    if (!*out || args->empty_password || !args->hash_password)
+        return 0;
+    return password_hash(work->plan->arena, args->password, have ? have + strspn(have, "!") : NULL, out, err);
+}
+
+/* have is NULL for a new user, who starts locked. */
+static int plan_password(struct work *work, const char *have, struct error *err)
+{
+    enum maybe lock = work->args->password_lock;
+    const char *hash, *old = have ? have : "!";
+    if (declared_hash(work, have, &hash, err) < 0)
+        return -1;
+    if (hash && lock != MAYBE_UNSET && is_password_set(hash))
+        hash += strspn(hash, "!");
+    bool relocked = hash && lock == MAYBE_YES && *hash != '!';
+    const char *compared = relocked || (lock == MAYBE_NO && is_password_set(old)) ? old + strspn(old, "!") : old;
+    if (hash && !streq(compared, hash)) {
+        plan_change_text(work->plan, "password", bytes_of(*hash ? "set" : "emptied"));
+        work->hash = relocked ? arena_printf(work->plan->arena, "!%s", hash) : hash;
+    } else if (lock == MAYBE_YES ? *old != '!' : lock == MAYBE_NO && *old == '!' && is_password_set(old)) {
+        plan_change_text(work->plan, "password", bytes_of(lock == MAYBE_YES ? "locked" : "unlocked"));
+        work->lock = lock == MAYBE_YES ? "-L" : "-U";
+    }
+    return 0;
+}
+
 static int plan_shadow(struct work *work, struct error *err)
 {
     const struct args *args = work->args;
-    const char *hash = args->empty_password ? "" : args->password;
-    bool declared = hash != NULL;
+    bool declared = args->password || args->empty_password || args->password_lock != MAYBE_UNSET;
     for (size_t i = 0; i < SHADOW_FIELDS; i++)
         declared |= args->days[i].set;
     struct shadow have = { 0 };
-    if (declared && work->exists && shadow_read(work->plan->arena, work->host, args->name, &have, err) < 0)
+    if ((declared && work->exists && shadow_read(work->plan->arena, work->host, args->name, &have, err) < 0) ||
+        plan_password(work, have.hash, err) < 0)
         return -1;
-    if (hash && !(have.hash && streq(have.hash, hash)) && (args->enforce_password || !is_password_set(have.hash))) {
-        plan_change_text(work->plan, "password", bytes_of(*hash ? "set" : "emptied"));
-        work->hash = hash;
+    if (work->hash)
         have.days[SHADOW_DATE].set = false; /* which the change moves */
-    }
     for (size_t i = 0; i < SHADOW_FIELDS; i++)
         if (plan_change_number(work->plan, ageing[i].name, have.days[i], args->days[i]))
             WORDS_ADD(&work->chage, ageing[i].option, decimal(work, args->days[i].value));
@@ -365,13 +426,29 @@ static int make_home(struct arena *arena, struct host *host, const char *name, s
     return files_make_directory(host, home, (struct attributes){ user->uid, user->gid, 0700 }, err);
 }
 
+/* Given a new id, usermod walks the home to change its owner. So the user has none while that happens. */
+static int renumber_without_home(struct host *host, const struct work *work, struct error *err)
+{
+    struct arena *arena = work->plan->arena;
+    struct words options = { arena };
+    words_add(&options, work->account.words);
+    WORDS_ADD(&options, "-d", NO_HOME);
+    if (run_tool(host, work, "usermod", &options, err) < 0)
+        return -1;
+    return accounts_tool(arena, host, ARGV("usermod", "-d", work->wanted.home, work->args->name), NULL, err);
+}
+
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
     const struct work *work = plan->work;
     if (work->groupadd.count > 0 && accounts_tool(plan->arena, host, work->groupadd.words, NULL, err) < 0)
         return -1;
-    if (run_tool(host, work, work->exists ? "usermod" : "useradd", &work->account, err) < 0)
+    if ((work->renumbered && !args->createhome
+             ? renumber_without_home(host, work, err)
+             : run_tool(host, work, work->exists ? "usermod" : "useradd", &work->account, err)) < 0)
+        return -1;
+    if (work->lock && accounts_tool(plan->arena, host, ARGV("usermod", work->lock, args->name), NULL, err) < 0)
         return -1;
     if (work->hash && shadow_set_hash(plan->arena, host, args->name, work->hash, err) < 0)
         return -1;

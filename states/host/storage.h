@@ -1,0 +1,32 @@
+/* storage.h - what the kernel has mounted, and what is on a device. Nothing here knows of a root. */
+#pragma once
+
+#include "states/host/commands.h"
+
+struct mount {
+    const char *point, *source, *type;
+    const struct value *options; /* a list: the mount's own, then its file system's */
+    dev_t device;
+};
+
+/* The uppermost mount at just that path, or NULL. It looks only at the kernel's table, so a hung share is no matter. */
+int mount_find(struct arena *arena, const char *point, const struct mount **out, struct error *err);
+
+int swap_is_active(struct arena *arena, const char *device, bool *out, struct error *err);
+
+/* A field of fstab or of the kernel's tables, where \040 is a space. */
+char *mount_field_decode(struct arena *arena, const char *field);
+const char *mount_field_encode(struct arena *arena, const char *text);
+
+/* Splits at the commas that are not between quotes, and adds the parts to list. */
+void mount_options_split(struct arena *arena, const char *text, struct value *list);
+
+/* Whether spec is of the form UUID=..., LABEL=... and so on. */
+bool device_is_tag(const char *spec);
+/* The path that a tag stands for, which fails as missing if there is none. Anything else is given back. */
+int device_resolve(struct arena *arena, const char *spec, const char **out, struct error *err);
+/* Whether two paths lead to one device or file. */
+bool device_same(const char *a, const char *b);
+
+/* The types of all file systems, partition tables and other signatures on a device or image, without repeats. */
+int device_signatures(struct arena *arena, const char *path, struct value **out, struct error *err);

@@ -1,0 +1,473 @@
+/* mount.mounted, mount.unmounted, mount.swap, mount.fstab_present and mount.fstab_absent */
+#include "common/fileio.h"
+#include "common/regex.h"
+#include "states/host/accounts.h"
+#include "states/modules/mount_options.h"
+#include "states/modules/names.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <sys/sysmacros.h>
+
+struct args {
+    const char *point, *device, *type, *config, *user, *mount_by;
+    const struct value *options, *match_on, *device_patterns;
+    struct number dump, pass;
+    struct option_hints hints;
+    bool make_point, persist, mount, keep_entry, unused;
+};
+
+#define FIELD(name) offsetof(struct args, name)
+#define CONFIG_ARG                                                                                                     \
+    {                                                                                                                  \
+        "config", ARG_PATH, FIELD(config), "The table. By default /etc/fstab."                                         \
+    }
+#define MATCH_ON_ARG                                                                                                   \
+    {                                                                                                                  \
+        "match_on", ARG_TEXT, FIELD(match_on),                                                                         \
+            "The fields that tell which entry to replace. auto is the mount point, or else the disk.", ARG_LIST,       \
+            FSTAB_MATCH_CHOICES                                                                                        \
+    }
+#define MOUNT_BY_ARG                                                                                                   \
+    {                                                                                                                  \
+        "mount_by", ARG_TEXT, FIELD(mount_by), "How the entry names the device. By default as name does.",             \
+            .choices = "device, label, uuid, partlabel, partuuid"                                                      \
+    }
+
+static const struct arg_spec mounted_table[] = {
+    { "name", ARG_PATH, FIELD(point), "The mount point.", ARG_REQUIRED },
+    { "device", ARG_TEXT, FIELD(device), "A device, image, share or directory, or UUID= or LABEL=.", ARG_REQUIRED },
+    { "fstype", ARG_TEXT, FIELD(type), "The type of the file system; none for a bind mount.", ARG_REQUIRED },
+    { "mkmnt", ARG_FLAG, FIELD(make_point), "Make the mount point and its parents if they are missing." },
+    { "opts", ARG_TEXT, FIELD(options), "The options, as a list or with commas. By default defaults.", ARG_LIST },
+    { "dump", ARG_INTEGER, FIELD(dump), "The fifth field of its entry. 0 by default." },
+    { "pass_num", ARG_INTEGER, FIELD(pass), "The sixth, which orders the checks at boot. 0 by default." },
+    { "persist", ARG_FLAG, FIELD(persist), "If false, the table is left alone.", ARG_DEFAULT_ON },
+    { "mount", ARG_FLAG, FIELD(mount), "If false, nothing is mounted now.", ARG_DEFAULT_ON },
+    { "user", ARG_FIELD, FIELD(user), "The user that runs mount, and that owns a mount point made for it." },
+    { "device_name_regex", ARG_TEXT, FIELD(device_patterns), "Patterns for other devices that may stay mounted there.",
+      ARG_LIST },
+    { "bind_mount_copy_active_opts", ARG_FLAG, FIELD(unused),
+      "Has no effect: a bind mount has its source's options anyway, and its entry has just opts." },
+    CONFIG_ARG,
+    MATCH_ON_ARG,
+    { "", ARG_GROUP, FIELD(hints), .group = option_hint_args },
+    { 0 },
+};
+
+static const struct arg_spec unmounted_table[] = {
+    { "name", ARG_PATH, FIELD(point), "The mount point, which stays.", ARG_REQUIRED },
+    { "device", ARG_TEXT, FIELD(device), "Only this device is unmounted from there. By default any is." },
+    { "persist", ARG_FLAG, FIELD(persist), "Remove its entry from the table too." },
+    { "user", ARG_FIELD, FIELD(user), "The user that runs umount." },
+    CONFIG_ARG,
+    { 0 },
+};
+
+static const struct arg_spec swap_table[] = {
+    { "name", ARG_TEXT, FIELD(device), "A device or file that mkswap has prepared, or UUID= or LABEL=.", ARG_REQUIRED },
+    { "persist", ARG_FLAG, FIELD(persist), "If false, the table is left alone.", ARG_DEFAULT_ON },
+    CONFIG_ARG,
+    { 0 },
+};
+
+static const struct arg_spec fstab_present_table[] = {
+    { "name", ARG_TEXT, FIELD(device), "The device.", ARG_REQUIRED },
+    { "fs_file", ARG_TEXT, FIELD(point), "The mount point; none for swap.", ARG_REQUIRED },
+    { "fs_vfstype", ARG_TEXT, FIELD(type), "The type of the file system.", ARG_REQUIRED },
+    { "fs_mntops", ARG_TEXT, FIELD(options), "The options, as a list or with commas. By default defaults.", ARG_LIST },
+    { "fs_freq", ARG_INTEGER, FIELD(dump), "The fifth field. 0 by default." },
+    { "fs_passno", ARG_INTEGER, FIELD(pass), "The sixth, which orders the checks at boot. 0 by default." },
+    { "fs_mount", ARG_FLAG, FIELD(unused), "Has no effect on Linux." },
+    { "mount", ARG_FLAG, FIELD(mount), "If false, a new entry is not mounted now.", ARG_DEFAULT_ON },
+    { "not_change", ARG_FLAG, FIELD(keep_entry), "An entry that is there stays as it is." },
+    MOUNT_BY_ARG,
+    CONFIG_ARG,
+    MATCH_ON_ARG,
+    { 0 },
+};
+
+static const struct arg_spec fstab_absent_table[] = {
+    { "name", ARG_TEXT, FIELD(device), "The device, as the entry names it.", ARG_REQUIRED },
+    { "fs_file", ARG_TEXT, FIELD(point), "The mount point.", ARG_REQUIRED },
+    MOUNT_BY_ARG,
+    CONFIG_ARG,
+    { 0 },
+};
+
+/* What apply does, in this order. The table comes last, so that it never holds an entry that would not mount. */
+struct work {
+    struct fstab_entry wanted;
+    const char *point; /* without links */
+    struct place *missing_point;
+    struct attributes owner;
+    bool unmount, mount, remount, swap_on;
+    struct fstab fstab;
+};
+
+static int validate(struct arena *arena, const void *bound, struct error *err)
+{
+    const struct args *args = bound;
+    if ((args->device && (!*args->device || *args->device == '-')) || (args->type && !*args->type))
+        return error_set(err, "the device and the type must not be empty or start with a dash");
+    if (args->point && *args->point != '/' && !streq(args->point, "none") && !streq(args->point, "swap"))
+        return error_set(err, "'fs_file' must be an absolute path, none or swap");
+    const struct regex *regex;
+    FOR_EACH_ITEM(pattern, args->device_patterns)
+        if (regex_compile(arena, pattern->string, REGEX_AT_START, &regex, err) < 0)
+            return error_wrap(err, "'device_name_regex'");
+    return option_hints_validate(&args->hints, err);
+}
+
+static struct work *work_new(const struct args *args, struct plan *plan)
+{
+    struct arena *arena = plan->arena;
+    struct work *work = plan->work = NEW(arena, struct work);
+    work->point = args->point ? path_tidy(arena, args->point) : "none";
+    work->wanted = (struct fstab_entry){
+        .device = args->device ? mount_field_decode(arena, args->device) : NULL,
+        .point = work->point,
+        .type = args->type ? args->type : "swap",
+        .options = fstab_options(arena, args->options),
+        .dump = args->dump.value,
+        .pass = args->pass.value,
+    };
+    return work;
+}
+
+/* The path is walked only if nothing is mounted under its plain name, since a share that is there may hang. */
+static int find_mount(const struct host *host, struct plan *plan, const struct mount **out, struct error *err)
+{
+    struct work *work = plan->work;
+    struct place *place;
+    if (host_require_whole(host, "mounts", err) < 0 || mount_find(plan->arena, work->point, out, err) < 0)
+        return -1;
+    if (*out)
+        return 0;
+    if (place_find(plan->arena, host, work->point, FOLLOW, &place, err) < 0)
+        return -1;
+    work->point = place->path;
+    return mount_find(plan->arena, work->point, out, err);
+}
+
+static bool is_bind(const struct value *options)
+{
+    return arg_lists(options, "bind") || arg_lists(options, "rbind");
+}
+
+static bool is_loop_of(struct arena *arena, const struct mount *mount, const char *image)
+{
+    const char *path =
+        arena_printf(arena, "/sys/dev/block/%u:%u/loop/backing_file", major(mount->device), minor(mount->device));
+    AUTO_BUF struct buf text = { 0 };
+    struct error ignored;
+    return file_read(AT_FDCWD, path, PATH_MAX, &text, &ignored) == 0 &&
+           device_same(arena_copy(arena, buf_text(&text), strcspn(buf_text(&text), "\n")), image);
+}
+
+/* server:/path, with or without a final slash, FUSE's prefix such as sshfs#, or the slash after the colon. */
+static const char *share_name(struct arena *arena, const char *source)
+{
+    const char *hash = strchr(source, '#');
+    char *name = arena_strdup(arena, path_tidy(arena, hash ? hash + 1 : source)), *colon = strstr(name, ":/");
+    if (colon)
+        memmove(colon + 1, colon + 2, strlen(colon + 2) + 1);
+    return name;
+}
+
+/* 1 if the mount is of the wanted device, else 0. */
+static int is_of_device(struct arena *arena, const struct mount *mount, const struct fstab_entry *wanted,
+                        struct error *err)
+{
+    const char *device;
+    struct stat info;
+    if (is_bind(wanted->options))
+        return device_same(wanted->device, mount->point);
+    if (device_resolve(arena, wanted->device, &device, err) < 0)
+        return -1;
+    if (!strpbrk(device, "/:") && streq(wanted->type, mount->type))
+        return 1; /* for tmpfs and its like, the device is only a label */
+    if (*device == '/' && stat(device, &info) == 0 && S_ISBLK(info.st_mode) && info.st_rdev == mount->device)
+        return 1;
+    return streq(share_name(arena, device), share_name(arena, mount->source)) || device_same(device, mount->source) ||
+           is_loop_of(arena, mount, device);
+}
+
+static int may_stay(struct arena *arena, const struct args *args, const struct work *work, const struct mount *mount,
+                    struct error *err)
+{
+    FOR_EACH_ITEM(pattern, args->device_patterns) {
+        const struct regex *regex;
+        int found = regex_compile(arena, pattern->string, REGEX_AT_START, &regex, err) < 0
+                        ? -1
+                        : regex_test(regex, bytes_of(mount->source), err);
+        if (found != 0)
+            return found;
+    }
+    return is_of_device(arena, mount, &work->wanted, err);
+}
+
+static int require_device(const struct host *host, struct plan *plan, const char *spec, struct error *err)
+{
+    const char *path;
+    struct place *place;
+    if (device_resolve(plan->arena, spec, &path, err) < 0)
+        return -1;
+    if (!starts_with(path, "/") || starts_with(path, "//"))
+        return 0;
+    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0)
+        return -1;
+    return place_exists(place) ? 0 : error_missing(err, "%s does not exist", path);
+}
+
+static int plan_point(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
+{
+    struct work *work = plan->work;
+    struct place *place;
+    if (place_find(plan->arena, host, work->point, FOLLOW, &place, err) < 0)
+        return -1;
+    if (place_exists(place))
+        return 0;
+    if (!args->make_point)
+        return error_missing(err, "the mount point %s does not exist", place->path);
+    work->missing_point = place;
+    work->owner = NO_ATTRIBUTES;
+    plan_change(plan, "mount point", NULL, place->path);
+    return args->user ? uid_resolve(host, args->user, &work->owner.uid, err) : 0;
+}
+
+static int plan_mount(const struct host *host, const struct args *args, const struct mount *old, struct plan *plan,
+                      struct error *err)
+{
+    struct work *work = plan->work;
+    bool of_path = is_bind(work->wanted.options) || starts_with(work->wanted.device, "/dev/");
+    if ((of_path || device_is_tag(work->wanted.device)) && require_device(host, plan, work->wanted.device, err) < 0)
+        return -1;
+    work->unmount = old != NULL;
+    work->mount = true;
+    plan_change(plan, "mount", old ? old->source : NULL, work->wanted.device);
+    return old ? 0 : plan_point(host, args, plan, err);
+}
+
+static void plan_remount(const struct host *host, const struct args *args, const struct mount *mount, struct plan *plan)
+{
+    struct work *work = plan->work;
+    const struct fstab_entry *entry = fstab_find(&work->fstab, &work->wanted, NULL);
+    const struct value *recorded = entry && streq(entry->point, work->wanted.point) ? entry->options : NULL;
+    if (!args->persist) /* the entry will stay, so what it has beyond the state's options says nothing */
+        recorded = names_combine(plan->arena, recorded, NULL,
+                                 names_combine(plan->arena, recorded, NULL, work->wanted.options));
+    const struct value *due = mount_options_due(plan->arena, host, mount, &work->wanted, recorded, &args->hints);
+    if (value_count(due) == 0 && !plan->triggered)
+        return;
+    /* These take few new options, or none, while they are mounted. */
+    bool afresh = value_count(due) > 0 && !is_bind(work->wanted.options) &&
+                  (starts_with(mount->type, "nfs") || starts_with(mount->type, "fuse") || streq(mount->type, "cvfs"));
+    work->unmount = work->mount = afresh;
+    work->remount = !afresh;
+    plan_change_text(plan, "remount",
+                     bytes_of(value_count(due) > 0 ? arena_printf(plan->arena, "for %s", names_join(plan->arena, due))
+                                                   : "a watched state changed"));
+}
+
+static int check_mounted(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = work_new(args, plan);
+    const struct mount *mount = NULL;
+    const struct user *user;
+    if ((args->user && user_require(host, args->user, &user, err) < 0) ||
+        fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
+        (args->mount && find_mount(host, plan, &mount, err) < 0))
+        return -1;
+    int stays = mount ? may_stay(plan->arena, args, work, mount, err) : 0;
+    if (stays < 0 || (args->mount && !stays && plan_mount(host, args, mount, plan, err) < 0) ||
+        (!args->mount && args->make_point && plan_point(host, args, plan, err) < 0))
+        return -1;
+    if (stays)
+        plan_remount(host, args, mount, plan);
+    if (args->persist && fstab_plan_entry(host, &work->fstab, &work->wanted, args->match_on, err) < 0)
+        return -1;
+    return plan_conclude(plan, "the mount is as declared");
+}
+
+static int check_unmounted(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = work_new(args, plan);
+    const struct mount *mount;
+    if (find_mount(host, plan, &mount, err) < 0)
+        return -1;
+    int due = !mount ? 0 : !args->device ? 1 : is_of_device(plan->arena, mount, &work->wanted, err);
+    if (due < 0 && err->errnum != ENOENT)
+        return -1;
+    work->unmount = mount && (due > 0 || (args->device && device_same(args->device, mount->point)));
+    if (work->unmount)
+        plan_change(plan, "mount", mount->source, NULL);
+    if (args->persist && (fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
+                          fstab_plan_removal(host, &work->fstab, work->wanted.point, work->wanted.device, err) < 0))
+        return -1;
+    return plan_conclude(plan, "it is not mounted");
+}
+
+static int check_swap(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = work_new(args, plan);
+    const char *device;
+    bool active;
+    if (host_require_whole(host, "swap areas", err) < 0 || require_device(host, plan, work->wanted.device, err) < 0 ||
+        device_resolve(plan->arena, work->wanted.device, &device, err) < 0 ||
+        swap_is_active(plan->arena, device, &active, err) < 0 ||
+        fstab_open(host, args->config, plan, &work->fstab, err) < 0)
+        return -1;
+    work->swap_on = !active;
+    if (!active)
+        plan_change(plan, "swap", NULL, work->wanted.device);
+    const struct fstab_entry *entry = fstab_find(&work->fstab, &work->wanted, NULL);
+    if (args->persist && !(entry && streq(entry->type, "swap")) &&
+        fstab_plan_entry(host, &work->fstab, &work->wanted, NULL, err) < 0)
+        return -1;
+    return plan_conclude(plan, "the swap area is in use");
+}
+
+/* Spells *device as mount_by says. */
+static int name_device(const struct host *host, struct arena *arena, const char *mount_by, const char **device,
+                       struct error *err)
+{
+    char *tag = arena_strdup(arena, mount_by ? mount_by : "");
+    for (char *c = tag; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    const char *prefix = streq(tag, "DEVICE") ? "/" : arena_printf(arena, "%s=", tag), *path;
+    if (!mount_by || starts_with(*device, prefix))
+        return 0;
+    if (host_require_whole(host, "devices", err) < 0 || device_resolve(arena, *device, &path, err) < 0)
+        return -1;
+    if (*prefix == '/') {
+        *device = path;
+        return 0;
+    }
+    struct process blkid = { ARGV("blkid", "-c", "/dev/null", "-o", "value", "-s", tag, path), TOOL_TIMEOUT };
+    struct process_result found;
+    if (process_run(arena, &blkid, &found, err) < 0)
+        return -1;
+    if (found.status != 0 || found.out.length < 2)
+        return error_missing(err, "%s has no %s", path, tag);
+    *device = arena_printf(arena, "%s%.*s", prefix, (int)strcspn(found.out.data, "\n"), found.out.data);
+    return 0;
+}
+
+static int check_fstab_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = work_new(args, plan);
+    if (name_device(host, plan->arena, args->mount_by, &work->wanted.device, err) < 0 ||
+        fstab_open(host, args->config, plan, &work->fstab, err) < 0)
+        return -1;
+    bool found = fstab_find(&work->fstab, &work->wanted, args->match_on) != NULL;
+    if (!(found && args->keep_entry) && fstab_plan_entry(host, &work->fstab, &work->wanted, args->match_on, err) < 0)
+        return -1;
+    const struct mount *mount;
+    if (!found && plan->verdict == VERDICT_CHANGE && args->mount && *work->point == '/' &&
+        (find_mount(host, plan, &mount, err) < 0 || (!mount && plan_mount(host, args, NULL, plan, err) < 0)))
+        return -1;
+    return plan_conclude(plan, "the entry is there");
+}
+
+static int check_fstab_absent(const struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = work_new(args, plan);
+    if (name_device(host, plan->arena, args->mount_by, &work->wanted.device, err) < 0 ||
+        fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
+        fstab_plan_removal(host, &work->fstab, work->wanted.point, work->wanted.device, err) < 0)
+        return -1;
+    return plan_conclude(plan, "there is no such entry");
+}
+
+static int run_as(struct arena *arena, const struct host *host, const char *name, const char *const *argv,
+                  struct error *err)
+{
+    const struct user *user;
+    struct process_user identity = { 0 };
+    if (name) {
+        if (user_require(host, name, &user, err) < 0 ||
+            user_all_groups(arena, host, user, &identity.groups, &identity.group_count, err) < 0)
+            return -1;
+        identity.uid = user->uid;
+        identity.gid = user->gid;
+    }
+    return tool_run(arena, (struct process){ argv, .user = name ? &identity : NULL }, NULL, err);
+}
+
+/* Given both device and point, mount takes no options from fstab. */
+static int run_mount(struct arena *arena, const struct host *host, const char *user, const struct work *work,
+                     struct error *err)
+{
+    const struct fstab_entry *wanted = &work->wanted;
+    /* Without bind, a remount would change the source's whole file system. */
+    const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,";
+    const char *options = arena_printf(arena, "%s%s", again, names_join(arena, wanted->options));
+    return run_as(arena, host, user, ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
+                  err);
+}
+
+/* Mounts may be stacked. With a device, only the uppermost is known to be meant. */
+static int unmount(struct arena *arena, const struct host *host, const struct args *args, const char *point,
+                   struct error *err)
+{
+    enum { MAX_STACKED = 64 };
+    const struct mount *left = NULL;
+    int rounds = 0;
+    do {
+        if (run_as(arena, host, args->user, ARGV("umount", "--no-canonicalize", point), err) < 0 ||
+            (!args->device && mount_find(arena, point, &left, err) < 0))
+            return -1;
+    } while (left && ++rounds < MAX_STACKED);
+    return 0;
+}
+
+static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    struct work *work = plan->work;
+    if (work->missing_point && (files_make_parents(host, work->missing_point, NO_ATTRIBUTES, err) < 0 ||
+                                files_make_directory(host, work->missing_point, work->owner, err) < 0))
+        return -1;
+    if (work->unmount && unmount(plan->arena, host, args, work->point, err) < 0)
+        return -1;
+    if ((work->mount || work->remount) && run_mount(plan->arena, host, args->user, work, err) < 0)
+        return -1;
+    if (work->swap_on && run_as(plan->arena, host, NULL, ARGV("swapon", work->wanted.device), err) < 0)
+        return -1;
+    return fstab_apply(host, &work->fstab, err);
+}
+
+static void foresee(struct host *host, const void *args, const struct plan *plan)
+{
+    (void)args;
+    const struct work *work = plan->work;
+    if (work->missing_point) {
+        files_foresee_parents(host, work->missing_point, NO_ATTRIBUTES);
+        files_foresee(host, work->missing_point, S_IFDIR, work->owner, NULL, NULL);
+    }
+    fstab_foresee(host, &work->fstab);
+    host->uncertain |= work->mount || work->unmount; /* nobody can list what that uncovers */
+}
+
+#define MOUNT_STATE(name, ...)                                                                                         \
+    const struct state_type state_mount_##name = { .function = "mount." #name,                                         \
+                                                   .args = name##_table,                                               \
+                                                   .args_size = sizeof(struct args),                                   \
+                                                   .validate = validate,                                               \
+                                                   .check = check_##name,                                              \
+                                                   .apply = apply,                                                     \
+                                                   .foresee = foresee,                                                 \
+                                                   __VA_ARGS__ }
+
+MOUNT_STATE(mounted, .reacts = true,
+            .summary = "A file system is mounted and is in fstab. It is remounted when a watched state changes.");
+MOUNT_STATE(unmounted, .summary = "Nothing is mounted at a path.");
+MOUNT_STATE(swap, .summary = "A swap area is in use, and is in fstab.");
+MOUNT_STATE(fstab_present, .summary = "fstab has an entry. A new one is mounted too.");
+MOUNT_STATE(fstab_absent, .summary = "fstab has no entry for a device at a mount point. Nothing is unmounted.");

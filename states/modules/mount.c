@@ -135,19 +135,32 @@ static struct work *work_new(const struct args *args, struct plan *plan)
     return work;
 }
 
+/* Allows for what a dry run would have mounted or unmounted. */
+static int mount_at(const struct host *host, struct plan *plan, const struct mount **out, struct error *err)
+{
+    const struct work *work = plan->work;
+    const char *source = host_foreseen(host, "mount", work->point);
+    if (!source)
+        return mount_find(plan->arena, work->point, out, err);
+    struct mount *mount = NEW(plan->arena, struct mount);
+    *mount = (struct mount){ work->point, source, "", work->wanted.options };
+    *out = *source ? mount : NULL;
+    return 0;
+}
+
 /* The path is walked only if nothing is mounted under its plain name, since a share that is there may hang. */
 static int find_mount(const struct host *host, struct plan *plan, const struct mount **out, struct error *err)
 {
     struct work *work = plan->work;
     struct place *place;
-    if (host_require_whole(host, "mounts", err) < 0 || mount_find(plan->arena, work->point, out, err) < 0)
+    if (host_require_whole(host, "mounts", err) < 0 || mount_at(host, plan, out, err) < 0)
         return -1;
     if (*out)
         return 0;
     if (place_find(plan->arena, host, work->point, FOLLOW, &place, err) < 0)
         return -1;
     work->point = place->path;
-    return mount_find(plan->arena, work->point, out, err);
+    return mount_at(host, plan, out, err);
 }
 
 static bool is_bind(const struct value *options)
@@ -182,7 +195,7 @@ static int is_of_device(struct arena *arena, const struct mount *mount, const st
     const char *device;
     struct stat info;
     if (is_bind(wanted->options))
-        return device_same(wanted->device, mount->point);
+        return streq(wanted->device, mount->source) || device_same(wanted->device, mount->point);
     if (device_resolve(arena, wanted->device, &device, err) < 0)
         return -1;
     if (!strpbrk(device, "/:") && streq(wanted->type, mount->type))
@@ -452,6 +465,8 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
         files_foresee(host, work->missing_point, S_IFDIR, work->owner, NULL, NULL);
     }
     fstab_foresee(host, &work->fstab);
+    if (work->mount || work->unmount)
+        host_foresee(host, "mount", work->point, work->mount ? work->wanted.device : "");
     host->uncertain |= work->mount || work->unmount; /* nobody can list what that uncovers */
 }
 

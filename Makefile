@@ -3,6 +3,7 @@
 # make test       all tests; ONLY=GLOB picks some by name
 # make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
 # make lint       formatting and static checks; make format mends the formatting
+# make docs       writes docs/state-reference.md from the argument tables
 # make install    honours PREFIX and DESTDIR
 #
 # SANITIZE=address,undefined builds with those sanitizers. Give it a BUILD directory of its own.
@@ -46,7 +47,7 @@ LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it is the site that reeve init copies.
 STARTER := $(BUILD)/share/reeve/site
 
-.PHONY: all demo demo-stop test test-hosts check lint format install clean
+.PHONY: all demo demo-stop test test-hosts check docs lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY) $(STARTER)
@@ -94,10 +95,17 @@ check: all $(BUILD)/tests/unit
 test-hosts: all
 	@tests/hosts.sh $(BUILD) '$(ONLY)'
 
-lint: $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+$(BUILD)/state-reference.md: packaging/state_reference.py $(BUILD)/bin/reeve $(LIBRARY)
+	@python3 -B $< $(BUILD)/bin/reeve >$@
+
+docs: $(BUILD)/state-reference.md
+	@cp $< docs/
+
+lint: $(BUILD)/state-reference.md $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache .
+	@cmp -s $< docs/state-reference.md || { echo "docs/state-reference.md is out of date: run 'make docs'"; exit 1; }
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)

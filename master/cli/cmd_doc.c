@@ -98,7 +98,9 @@ static struct value *describe_function(struct arena *arena, const struct state_t
     struct value *arguments = value_list(arena), *global = value_list(arena), *names = value_list(arena);
     add_arguments(arena, type->args, arguments, refused);
     for (const struct arg_spec *spec = control_args; spec->name; spec++)
-        if (spec->type != ARG_REFUSED && !args_find(type->args, spec->name))
+        if (spec->type == ARG_REFUSED)
+            map_set_text(refused, spec->name, spec->help);
+        else if (!args_find(type->args, spec->name))
             list_add(global, value_string(arena, spec->name));
     list_add(global, value_string(arena, "retry"));
     list_add(global, value_string(arena, "order"));

@@ -67,7 +67,10 @@ def refusals(pages: list[Page]) -> Iterator[str]:
 
 
 def main(reeve: str) -> None:
-    pages = [doc(reeve, name) for name in sorted(function["name"] for function in doc(reeve)["functions"])]
+    names = sorted(function["name"] for function in doc(reeve)["functions"])
+    if repeated := {name for name in names if names.count(name) > 1}:
+        sys.exit(f"modules.def lists these twice: {', '.join(sorted(repeated))}")
+    pages = [doc(reeve, name) for name in names]
     print(PREFACE, *contents(pages), *(line for page in pages for line in section(page, pages)), sep="\n")
     print(*refusals(pages), sep="\n")
 

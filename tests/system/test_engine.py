@@ -1,4 +1,4 @@
-"""What holds across runs and processes: the lock, merged jobs, owed restarts, what is no longer managed, hung mounts."""
+"""What holds across processes: the lock, merged jobs, owed restarts, what is no longer managed, hung mounts."""
 
 import json
 import os

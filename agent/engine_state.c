@@ -146,6 +146,8 @@ static int attempt(struct task *task, struct error *err)
     int status = make_plan(task, err);
     if (status == 0 && task->plan.verdict == VERDICT_CHANGE)
         status = apply(task, err);
+    else if (status == 0 && !task->guarded && task->bound.type->remember)
+        task->bound.type->remember(task->how->host, task->bound.args, &task->plan);
     const struct value *commands = task->bound.controls.check_cmd;
     if (value_count(commands) == 0 || task->guarded || task->plan.verdict == VERDICT_NONE)
         return status;

@@ -112,6 +112,8 @@ static bool place_descriptors(int fds[static CHANNELS])
 /* Runs between fork and exec, where another thread may have held any lock. Returns the stage that failed. */
 static enum stage become_program(const struct process *process, int fds[static CHANNELS], char **environment)
 {
+    fds[INPUT] = process->input_file ? *process->input_file : fds[INPUT];
+    fds[OUTPUT] = process->output_file ? *process->output_file : fds[OUTPUT];
     sigset_t none;
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)

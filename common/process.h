@@ -27,12 +27,13 @@ struct process {
     int64_t timeout;                 /* milliseconds; then the program and the rest of its session are killed */
     const struct value *environment; /* a map of strings, on top of PATH, LANG, HOME, USER and LOGNAME; or NULL */
     struct bytes input;
-    const char *root;                /* to chroot into, or NULL */
-    const char *directory;           /* NULL for / */
-    bool directory_optional;         /* if it cannot be entered, the program starts in / */
-    const struct process_user *user; /* NULL for the caller */
-    const mode_t *umask;             /* NULL for 022 */
-    size_t output_limit;             /* for each stream, of which the end is kept; 0 for PROCESS_OUTPUT_LIMIT */
+    const int *input_file, *output_file; /* descriptors in place of input and of the captured output, or NULL */
+    const char *root;                    /* to chroot into, or NULL */
+    const char *directory;               /* NULL for / */
+    bool directory_optional;             /* if it cannot be entered, the program starts in / */
+    const struct process_user *user;     /* NULL for the caller */
+    const mode_t *umask;                 /* NULL for 022 */
+    size_t output_limit;                 /* for each stream, of which the end is kept; 0 for PROCESS_OUTPUT_LIMIT */
 };
 
 struct process_result {

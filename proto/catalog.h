@@ -11,13 +11,21 @@
 
 struct pieces;
 
+/* Where bytes start in an open file of the node. */
+struct extent {
+    int fd;
+    uint64_t offset;
+};
+
 /* The bytes of a file that a state writes. */
 struct content {
-    const char *name; /* below the source of a state that takes a tree; "" for a single file */
+    const char *name; /* below the source of a state that takes a tree; "" for a single file; "NAME/" for a directory */
     uint64_t size;
     struct digest digest;        /* digest_bytes of the whole, so that a check need not read it */
     const char *data;            /* the bytes, where they are in memory */
-    const struct pieces *pieces; /* else where to find them */
+    const struct pieces *pieces; /* else where to find them: in the agent's cache, */
+    const struct extent *extent; /* or in a file */
+    bool executable;             /* its source is */
 };
 
 /* Hands the bytes to consume, in order, a piece at a time. */

@@ -113,6 +113,8 @@ static struct value *content_record(struct builder *builder, struct arena *scrat
     map_set_text(record, "name", content->name);
     map_set_int(record, "size", (int64_t)content->size);
     map_set_binary(record, "digest", BYTES(content->digest));
+    if (content->executable)
+        map_set_bool(record, "executable", true);
     if (content->size <= INLINE_LIMIT)
         map_set_binary(record, "data", (struct bytes){ content->data, content->size });
     else

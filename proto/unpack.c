@@ -40,6 +40,7 @@ static bool read_content(struct unpacker *unpacker, const struct value *record, 
         .name = map_text(record, "name"),
         .size = (uint64_t)map_int(record, "size", 0),
         .data = map_text(record, "data"),
+        .executable = map_bool(record, "executable"),
     };
     if (!out->name || !map_fixed(record, "digest", &out->digest, sizeof out->digest))
         return false;

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/suggest.h"
 #include "states/requisite.h"
+#include "states/runas.h"
 
 #define MAX_ATTEMPTS 10000
 
@@ -74,6 +75,7 @@ static int unknown_argument(const struct state_type *type, const struct value *k
         return error_at(err, pos, "an argument's name is not one that it takes");
     struct suggestion near = { .word = value_text(key) };
     args_suggest(type->args, &near);
+    args_suggest(runas_args_of(type), &near);
     args_suggest(control_args, &near);
     for (const struct requisite *requisite = requisites; requisite->name; requisite++)
         suggest_offer(&near, requisite->name);
@@ -93,12 +95,12 @@ static int bind_arguments(struct arena *arena, const struct state *state, struct
             map_put(own, key, item);
         else if (name && args_find(control_args, name))
             map_put(controls, key, item);
-        else if (!name || !is_flow_argument(name))
+        else if (!name || !(is_flow_argument(name) || args_find(runas_args_of(type), name)))
             return unknown_argument(type, key, key_pos(key, item), err);
     }
     void *args = arena_alloc(arena, 1, type->args_size);
     out->args = args;
-    if (args_bind(arena, type->args, own, args, err) < 0 ||
+    if (args_bind(arena, type->args, own, args, err) < 0 || runas_bind(arena, state, &out->type, err) < 0 ||
         args_bind(arena, control_args, controls, &out->controls, err) < 0 ||
         bind_retry(arena, map_get(state->args, "retry"), &out->controls.retry, err) < 0)
         return -1;

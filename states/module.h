@@ -72,6 +72,8 @@ struct state_type {
     int (*rehearse)(const struct host *host, const void *args, struct plan *plan, struct error *err);
     /* Tells the host what apply would have done. Without it, later states assume that it may have made anything. */
     void (*foresee)(struct host *host, const void *args, const struct plan *plan);
+    /* Optional. After a real run's check found nothing to change: keeps what would spare the next one work. */
+    void (*remember)(struct host *host, const void *args, const struct plan *plan);
     /* Optional. How the state's guards are to be run. */
     const struct shell *(*shell)(const void *args);
 };

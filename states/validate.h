@@ -12,8 +12,13 @@ enum content_kind {
      */
     CONTENT_FILE,
     CONTENT_SCRIPT, /* the same, but without a source the first word of the state's name is that */
-    CONTENT_TREE,   /* one for each file below a salt:// source */
-    CONTENT_URLS,   /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
+    /*
+     * The same for a function that uses modules/source.h: a list may name what only the node can look for before a
+     * salt:// source. The list stays among the arguments, with no salt:// item but the one that gave the content.
+     */
+    CONTENT_SOURCE,
+    CONTENT_TREE, /* one for each file below a salt:// source that tree_filter_args let through */
+    CONTENT_URLS, /* one for each salt:// URL anywhere in the arguments, which stay. It has the URL as its name */
     /* One for each salt:// URL in source and then in sources, which stay. They render unless template is false. */
     CONTENT_TEXTS,
     CONTENT_NAMED,   /* one, if the state's name is a salt:// URL. It renders if template says so */

@@ -2,9 +2,11 @@
 
 #include "common/suggest.h"
 #include "common/utf8.h"
+#include "master/compile/encode.h"
 #include "master/compile/sls.h"
 #include "master/compile/world.h"
 #include "master/template/salt_merge.h"
+#include "states/patterns.h"
 #include "states/validate.h"
 
 #define SALT_URL "salt://"
@@ -18,7 +20,8 @@ struct job {
     struct provenance *provenance;
     struct arena *scratch;
     bool templated;
-    const struct value *remote; /* what remains of source for the node to fetch, or NULL */
+    const struct value *remote; /* what remains of source for the node, or NULL */
+    const struct value *sums;   /* the text of a source_hash under salt://, or NULL */
     struct content *contents;
     size_t content_count;
     /* For the content at hand: */
@@ -219,6 +222,9 @@ static int make_from_argument(void *context, struct draft *draft, struct error *
     if (job->templated && render_inline(job, &recorder, secret, &text, err) < 0)
         return -1;
     secret |= job->templated && text_is_secret(&text, 0, text.bytes.length);
+    const struct value *encoding = argument(job, "encoding");
+    if (encoding && encode_text(scratch, encoding, argument(job, "encoding_errors"), &text.bytes, err) < 0)
+        return -1;
     draft->result = keep_rendered(draft->arena, text.bytes, secret);
     draft_add_reads(draft, reads_keep(draft->arena, &recorder));
     return 0;
@@ -227,7 +233,11 @@ static int make_from_argument(void *context, struct draft *draft, struct error *
 static void add_content(struct job *job, const char *name, struct bytes bytes, struct digest digest)
 {
     PUSH(job->filler->draft->arena, job->contents, job->content_count,
-         (struct content){ .name = name, .size = bytes.length, .digest = digest, .data = bytes.data });
+         (struct content){ .name = name,
+                           .size = bytes.length,
+                           .digest = digest,
+                           .data = bytes.data,
+                           .executable = job->file && job->file->executable });
 }
 
 /* what identifies the text before it is rendered. */
@@ -284,6 +294,51 @@ static void find_files(const struct job *job, enum content_kind kind, const char
             map_set(found, value_text(each) + strlen(prefix), each);
 }
 
+/* 1 if a path below the tree passes, else 0. */
+static int is_selected(const struct tree_filter *selection, const struct patterns patterns[static 2], const char *path,
+                       struct error *err)
+{
+    int64_t depth = 0;
+    for (const char *c = path; *c; c++)
+        depth += *c == '/';
+    if (selection->max_depth.set && depth > selection->max_depth.value)
+        return 0;
+    int included = value_count(selection->include) > 0 ? patterns_match(&patterns[0], path, err) : 1;
+    int excluded = included == 1 ? patterns_match(&patterns[1], path, err) : 0;
+    return included < 0 || excluded < 0 ? -1 : included && !excluded;
+}
+
+/* What is left out is neither rendered nor sent. */
+static int add_tree(struct job *job, const struct value *found, struct error *err)
+{
+    struct arena *arena = job->filler->draft->arena;
+    struct tree_filter selection = { 0 };
+    struct patterns patterns[2];
+    if (args_bind(job->scratch, tree_filter_args, job->state->args, &selection, err) < 0 ||
+        patterns_compile(job->scratch, selection.include, &patterns[0], err) < 0 ||
+        patterns_compile(job->scratch, selection.exclude, &patterns[1], err) < 0)
+        return -1;
+    struct value *directories = value_map(job->scratch);
+    FOR_EACH_ENTRY(key, path, found) {
+        const char *name = value_text(key);
+        int selected = is_selected(&selection, patterns, name, err);
+        if (selected < 0 ||
+            (selected && add_file(job, arena_strdup(arena, name), value_text(path), job->provenance->source, err) < 0))
+            return -1;
+        for (const char *slash = name; selection.directories && (slash = strchr(slash, '/')); slash++)
+            map_set_bool(directories, arena_copy(job->scratch, name, (size_t)(slash - name)), true);
+    }
+    job->file = NULL;
+    FOR_EACH_ENTRY(name, unused, directories) {
+        int selected = is_selected(&selection, patterns, value_text(name), err);
+        if (selected < 0)
+            return -1;
+        if (selected)
+            add_content(job, arena_printf(arena, "%s/", value_text(name)), bytes_of(""), digest_bytes(bytes_of("")));
+    }
+    return 0;
+}
+
 static int no_source(const struct job *job, const struct value *source, struct error *err)
 {
     const char *path = salt_path(job->scratch, source);
@@ -293,6 +348,20 @@ static int no_source(const struct job *job, const struct value *source, struct e
     FOR_EACH_ITEM(each, files_paths(job->subject->files))
         suggest_offer(&near, value_text(each));
     return error_at(err, source->pos, SALT_URL "%s does not exist%s", path, suggest_hint(&near));
+}
+
+/* A node cannot read a file of sums under salt://, so it gets the text, which it knows by its newline. */
+static int fill_sums(struct job *job, struct error *err)
+{
+    const struct value *hash = argument(job, "source_hash");
+    const char *path = hash ? salt_path(job->scratch, hash) : NULL;
+    if (!path)
+        return 0;
+    const struct tree_file *file = site_class_file(files_site(job->subject->files), path);
+    if (!file)
+        return no_source(job, hash, err);
+    job->sums = value_string(job->filler->draft->arena, arena_printf(job->scratch, "%s\n", file->content.data));
+    return 0;
 }
 
 static int fill_from_source(struct job *job, enum content_kind kind, const struct value *source, struct error *err)
@@ -307,20 +376,23 @@ static int fill_from_source(struct job *job, enum content_kind kind, const struc
     }
     if (value_count(remote) == 0 && value_count(found) == 0)
         return no_source(job, source, err);
-    if (value_count(remote) > 0 && value_count(found) > 0)
+    if (value_count(remote) > 0 && (job->templated || kind == CONTENT_TREE))
+        return error_at(err, source->pos, "%s on the master, so the source must be under " SALT_URL,
+                        job->templated ? "templates render" : "a tree is read");
+    if (value_count(remote) > 0 && value_count(found) > 0 && kind == CONTENT_FILE)
         return error_at(err, source->pos, "a " SALT_URL " source cannot follow one that only the node can look for");
-    if (value_count(remote) > 0) {
-        if (job->templated || kind == CONTENT_TREE)
-            return error_at(err, source->pos, "%s on the master, so the source must be under " SALT_URL,
-                            job->templated ? "templates render" : "a tree is read");
+    if (value_count(remote) > 0 && kind == CONTENT_SOURCE && fill_sums(job, err) < 0)
+        return -1;
+    if (value_count(found) > 0 && kind != CONTENT_FILE)
+        list_add(remote, job->provenance->source);
+    if (value_count(remote) > 0)
         job->remote = several ? value_copy(arena, remote) : source;
+    if (value_count(found) == 0) {
         job->provenance->source = NULL;
         return 0;
     }
-    FOR_EACH_ENTRY(name, path, found)
-        if (add_file(job, arena_strdup(arena, value_text(name)), value_text(path), job->provenance->source, err) < 0)
-            return -1;
-    return 0;
+    return kind == CONTENT_TREE ? add_tree(job, found, err)
+                                : add_file(job, "", map_text(found, ""), job->provenance->source, err);
 }
 
 static int fill_from_argument(struct job *job, const char *name, struct error *err)
@@ -354,7 +426,9 @@ static const struct value *remaining_arguments(const struct job *job)
 {
     struct value *args = value_map(job->filler->draft->arena);
     FOR_EACH_ENTRY(key, value, job->state->args) {
-        if (!is_used_up(value_text(key)))
+        if (job->sums && streq(value_text(key), "source_hash"))
+            map_put(args, key, job->sums);
+        else if (!is_used_up(value_text(key)))
             map_put(args, key, value);
         else if (job->remote && streq(value_text(key), "source"))
             map_put(args, key, job->remote);

@@ -3,9 +3,11 @@
 #include "common/fileio.h"
 #include "pki/random.h"
 #include "states/host/commands.h"
+#include "states/host/identity.h"
 
 #include <linux/limits.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -18,9 +20,26 @@ struct draft {
     char *name; /* NULL once it is in place */
 };
 
+/* Always the same, so that what a killed run left is found by the next. Hosts that share a directory must differ. */
+const char *files_draft_path(struct arena *arena, const struct place *place)
+{
+    struct utsname machine = { 0 };
+    uname(&machine);
+    struct digest digest = digest_bytes(bytes_of(arena_printf(arena, "%s/%s", machine.nodename, place->name)));
+    return path_beside(arena, place->path, arena_printf(arena, ".reeve-%.16s~", digest_text(arena, digest)));
+}
+
 static struct draft draft_beside(const struct place *place, const char *suffix)
 {
-    return (struct draft){ place->dir, xprintf(".reeve-%s%s", id_new().text, suffix ? suffix : "~") };
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *name = basename(files_draft_path(arena, place));
+    suffix = suffix ? suffix : "~";
+    struct draft draft = { place->dir, xprintf("%.*s%s", (int)strlen(name) - 1, name, suffix) };
+    if (unlinkat(draft.dir, draft.name, 0) < 0 && errno != ENOENT) { /* somebody has taken the name */
+        free(draft.name);
+        draft.name = xprintf(".reeve-%s%s", id_new().text, suffix);
+    }
+    return draft;
 }
 
 static void draft_discard(struct draft *draft)
@@ -84,14 +103,12 @@ static int set_attributes(int fd, struct attributes wanted, const char *path, st
     struct attributes result = settle(&info, wanted);
     if (set_owner(fd, &info, result, path, err) < 0)
         return -1;
-    AUTO_FREE char *self = xprintf("/proc/self/fd/%d", fd); /* fchmod refuses O_PATH */
-    if (!S_ISLNK(info.st_mode) && chmod(self, result.mode) < 0)
+    if (!S_ISLNK(info.st_mode) && chmod(fd_path(fd).text, result.mode) < 0)
         return error_errno(err, errno, "changing the mode of %s", path);
     return 0;
 }
 
-/* A hard link is as good as a symbolic one for getting root to change somebody else's file. */
-static int refuse_planted(const struct host *host, const struct place *place, struct error *err)
+int files_refuse_planted(const struct host *host, const struct place *place, struct error *err)
 {
     struct stat dir;
     if (S_ISDIR(place->info.st_mode) || place->info.st_nlink < 2)
@@ -104,14 +121,37 @@ static int refuse_planted(const struct host *host, const struct place *place, st
     return error_set(err, "not changing %s: it is a hard link that another user could have planted", place->path);
 }
 
+void files_sync_later(struct host *host, const struct place *place)
+{
+    bool openable = S_ISREG(place->info.st_mode) || S_ISDIR(place->info.st_mode);
+    sync_later(host, place->dir, openable ? place->name : ".");
+}
+
+static int set_times(int fd, struct number atime, struct number mtime, const char *path, struct error *err)
+{
+    const struct timespec times[] = { { atime.value, atime.set ? 0 : UTIME_OMIT },
+                                      { mtime.value, mtime.set ? 0 : UTIME_OMIT } };
+    if (utimensat(AT_FDCWD, fd_path(fd).text, atime.set || mtime.set ? times : NULL, 0) < 0)
+        return error_errno(err, errno, "setting the times of %s", path);
+    return 0;
+}
+
+int files_set_times(struct host *host, const struct place *place, struct number atime, struct number mtime,
+                    struct error *err)
+{
+    if (files_refuse_planted(host, place, err) < 0 || set_times(place->fd, atime, mtime, place->path, err) < 0)
+        return -1;
+    files_sync_later(host, place);
+    return 0;
+}
+
 int files_set_attributes(struct host *host, const struct place *place, struct attributes wanted, struct error *err)
 {
     if (!attributes_differ(place, wanted))
         return 0;
-    if (refuse_planted(host, place, err) < 0 || set_attributes(place->fd, wanted, place->path, err) < 0)
+    if (files_refuse_planted(host, place, err) < 0 || set_attributes(place->fd, wanted, place->path, err) < 0)
         return -1;
-    bool openable = S_ISREG(place->info.st_mode) || S_ISDIR(place->info.st_mode);
-    sync_later(host, place->dir, openable ? place->name : ".");
+    files_sync_later(host, place);
     return 0;
 }
 
@@ -173,9 +213,14 @@ int files_make_link(struct host *host, const struct place *place, const char *ta
     return set_attributes(fd, wanted, place->path, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
 }
 
-static int write_piece(void *fd, struct bytes piece, struct error *err)
+int files_make_hard_link(struct host *host, const struct place *place, const struct place *original, struct error *err)
 {
-    return fd_write_all(*(int *)fd, piece, err);
+    if (!S_ISREG(original->info.st_mode))
+        return error_set(err, "%s is no longer a regular file", original->path);
+    AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
+    if (linkat(AT_FDCWD, fd_path(original->fd).text, draft.dir, draft.name, AT_SYMLINK_FOLLOW) < 0)
+        return error_errno(err, errno, "making the hard link %s", place->path);
+    return draft_commit(host, &draft, place, err);
 }
 
 static int copy_xattrs(const struct place *place, int to, struct error *err)
@@ -198,60 +243,113 @@ static int copy_xattrs(const struct place *place, int to, struct error *err)
     return 0;
 }
 
-static int dress_draft(const struct place *place, int fd, struct attributes wanted, struct error *err)
+static int dress_draft(const struct place *place, int fd, const struct file_write *write, struct error *err)
 {
     struct stat info;
     if (fstat(fd, &info) < 0)
         return error_errno(err, errno, "writing %s", place->path);
     bool rewrite = S_ISREG(place->info.st_mode);
+    struct attributes wanted = write->attributes;
     if (!rewrite && wanted.mode == UNDECLARED)
         wanted.mode = 0644;
     struct attributes result = settle(rewrite ? &place->info : &info, wanted);
-    if (set_owner(fd, &info, result, place->path, err) < 0 || (rewrite && copy_xattrs(place, fd, err) < 0))
+    const struct place *model = write->xattrs_from ? write->xattrs_from : rewrite ? place : NULL;
+    if (set_owner(fd, &info, result, place->path, err) < 0 || (model && copy_xattrs(model, fd, err) < 0) ||
+        (write->mtime.set && set_times(fd, (struct number){ 0 }, write->mtime, place->path, err) < 0))
         return -1;
     return fchmod(fd, result.mode) < 0 || fsync(fd) < 0 ? error_errno(err, errno, "writing %s", place->path) : 0;
 }
 
-static int check_draft(const struct host *host, const struct place *place, const struct draft *draft,
-                       const char *command, struct error *err)
+/* Returns its descriptor. */
+static int fill_draft(const struct draft *draft, const struct place *place, const struct content *content,
+                      struct error *err)
+{
+    AUTO_CLOSE int fd = openat(draft->dir, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(err, errno, "writing %s", place->path);
+    return content_write(content, fd, err) < 0 ? error_wrap(err, "writing %s", place->path) : take_fd(&fd);
+}
+
+/* The command gets a copy of its own, so that nothing it does to that reaches the real file. */
+static int vet(const struct host *host, const struct place *place, const struct file_write *write, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    const char *path = arena_printf(arena, "%.*s%s", (int)(place->name - place->path), place->path, draft->name);
+    if (write->check_directory) {
+        struct place *elsewhere;
+        const char *path = arena_printf(arena, "%s/%s", write->check_directory, place->name);
+        if (place_find(arena, host, path, NO_FOLLOW, &elsewhere, err) < 0)
+            return error_wrap(err, "tmp_dir");
+        if (elsewhere->gap)
+            return error_missing(err, "tmp_dir does not exist");
+        place = elsewhere;
+    }
+    AUTO(draft_discard) struct draft draft = draft_beside(place, write->suffix);
+    int fd = fill_draft(&draft, place, write->content, err);
+    if (fd < 0)
+        return -1;
+    close(fd);
+    struct shell shell = { .user = identity_uid() == host->self ? NULL : arena_printf(arena, "%u", identity_uid()) };
+    const char *command = shell_add_word(arena, write->check_command, path_beside(arena, place->path, draft.name));
+    AUTO_IDENTITY struct identity acting = identity_suspend();
     struct process_result result;
-    if (shell_run(arena, host, NULL, shell_add_word(arena, command, path), &result, err) < 0)
+    if (shell_run(arena, host, &shell, command, &result, err) < 0)
         return error_wrap(err, "check_cmd");
     return result.status == 0 ? 0 : command_failure("check_cmd refused the new file: it", &result, err);
 }
 
 static int overwrite(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
 {
-    AUTO_CLOSE int fd = refuse_planted(host, place, err) < 0 ? -1 : place_open(place, O_WRONLY, err);
+    AUTO_CLOSE int fd = files_refuse_planted(host, place, err) < 0 ? -1 : place_open(place, O_WRONLY, err);
     if (fd < 0)
         return -1;
     /* The room is taken first, so that a full disk leaves the old bytes. */
     off_t size = (off_t)write->content->size;
     if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && errno != EOPNOTSUPP)
         return error_errno(err, errno, "writing %s", place->path);
-    if (content_stream(write->content, write_piece, &fd, err) < 0)
+    if (content_write(write->content, fd, err) < 0)
         return error_wrap(err, "writing %s", place->path);
     if (ftruncate(fd, size) < 0 || fsync(fd) < 0)
         return error_errno(err, errno, "writing %s", place->path);
     return set_attributes(fd, settle(&place->info, write->attributes), place->path, err);
 }
 
+/* The device number misses bind mounts, and statx knows of mounts only from Linux 5.8. */
+static int find_mount_id(int fd, long *out, struct error *err)
+{
+    static const char label[] = "\nmnt_id:";
+    AUTO_FREE char *path = xprintf("/proc/self/fdinfo/%d", fd);
+    AUTO_IDENTITY struct identity acting = identity_suspend();
+    AUTO_BUF struct buf text = { 0 };
+    if (file_read(AT_FDCWD, path, KIB(64), &text, err) < 0)
+        return -1;
+    const char *line = strstr(buf_text(&text), label);
+    if (!line)
+        return error_set(err, "%s names no mount", path);
+    *out = strtol(line + strlen(label), NULL, 10);
+    return 0;
+}
+
+/* 1 or 0. */
+static int is_mount_point(const struct place *place, struct error *err)
+{
+    long own = 0, parents = 0;
+    if (find_mount_id(place->fd, &own, err) < 0 || find_mount_id(place->dir, &parents, err) < 0)
+        return -1;
+    return own != parents;
+}
+
 int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
 {
-    if (write->keep_hard_links && !write->check_command && S_ISREG(place->info.st_mode) && place->info.st_nlink > 1)
-        return overwrite(host, place, write, err);
-    AUTO(draft_discard) struct draft draft = draft_beside(place, write->suffix);
-    AUTO_CLOSE int fd = openat(draft.dir, draft.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return error_errno(err, errno, "writing %s", place->path);
-    if (content_stream(write->content, write_piece, &fd, err) < 0)
-        return error_wrap(err, "writing %s", place->path);
-    if (write->check_command && check_draft(host, place, &draft, write->check_command, err) < 0)
+    if (write->check_command && vet(host, place, write, err) < 0)
         return -1;
-    return dress_draft(place, fd, write->attributes, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
+    if (S_ISREG(place->info.st_mode)) {
+        int in_place = write->keep_hard_links && place->info.st_nlink > 1 ? 1 : is_mount_point(place, err);
+        if (in_place != 0)
+            return in_place < 0 ? -1 : overwrite(host, place, write, err);
+    }
+    AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
+    AUTO_CLOSE int fd = fill_draft(&draft, place, write->content, err);
+    return fd < 0 || dress_draft(place, fd, write, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
 }
 
 static int walk(const struct host *host, const struct place *directory, unsigned depth, tree_visitor *visit,
@@ -286,30 +384,15 @@ int files_walk(const struct host *host, const struct place *directory, tree_visi
     return walk(host, directory, 1, visit, leave, context, err);
 }
 
-/* The device number misses bind mounts, and statx knows of mounts only from Linux 5.8. */
-static int find_mount_id(int fd, long *out, struct error *err)
-{
-    static const char label[] = "\nmnt_id:";
-    AUTO_FREE char *path = xprintf("/proc/self/fdinfo/%d", fd);
-    AUTO_BUF struct buf text = { 0 };
-    if (file_read(AT_FDCWD, path, KIB(64), &text, err) < 0)
-        return -1;
-    const char *line = strstr(buf_text(&text), label);
-    if (!line)
-        return error_set(err, "%s names no mount", path);
-    *out = strtol(line + strlen(label), NULL, 10);
-    return 0;
-}
-
 static int refuse_mount(void *context, const struct place *entry, unsigned depth, struct error *err)
 {
     (void)context, (void)depth;
     if (entry->fd < 0) /* only foreseen */
         return VISIT_SKIP;
-    long own = 0, parents = 0;
-    if (find_mount_id(entry->fd, &own, err) < 0 || find_mount_id(entry->dir, &parents, err) < 0)
+    int mounted = is_mount_point(entry, err);
+    if (mounted < 0)
         return -1;
-    if (own != parents || streq(entry->path, "/"))
+    if (mounted || streq(entry->path, "/"))
         return error_set(err, "not removing %s: a file system is mounted there", entry->path);
     return VISIT_ENTER;
 }
@@ -348,18 +431,18 @@ int files_rename(struct host *host, const struct place *from, const struct place
     return 0;
 }
 
-static struct foreseen_file foresee_new(const struct host *host, mode_t type, struct attributes wanted)
+static struct foreseen_file foresee_new(mode_t type, struct attributes wanted)
 {
     struct stat fresh = { .st_mode = type | (type == S_IFREG ? 0644 : 0755),
-                          .st_uid = host->self,
-                          .st_gid = getegid() };
+                          .st_uid = identity_uid(),
+                          .st_gid = identity_gid() };
     struct attributes result = settle(&fresh, wanted);
     return (struct foreseen_file){ type | result.mode, result.uid, result.gid, .replaces = true };
 }
 
 void files_foresee_parents(struct host *host, const struct place *place, struct attributes wanted)
 {
-    struct foreseen_file directory = foresee_new(host, S_IFDIR, wanted);
+    struct foreseen_file directory = foresee_new(S_IFDIR, wanted);
     for (const char *end = place->gap; end && (end = strchr(end, '/')); end++) {
         AUTO_FREE char *path = xprintf("%.*s", (int)(end - place->path), place->path);
         place_foresee(host, path, &directory);
@@ -369,7 +452,7 @@ void files_foresee_parents(struct host *host, const struct place *place, struct 
 void files_foresee(struct host *host, const struct place *place, mode_t type, struct attributes wanted,
                    const struct content *content, const char *target)
 {
-    struct foreseen_file file = foresee_new(host, type, wanted);
+    struct foreseen_file file = foresee_new(type, wanted);
     if ((place->info.st_mode & S_IFMT) == type) {
         struct attributes result = settle(&place->info, wanted);
         file = (struct foreseen_file){ type | result.mode, result.uid, result.gid, .replaces = content || target };

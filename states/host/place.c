@@ -4,6 +4,7 @@
 #include "states/host/hung.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
@@ -200,6 +201,29 @@ const char *place_kind(const struct place *place)
     return S_ISREG(mode) ? "file" : S_ISDIR(mode) ? "directory" : S_ISLNK(mode) ? "link" : "special file";
 }
 
+const char *path_below(const char *directory, const char *path)
+{
+    size_t length = streq(directory, "/") ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && path[length] == '/' && path[length + 1] ? path + length + 1 : NULL;
+}
+
+const char *path_beside(struct arena *arena, const char *path, const char *name)
+{
+    return *name == '/' ? name : arena_printf(arena, "%.*s/%s", (int)(strrchr(path, '/') - path), path, name);
+}
+
+bool places_overlap(const struct place *a, const struct place *b)
+{
+    return streq(a->path, b->path) || path_below(a->path, b->path) || path_below(b->path, a->path);
+}
+
+struct fd_path fd_path(int fd)
+{
+    struct fd_path path;
+    snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+    return path;
+}
+
 int place_require_parent(const struct place *place, struct error *err)
 {
     if (!place->gap)
@@ -252,6 +276,25 @@ int host_read(struct arena *arena, const struct host *host, const char *path, st
     AUTO_ARENA struct arena *scratch = arena_new();
     struct place *place;
     return place_find(scratch, host, path, FOLLOW, &place, err) < 0 ? -1 : place_read(arena, place, out, err);
+}
+
+int place_content(struct arena *arena, const struct place *place, const struct content **out, struct error *err)
+{
+    if (foreseen_content(place)) {
+        *out = foreseen_content(place);
+        return 0;
+    }
+    if (S_ISREG(place->info.st_mode) && (uint64_t)place->info.st_size > PLACE_MAX_HELD) {
+        int fd = place_open(place, O_RDONLY, err);
+        return fd < 0 ? -1 : content_of_file(arena, close_with(arena, fd), out, err);
+    }
+    struct bytes bytes;
+    if (!place_exists(place))
+        return error_missing(err, "%s does not exist", place->path);
+    if (place_read(arena, place, &bytes, err) < 0)
+        return -1;
+    *out = content_of(arena, bytes);
+    return 0;
 }
 
 int place_holds(const struct place *place, const struct content *content, struct error *err)
@@ -313,6 +356,19 @@ static void foresee_entry(struct host *host, const char *path)
     map_set_bool(map_get(host->foreseen_entries, directory), arena_strdup(host->arena, name), true);
 }
 
+/* The entries of an archive share one descriptor. */
+static const struct extent *hold_open(struct host *host, const struct extent *extent)
+{
+    const struct extent *last = host->foreseen_source;
+    struct stat held, wanted;
+    bool same = last && fstat(last->fd, &held) == 0 && fstat(extent->fd, &wanted) == 0 &&
+                held.st_dev == wanted.st_dev && held.st_ino == wanted.st_ino;
+    struct extent *copy = NEW(host->arena, struct extent);
+    *copy = (struct extent){ same ? last->fd : close_with(host->arena, fcntl(extent->fd, F_DUPFD_CLOEXEC, 0)),
+                             extent->offset };
+    return host->foreseen_source = copy;
+}
+
 void place_foresee(struct host *host, const char *path, const struct foreseen_file *file)
 {
     struct foreseen_file *copy = NEW(host->arena, struct foreseen_file);
@@ -330,6 +386,8 @@ void place_foresee(struct host *host, const char *path, const struct foreseen_fi
         *content = *file->content;
         if (content->data)
             content->data = arena_copy(host->arena, content->data, content->size);
+        if (content->extent)
+            content->extent = hold_open(host, content->extent);
         copy->content = content;
     }
     table_put(&host->foreseen_files, bytes_of(arena_strdup(host->arena, path)), copy);

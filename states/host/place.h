@@ -7,12 +7,13 @@
  */
 #pragma once
 
-#include "proto/catalog.h"
+#include "states/host/content.h"
 #include "states/host/host.h"
 
 #include <sys/stat.h>
 
 #define PLACE_MAX_READ MIB(256)
+#define PLACE_MAX_HELD MIB(1) /* a larger content is not kept in memory */
 
 enum follow { FOLLOW, NO_FOLLOW }; /* a link that is the path's last name */
 
@@ -52,6 +53,19 @@ static inline bool place_exists(const struct place *place)
 /* "file", "directory", "link" or "special file"; NULL for nothing. */
 const char *place_kind(const struct place *place);
 
+/* The part of path below directory, or NULL. Both are places' paths. */
+const char *path_below(const char *directory, const char *path);
+/* name if it is absolute, else name in the directory of path. */
+const char *path_beside(struct arena *arena, const char *path, const char *name);
+/* Whether they are the same, or one is below the other. */
+bool places_overlap(const struct place *a, const struct place *b);
+
+/* A path to what fd stands for, for the calls that refuse O_PATH. */
+struct fd_path {
+    char text[32];
+};
+struct fd_path fd_path(int fd);
+
 /* Fails, as missing, if its directory is not there. */
 int place_require_parent(const struct place *place, struct error *err);
 
@@ -62,6 +76,9 @@ int place_open(const struct place *place, int flags, struct error *err);
 int place_read(struct arena *arena, const struct place *place, struct bytes *out, struct error *err);
 /* The same for a path, following links. */
 int host_read(struct arena *arena, const struct host *host, const char *path, struct bytes *out, struct error *err);
+
+/* A regular file of any size, as it is now. */
+int place_content(struct arena *arena, const struct place *place, const struct content **out, struct error *err);
 
 /* 1 if a regular file holds just content, else 0. */
 int place_holds(const struct place *place, const struct content *content, struct error *err);

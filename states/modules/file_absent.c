@@ -3,11 +3,13 @@
 
 struct args {
     const char *path;
+    bool force;
 };
 
 static const struct arg_spec table[] = {
     { "name", ARG_PATH, offsetof(struct args, path), "The path, which is no glob. A link is not followed.",
       ARG_REQUIRED },
+    { "force", ARG_FLAG, offsetof(struct args, force), "Has no effect: whatever is there is removed." },
     { 0 },
 };
 

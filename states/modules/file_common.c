@@ -2,6 +2,7 @@
 
 #include "common/diff.h"
 #include "states/host/accounts.h"
+#include "states/host/identity.h"
 
 #include <inttypes.h>
 
@@ -24,6 +25,32 @@ int attributes_resolve(const struct host *host, const struct owner_args *owner, 
     return owner->group ? gid_resolve(host, owner->group, &out->gid, err) : 0;
 }
 
+struct attributes attributes_of_parents(struct attributes file, struct number dir_mode)
+{
+    if (dir_mode.set)
+        file.mode = (uint32_t)dir_mode.value;
+    else if (file.mode != UNDECLARED)
+        file.mode = (file.mode & ACCESSPERMS) | S_IRWXU | (file.mode & S_IRWXG ? S_IXGRP : 0) |
+                    (file.mode & S_IRWXO ? S_IXOTH : 0);
+    return file;
+}
+
+int mode_or_keep(struct arena *arena, const char *name, const struct value *given, struct number *out,
+                 struct error *err)
+{
+    *out = (struct number){ 0 };
+    if (!given || (value_text(given) && strcasecmp(value_text(given), "keep") == 0))
+        return given != NULL;
+    struct value *one = value_map(arena);
+    map_set(one, name, given);
+    return args_bind(arena, (const struct arg_spec[]){ { name, ARG_MODE }, { 0 } }, one, out, err);
+}
+
+uint32_t content_mode(const struct content *content)
+{
+    return content->executable ? 0755 : 0644;
+}
+
 void plan_attributes(const struct host *host, struct plan *plan, const char *prefix, const struct place *place,
                      struct attributes wanted)
 {
@@ -42,22 +69,14 @@ void plan_attributes(const struct host *host, struct plan *plan, const char *pre
                     arena_printf(arena, "%04o", wanted.mode));
 }
 
-const struct content *content_of(struct arena *arena, struct bytes bytes)
+int plan_diff(struct plan *plan, const char *key, const struct place *place, const struct content *content, bool hidden,
+              struct error *err)
 {
-    struct content *content = NEW(arena, struct content);
-    *content = (struct content){ .name = "", .size = bytes.length, .digest = digest_bytes(bytes), .data = bytes.data };
-    return content;
-}
-
-static int plan_diff(const struct file_goal *goal, struct plan *plan, struct error *err)
-{
-    const struct place *place = goal->place;
-    const struct content *content = goal->write.content;
     bool regular = S_ISREG(place->info.st_mode);
     uint64_t old_size = regular ? (uint64_t)place->info.st_size : 0;
     AUTO_BUF struct buf after = { 0 }, diff = { 0 };
     struct bytes before = bytes_of("");
-    if (goal->hide_diff)
+    if (hidden)
         buf_add_text(&diff, "\\ The diff is not shown\n");
     else if (MAX(old_size, content->size) > DIFF_MAX_INPUT)
         buf_printf(&diff, "\\ Binary or large: %" PRIu64 " bytes become %" PRIu64 "\n", old_size, content->size);
@@ -65,7 +84,7 @@ static int plan_diff(const struct file_goal *goal, struct plan *plan, struct err
         return -1;
     diff_unified(before, buf_bytes(&after), MAX_DIFF, &diff);
     if (diff.length > 0)
-        plan_change_text(plan, "diff", buf_bytes(&diff));
+        plan_change_text(plan, key, buf_bytes(&diff));
     return 0;
 }
 
@@ -77,11 +96,11 @@ static int plan_content(struct file_goal *goal, struct plan *plan, struct error 
         plan_change(plan, "type", place_kind(place), "file");
         if (!goal->write.content)
             goal->write.content = content_of(plan->arena, bytes_of(""));
-        return plan_diff(goal, plan, err);
+        return plan_diff(plan, "diff", place, goal->write.content, goal->hide_diff, err);
     }
     int same = goal->write.content ? place_holds(place, goal->write.content, err) : 1;
     if (same == 0)
-        return plan_diff(goal, plan, err);
+        return plan_diff(plan, "diff", place, goal->write.content, goal->hide_diff, err);
     goal->write.content = NULL;
     return same < 0 ? -1 : 0;
 }
@@ -109,19 +128,33 @@ const char *backup_ending(const struct value *backup)
     return ending && *ending ? ending : NULL;
 }
 
-/* The copy is a new file with the original's owner and mode, whatever was at its path before. */
-static int back_up(struct arena *arena, struct host *host, const struct file_goal *goal, struct error *err)
+/* It is named for the old file's last change, so that a write which keeps failing does not pile up copies. */
+const char *backup_in_cache(struct arena *arena, const struct place *place)
 {
-    const struct stat *info = &goal->place->info;
-    struct bytes old;
+    const struct timespec *changed = &place->info.st_ctim;
+    return arena_printf(arena, BACKUP_DIRECTORY "%s_%" PRId64 "%03ld", place->path, (int64_t)changed->tv_sec,
+                        changed->tv_nsec / 1000000);
+}
+
+/* The copy is a new file with the original's owner and mode, whatever was at its path before. */
+int file_back_up(struct host *host, const struct place *place, const char *path, struct error *err)
+{
+    if (!S_ISREG(place->info.st_mode))
+        return 0;
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct stat *info = &place->info;
+    struct file_write write = { .attributes = { info->st_uid, info->st_gid, info->st_mode & ACCESSPERMS } };
+    if (place_content(arena, place, &write.content, err) < 0)
+        return error_wrap(err, "making the backup");
+    bool own = path_below(BACKUP_DIRECTORY, path);
+    AUTO_IDENTITY struct identity acting = own ? identity_suspend() : (struct identity){ 0 };
     struct place *copy;
-    if (place_read(arena, goal->place, &old, err) < 0 ||
-        place_find(arena, host, goal->backup, NO_FOLLOW, &copy, err) < 0 ||
+    if ((own ? stash_prepare(arena, host, path, &copy, err) : place_find(arena, host, path, NO_FOLLOW, &copy, err)) <
+            0 ||
         files_make_parents(host, copy, (struct attributes){ UNDECLARED, UNDECLARED, 0700 }, err) < 0)
-        return -1;
-    struct file_write write = { content_of(arena, old), { info->st_uid, info->st_gid, info->st_mode & ACCESSPERMS } };
+        return error_wrap(err, "making the backup");
     copy->info = (struct stat){ 0 };
-    return files_write(host, copy, &write, err);
+    return files_write(host, copy, &write, err) < 0 ? error_wrap(err, "making the backup") : 0;
 }
 
 int file_apply(struct host *host, const void *args, struct plan *plan, struct error *err)
@@ -130,8 +163,8 @@ int file_apply(struct host *host, const void *args, struct plan *plan, struct er
     const struct file_goal *goal = plan->work;
     if (!goal->write.content)
         return files_set_attributes(host, goal->place, goal->write.attributes, err);
-    if (goal->backup && S_ISREG(goal->place->info.st_mode) && back_up(plan->arena, host, goal, err) < 0)
-        return error_wrap(err, "making the backup");
+    if (goal->backup && file_back_up(host, goal->place, goal->backup, err) < 0)
+        return -1;
     if (files_make_parents(host, goal->place, goal->parents, err) < 0)
         return -1;
     return files_write(host, goal->place, &goal->write, err);

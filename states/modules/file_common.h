@@ -6,8 +6,11 @@
  */
 #pragma once
 
-#include "states/host/files.h"
+#include "states/host/scratch.h"
 #include "states/module.h"
+
+#define BACKUP_DIRECTORY CACHE_DIRECTORY "/file_backup"
+#define MAX_LISTED 50 /* entries of a tree whose changes are named; the others are counted */
 
 struct owner_args {
     const char *user, *group;
@@ -17,12 +20,27 @@ extern const struct arg_spec owner_args[];
 int attributes_resolve(const struct host *host, const struct owner_args *owner, struct number mode,
                        struct attributes *out, struct error *err);
 
+/* What the parents that are made for a file get. */
+struct attributes attributes_of_parents(struct attributes file, struct number dir_mode);
+
+/* Reads an ARG_ANY, which may be NULL, as a mode. Returns 1 if it is the word keep instead, else 0. */
+int mode_or_keep(struct arena *arena, const char *name, const struct value *given, struct number *out,
+                 struct error *err);
+/* What keep makes of a content from salt://. */
+uint32_t content_mode(const struct content *content);
+
 /* Notes each declared attribute that differs. prefix goes before the names of the changes. */
 void plan_attributes(const struct host *host, struct plan *plan, const char *prefix, const struct place *place,
                      struct attributes wanted);
 
-/* Borrows bytes. */
-const struct content *content_of(struct arena *arena, struct bytes bytes);
+/* Notes, under key, how what is at place differs from content. */
+int plan_diff(struct plan *plan, const char *key, const struct place *place, const struct content *content, bool hidden,
+              struct error *err);
+
+/* The path for Salt's backup: minion. */
+const char *backup_in_cache(struct arena *arena, const struct place *place);
+/* Copies what is at place, if that is a regular file, to path. */
+int file_back_up(struct host *host, const struct place *place, const char *path, struct error *err);
 
 struct file_goal {
     struct place *place;

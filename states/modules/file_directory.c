@@ -1,18 +1,17 @@
 /* file.directory */
-#include "states/modules/file_common.h"
+#include "states/modules/file_keeper.h"
+#include "states/modules/file_move.h"
+#include "states/patterns.h"
 
-#include "common/regex.h"
-
-#include <fnmatch.h>
-
-#define MAX_LISTED 50 /* entries whose changes are named; the others are counted */
+#define MAX_FOLLOWED 1000
 
 struct args {
     const char *path;
     struct owner_args owner;
     struct number dir_mode, file_mode, max_depth;
     const struct value *recurse, *exclude;
-    bool makedirs, clean, force, allow_symlink, children_only;
+    struct obstacle_args obstacle;
+    bool makedirs, clean, allow_symlink, follow_symlinks, children_only;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -23,16 +22,16 @@ static const struct arg_spec table[] = {
     { "dir_mode", ARG_MODE, FIELD(dir_mode), "The same." },
     { "file_mode", ARG_MODE, FIELD(file_mode), "The permissions of the files below, if recurse has mode." },
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents, with the same owner and mode." },
-    { "recurse", ARG_TEXT, FIELD(recurse), "What to enforce below it too. No link is followed.", ARG_LIST,
+    { "recurse", ARG_TEXT, FIELD(recurse), "What to enforce below it too.", ARG_LIST,
       "user, group, mode, ignore_files, ignore_dirs, silent" },
     { "max_depth", ARG_INTEGER, FIELD(max_depth), "How many levels of subdirectories recurse enters." },
     { "children_only", ARG_FLAG, FIELD(children_only), "Leave the directory's own owner and mode alone." },
     { "clean", ARG_FLAG, FIELD(clean), "Remove all below it that no file state manages." },
     { "exclude_pat", ARG_TEXT, FIELD(exclude), "Relative paths that clean keeps: globs, or E@ and a regex.", ARG_LIST },
-    { "force", ARG_FLAG, FIELD(force), "Remove a file or link that is in the way." },
+    { "", ARG_GROUP, FIELD(obstacle), .group = obstacle_args },
     { "allow_symlink", ARG_FLAG, FIELD(allow_symlink), "If false, a link to a directory is in the way.",
       ARG_DEFAULT_ON },
-    { "follow_symlinks", ARG_REFUSED, 0, "a link below the directory could lead anywhere" },
+    { "follow_symlinks", ARG_FLAG, FIELD(follow_symlinks), "recurse changes what links lead to, and not the links." },
     { 0 },
 };
 
@@ -41,8 +40,9 @@ struct work {
     const struct args *args;
     struct place *place;
     struct attributes own, directories, files;
-    const struct regex **regexes; /* for each of exclude; NULL for a glob */
-    struct value *managed;        /* of a clean directory: relative path to true, or to false if only on the way */
+    struct move aside;
+    struct keeper *keeper;  /* of a clean directory */
+    struct value *followed; /* its keys are the paths outside that links have led to in this pass */
 
     const struct host *host;
     struct host *changing; /* NULL while planning */
@@ -50,18 +50,6 @@ struct work {
     struct plan *plan;
     size_t differing;
 };
-
-static int compile_exclusions(struct arena *arena, const struct args *args, const struct regex ***out,
-                              struct error *err)
-{
-    *out = NEW_ARRAY(arena, const struct regex *, value_count(args->exclude));
-    for (size_t i = 0; i < value_count(args->exclude); i++) {
-        const char *pattern = value_text(value_at(args->exclude, i));
-        if (starts_with(pattern, "E@") && regex_compile(arena, bytes_of(pattern + 2), 0, &(*out)[i], err) < 0)
-            return error_wrap(err, "exclude_pat");
-    }
-    return 0;
-}
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
@@ -73,83 +61,8 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
         return error_set(err, "'recurse' has user or group, but that argument is not given");
     if (args->max_depth.set && (args->max_depth.value < 0 || args->clean))
         return error_set(err, "'max_depth' must not be negative, and excludes 'clean'");
-    const struct regex **regexes;
-    return compile_exclusions(arena, args, &regexes, err);
-}
-
-/* The part of path below directory, or NULL. */
-static const char *below(const char *directory, const char *path)
-{
-    size_t length = streq(directory, "/") ? 0 : strlen(directory);
-    return strncmp(path, directory, length) == 0 && path[length] == '/' && path[length + 1] ? path + length + 1 : NULL;
-}
-
-static void keep(struct arena *arena, struct work *work, const char *name, enum follow follow)
-{
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct place *place;
-    struct error ignored; /* its own state reports that */
-    if (place_find(scratch, work->host, name, follow, &place, &ignored) < 0 || !below(work->place->path, place->path))
-        return;
-    char *path = arena_strdup(arena, below(work->place->path, place->path));
-    map_set_bool(work->managed, path, true);
-    for (char *slash; (slash = strrchr(path, '/'));) {
-        *slash = '\0';
-        if (!map_get(work->managed, path))
-            map_set_bool(work->managed, path, false);
-    }
-}
-
-/* Whatever the order of the states: else each run would remove what the last one made. */
-static void find_managed(struct work *work, const struct plan *plan)
-{
-    work->managed = value_map(plan->arena);
-    for (size_t i = 0; i < plan->catalog->state_count; i++) {
-        const struct state *state = &plan->catalog->states[i];
-        if (!starts_with(state->function, "file.") || streq(state->function, "file.absent") || state->name[0] != '/')
-            continue;
-        keep(plan->arena, work, state->name, NO_FOLLOW);
-        if (!streq(state->function, "file.symlink"))
-            keep(plan->arena, work, state->name, FOLLOW);
-        const char *ending =
-            streq(state->function, "file.blockreplace") ? backup_ending(map_get(state->args, "backup")) : NULL;
-        if (ending)
-            keep(plan->arena, work, arena_printf(plan->arena, "%s%s", state->name, ending), NO_FOLLOW);
-    }
-}
-
-static int is_excluded(const struct work *work, const char *path, struct error *err)
-{
-    int found = 0;
-    for (size_t i = 0; i < value_count(work->args->exclude) && found == 0; i++)
-        found = work->regexes[i] ? regex_test(work->regexes[i], bytes_of(path), err)
-                                 : fnmatch(value_text(value_at(work->args->exclude, i)), path, 0) == 0;
-    return found;
-}
-
-/* Keeps an excluded entry and the directories on the way to it. */
-static int keep_excluded(void *context, const struct place *entry, unsigned depth, struct error *err)
-{
-    (void)depth;
-    struct work *work = context;
-    int excluded = is_excluded(work, below(work->place->path, entry->path), err);
-    if (excluded == 1)
-        keep(work->plan->arena, work, entry->path, NO_FOLLOW);
-    return excluded < 0 ? -1 : excluded ? VISIT_SKIP : VISIT_ENTER;
-}
-
-/* What is kept is kept with all below it. */
-static bool is_stray(const struct work *work, const char *path)
-{
-    if (!work->managed || map_get(work->managed, path))
-        return false;
-    AUTO_FREE char *parent = xstrdup(path);
-    for (char *slash; (slash = strrchr(parent, '/'));) {
-        *slash = '\0';
-        if (map_bool(work->managed, parent))
-            return false;
-    }
-    return true;
+    struct patterns patterns;
+    return obstacle_validate(&args->obstacle, err) < 0 ? -1 : patterns_compile(arena, args->exclude, &patterns, err);
 }
 
 static bool is_listed(struct work *work)
@@ -180,7 +93,8 @@ static int adjust(void *context, const struct place *entry, unsigned depth, stru
     if (!attributes_differ(entry, wanted))
         return 0;
     if (!work->changing && is_listed(work)) {
-        const char *prefix = arena_printf(work->plan->arena, "%s ", below(work->place->path, entry->path));
+        const char *path = path_below(work->place->path, entry->path);
+        const char *prefix = arena_printf(work->plan->arena, "%s ", path ? path : entry->path);
         plan_attributes(work->host, work->plan, prefix, entry, wanted);
     }
     work->differing++;
@@ -191,12 +105,32 @@ static int adjust(void *context, const struct place *entry, unsigned depth, stru
     return 0;
 }
 
+static tree_visitor visit;
+
+/* What lies inside the directory has its turn anyway. */
+static int follow_link(struct work *work, const struct place *link, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct place *target;
+    if (place_find(arena, work->host, link->path, FOLLOW, &target, err) < 0)
+        return err->errnum == ELOOP || err->errnum == ENOTDIR ? 0 : -1;
+    if (!place_exists(target) || places_overlap(work->place, target) || map_get(work->followed, target->path))
+        return 0;
+    if (value_count(work->followed) >= MAX_FOLLOWED)
+        return error_set(err, "more than %d links lead out of the directory", MAX_FOLLOWED);
+    map_set_bool(work->followed, arena_strdup(work->plan->arena, target->path), true);
+    bool enter = S_ISDIR(target->info.st_mode) && !work->args->max_depth.set;
+    return enter && files_walk(work->host, target, visit, adjust, work, err) < 0 ? -1 : adjust(work, target, 0, err);
+}
+
 static int visit(void *context, const struct place *entry, unsigned depth, struct error *err)
 {
     struct work *work = context;
-    const char *path = below(work->place->path, entry->path);
-    if (is_stray(work, path))
+    const char *path = path_below(work->place->path, entry->path);
+    if (work->keeper && path && !keeper_keeps(work->keeper, path))
         return remove_stray(work, entry, path, err) < 0 ? -1 : VISIT_SKIP;
+    if (S_ISLNK(entry->info.st_mode) && work->args->follow_symlinks)
+        return follow_link(work, entry, err) < 0 ? -1 : VISIT_SKIP;
     if (work->args->max_depth.set && depth > work->args->max_depth.value)
         return adjust(work, entry, depth, err) < 0 ? -1 : VISIT_SKIP;
     return VISIT_ENTER;
@@ -206,6 +140,7 @@ static int walk_tree(struct work *work, struct error *err)
 {
     if (!S_ISDIR(work->place->info.st_mode) || (!work->args->clean && value_count(work->args->recurse) == 0))
         return 0;
+    work->followed = value_map(work->plan->arena);
     return files_walk(work->host, work->place, visit, adjust, work, err);
 }
 
@@ -244,16 +179,6 @@ static int find_place(struct arena *arena, const struct args *args, struct work 
     return 0;
 }
 
-static int plan_cleaning(struct work *work, struct plan *plan, struct error *err)
-{
-    if (streq(work->place->path, "/"))
-        return error_set(err, "not cleaning /");
-    find_managed(work, plan);
-    if (compile_exclusions(plan->arena, work->args, &work->regexes, err) < 0)
-        return -1;
-    return work->args->exclude ? files_walk(work->host, work->place, keep_excluded, NULL, work, err) : 0;
-}
-
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
@@ -263,11 +188,11 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         (!args->makedirs && place_require_parent(work->place, err) < 0))
         return -1;
     if (!S_ISDIR(work->place->info.st_mode)) {
-        if (place_exists(work->place) && !args->force)
-            return error_set(err, "a %s is in the way at %s; force would remove it", place_kind(work->place),
-                             args->path);
+        work->aside.from = work->place;
+        if (obstacle_plan(host, &args->obstacle, &work->aside, plan, err) < 0)
+            return -1;
         plan_change(plan, "type", place_kind(work->place), "directory");
-    } else if (args->clean && plan_cleaning(work, plan, err) < 0) {
+    } else if (args->clean && keeper_new(host, plan, work->place, args->exclude, &work->keeper, err) < 0) {
         return -1;
     }
     plan_attributes(host, plan, "", work->place, work->own);
@@ -285,8 +210,10 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
     work->changing = host;
     if (S_ISDIR(work->place->info.st_mode))
         return walk_tree(work, err) < 0 ? -1 : files_set_attributes(host, work->place, work->own, err);
-    if ((place_exists(work->place) && files_remove(host, work->place, err) < 0) ||
-        files_make_parents(host, work->place, work->own, err) < 0)
+    if (place_exists(work->place) &&
+        (work->aside.to ? move_apply(host, &work->aside, plan, err) : files_remove(host, work->place, err)) < 0)
+        return -1;
+    if (files_make_parents(host, work->place, work->own, err) < 0)
         return -1;
     return files_make_directory(host, work->place, work->own, err);
 }
@@ -299,6 +226,8 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
     work->dry = true;
     struct error ignored; /* the check has just made the same walk */
     walk_tree(work, &ignored);
+    if (work->aside.to)
+        move_foresee(host, &work->aside, plan);
     files_foresee_parents(host, work->place, work->own);
     files_foresee(host, work->place, S_IFDIR, work->own, NULL, NULL);
 }

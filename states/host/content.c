@@ -1,0 +1,84 @@
+#include "states/host/content.h"
+
+#include "common/fileio.h"
+#include "pki/encoding.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+const struct content *content_of(struct arena *arena, struct bytes bytes)
+{
+    struct content *content = NEW(arena, struct content);
+    *content = (struct content){ .name = "", .size = bytes.length, .digest = digest_bytes(bytes), .data = bytes.data };
+    return content;
+}
+
+static int hash_piece(void *hasher, struct bytes piece, struct error *err)
+{
+    (void)err;
+    hasher_add(hasher, piece);
+    return 0;
+}
+
+int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
+                      struct error *err)
+{
+    struct extent *kept = NEW(arena, struct extent);
+    struct content *content = NEW(arena, struct content);
+    *kept = extent;
+    *content = (struct content){ .name = "", .size = size, .extent = kept };
+    struct hasher hasher;
+    hasher_start(&hasher);
+    if (content_stream(content, hash_piece, &hasher, err) < 0)
+        return -1;
+    content->digest = hasher_finish(&hasher);
+    *out = content;
+    return 0;
+}
+
+int content_of_file(struct arena *arena, int fd, const struct content **out, struct error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) < 0)
+        return error_errno(err, errno, "looking at a source");
+    return content_of_extent(arena, (struct extent){ fd, 0 }, (uint64_t)info.st_size, out, err);
+}
+
+static int write_piece(void *fd, struct bytes piece, struct error *err)
+{
+    return fd_write_all(*(int *)fd, piece, err);
+}
+
+int content_write(const struct content *content, int fd, struct error *err)
+{
+    return content_stream(content, write_piece, &fd, err);
+}
+
+int content_bytes(struct arena *arena, const struct content *content, struct bytes *out, struct error *err)
+{
+    AUTO_BUF struct buf bytes = { 0 };
+    if (content_read(content, &bytes, err) < 0)
+        return -1;
+    *out = (struct bytes){ arena_copy(arena, buf_text(&bytes), bytes.length), bytes.length };
+    return 0;
+}
+
+const char *digest_text(struct arena *arena, struct digest digest)
+{
+    AUTO_BUF struct buf text = { 0 };
+    hex_encode(BYTES(digest), &text);
+    return arena_strdup(arena, buf_text(&text));
+}
+
+static void release_fd(void *fd)
+{
+    close_fd(fd);
+}
+
+int close_with(struct arena *arena, int fd)
+{
+    int *kept = NEW(arena, int);
+    *kept = fd;
+    arena_defer(arena, release_fd, kept);
+    return fd;
+}

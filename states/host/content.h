@@ -1,0 +1,22 @@
+/* content.h - bytes for a file that come from the node, not from the catalog. */
+#pragma once
+
+#include "proto/catalog.h"
+
+/* Borrows bytes. */
+const struct content *content_of(struct arena *arena, struct bytes bytes);
+/* A part of an open file, which is borrowed. It is read once here, for its digest. */
+int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
+                      struct error *err);
+/* The same for all of it. */
+int content_of_file(struct arena *arena, int fd, const struct content **out, struct error *err);
+
+int content_write(const struct content *content, int fd, struct error *err);
+/* All the bytes, with a NUL after them. */
+int content_bytes(struct arena *arena, const struct content *content, struct bytes *out, struct error *err);
+
+/* In hexadecimal. */
+const char *digest_text(struct arena *arena, struct digest digest);
+
+/* Has fd closed when arena is freed, and returns it. */
+int close_with(struct arena *arena, int fd);

@@ -1,0 +1,19 @@
+/* archive_layout.h - where an archive's members go. No path and no link may lead out of the top. */
+#pragma once
+
+#include "states/host/archive.h"
+#include "states/modules/layout.h"
+
+struct unpacking {
+    const char *alias; /* the top, as the state names it */
+    long strip;
+    struct value *exclude; /* a list of globs */
+    bool no_owners, numeric_owners, no_modes, no_times, no_directories, keep_old;
+};
+
+/* Reads the options, which may be NULL, that a state has for tar or unzip. Those that Reeve lacks are errors. */
+int unpacking_read(struct arena *arena, const char *options, struct unpacking *out, struct error *err);
+
+/* Adds the members, with what the archive says about them as their fresh attributes. */
+int archive_lay_out(const struct host *host, const struct archive *archive, const struct unpacking *unpacking,
+                    struct layout *layout, struct error *err);

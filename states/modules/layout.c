@@ -1,0 +1,388 @@
+#include "states/modules/layout.h"
+
+#include "states/modules/file_keeper.h"
+
+static void release_index(void *index)
+{
+    table_free(index);
+}
+
+struct layout *layout_new(struct arena *arena, struct place *top)
+{
+    struct layout *layout = NEW(arena, struct layout);
+    *layout = (struct layout){ arena, top, NO_ATTRIBUTES, NO_ATTRIBUTES, .max_listed = MAX_LISTED };
+    arena_defer(arena, release_index, &layout->index);
+    return layout;
+}
+
+struct layout_entry *layout_find(const struct layout *layout, const char *path)
+{
+    return table_get(&layout->index, bytes_of(path));
+}
+
+static int add(struct layout *layout, struct layout_entry entry, unsigned depth, struct error *err)
+{
+    if (depth > TREE_MAX_DEPTH || layout->count >= LAYOUT_MAX_ENTRIES)
+        return error_set(err, "there are more than %d entries, or %d levels", LAYOUT_MAX_ENTRIES, TREE_MAX_DEPTH);
+    const char *slash = strrchr(entry.path, '/');
+    const char *above = slash ? arena_copy(layout->arena, entry.path, (size_t)(slash - entry.path)) : "";
+    if (*entry.path && !layout_find(layout, above) &&
+        add(layout, (struct layout_entry){ above, S_IFDIR, layout->directories, NO_ATTRIBUTES }, depth + 1, err) < 0)
+        return -1;
+    entry.parent = *entry.path ? layout_find(layout, above) : NULL;
+    if (entry.parent && entry.parent->type != S_IFDIR)
+        return error_set(err, "%s lies below %s, which is no directory", entry.path, above);
+    struct layout_entry *slot = layout_find(layout, entry.path);
+    if (slot && slot->type != entry.type)
+        return error_set(err, "%s is given twice, as different kinds of thing", entry.path);
+    entry.path = slot ? slot->path : arena_strdup(layout->arena, entry.path);
+    if (!slot) {
+        slot = NEW(layout->arena, struct layout_entry);
+        PUSH(layout->arena, layout->entries, layout->count, slot);
+        table_put(&layout->index, bytes_of(entry.path), slot);
+    }
+    *slot = entry;
+    return 0;
+}
+
+int layout_add(struct layout *layout, struct layout_entry entry, struct error *err)
+{
+    return add(layout, entry, 0, err);
+}
+
+struct copying {
+    struct layout *layout;
+    const char *source;
+    bool preserve;
+};
+
+static int add_copied(void *context, const struct place *place, unsigned depth, struct error *err)
+{
+    const struct copying *copying = context;
+    struct arena *arena = copying->layout->arena;
+    const struct stat *info = &place->info;
+    struct layout_entry entry = { depth ? path_below(copying->source, place->path) : "", info->st_mode & S_IFMT,
+                                  NO_ATTRIBUTES, NO_ATTRIBUTES };
+    /* A copy with another owner must not run as that owner. */
+    entry.fresh.mode = info->st_mode & (copying->preserve || S_ISDIR(info->st_mode) ? ALLPERMS : ACCESSPERMS);
+    if (copying->preserve) {
+        entry.fresh = (struct attributes){ info->st_uid, info->st_gid, entry.fresh.mode };
+        entry.mtime = (struct number){ place->fd >= 0, info->st_mtime };
+    }
+    if (S_ISREG(info->st_mode))
+        entry.origin = arena_strdup(arena, place->path);
+    else if (!S_ISLNK(info->st_mode) && !S_ISDIR(info->st_mode))
+        return error_set(err, "%s is a special file, which is not copied", place->path);
+    if (S_ISLNK(info->st_mode) && place_read_link(arena, place, &entry.target, err) < 0)
+        return -1;
+    return layout_add(copying->layout, entry, err) < 0 ? -1 : VISIT_ENTER;
+}
+
+int layout_add_copy(struct layout *layout, const struct host *host, const struct place *source, bool preserve,
+                    struct error *err)
+{
+    struct copying copying = { layout, source->path, preserve };
+    if (add_copied(&copying, source, 0, err) < 0)
+        return -1;
+    return S_ISDIR(source->info.st_mode) ? files_walk(host, source, add_copied, NULL, &copying, err) : 0;
+}
+
+/* path had no links when it was noted, so one that is there now was put there to mislead. */
+static int find_exactly(struct arena *arena, const struct host *host, const char *path, struct place **out,
+                        struct error *err)
+{
+    if (place_find(arena, host, path, NO_FOLLOW, out, err) < 0)
+        return -1;
+    return streq((*out)->path, path) ? 0 : error_set(err, "a link has appeared on the way to %s", path);
+}
+
+/* One pass over the entries. */
+struct pass {
+    const struct host *host;
+    const struct layout *layout;
+    const char *top; /* where the top is for now */
+    struct keeper *keeper;
+    struct plan *plan;
+    size_t differing;
+};
+
+static int locate(struct arena *arena, const struct pass *pass, const struct layout_entry *entry, struct place **out,
+                  struct error *err)
+{
+    const char *path =
+        *entry->path ? arena_printf(arena, "%s/%s", streq(pass->top, "/") ? "" : pass->top, entry->path) : pass->top;
+    if (!pass->layout->follow)
+        return find_exactly(arena, pass->host, path, out, err);
+    return place_find(arena, pass->host, path, entry->type == S_IFLNK ? NO_FOLLOW : FOLLOW, out, err);
+}
+
+/* NULL for a file whose bytes do not count. */
+static int content_for(struct arena *arena, const struct pass *pass, const struct layout_entry *entry,
+                       struct file_write *write, struct error *err)
+{
+    struct place *origin;
+    write->content = entry->content;
+    if (!entry->origin)
+        return 0;
+    if (find_exactly(arena, pass->host, entry->origin, &origin, err) < 0)
+        return -1;
+    write->xattrs_from = pass->layout->with_xattrs ? origin : NULL;
+    return place_content(arena, origin, &write->content, err);
+}
+
+int layout_is_complete(const struct host *host, const struct layout *layout, struct error *err)
+{
+    struct pass pass = { host, layout, layout->top->path };
+    for (size_t i = 0; i < layout->count; i++) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        struct place *place;
+        if (locate(scratch, &pass, layout->entries[i], &place, err) < 0)
+            return -1;
+        if ((place->info.st_mode & S_IFMT) != layout->entries[i]->type)
+            return 0;
+    }
+    return 1;
+}
+
+/* Counts a path that differs. Gives what goes before the names of its changes, or NULL if it is not listed. */
+static const char *note(struct pass *pass, const char *path)
+{
+    if (pass->differing++ >= pass->layout->max_listed)
+        return NULL;
+    return *path ? arena_printf(pass->plan->arena, "%s ", path) : "";
+}
+
+static int plan_making(struct pass *pass, struct layout_entry *entry, const struct place *place, struct error *err)
+{
+    entry->action = pass->layout->only_adjust ? ENTRY_SKIP : ENTRY_MAKE;
+    if (entry->action == ENTRY_SKIP)
+        return 0;
+    if (place_exists(place) && !pass->layout->force)
+        return error_set(err, "a %s is in the way at %s", place_kind(place), place->path);
+    if (place_exists(place) && files_check_removable(pass->host, place, err) < 0)
+        return -1;
+    const char *prefix = note(pass, entry->path);
+    if (prefix)
+        plan_change(pass->plan, arena_printf(pass->plan->arena, "%stype", prefix), place_kind(place),
+                    place_kind(&(struct place){ .info.st_mode = entry->type }));
+    return 0;
+}
+
+static int plan_existing(struct arena *scratch, struct pass *pass, struct layout_entry *entry,
+                         const struct place *place, struct error *err)
+{
+    const struct layout *layout = pass->layout;
+    struct file_write write = { 0 };
+    const char *target = NULL;
+    if (!layout->only_adjust && !layout->keep_content &&
+        (content_for(scratch, pass, entry, &write, err) < 0 ||
+         (entry->target && place_read_link(scratch, place, &target, err) < 0)))
+        return -1;
+    int same = write.content ? place_holds(place, write.content, err) : !target || streq(target, entry->target);
+    if (same < 0)
+        return -1;
+    entry->action = !same ? ENTRY_REWRITE : attributes_differ(place, entry->declared) ? ENTRY_ADJUST : ENTRY_KEEP;
+    const char *prefix = entry->action == ENTRY_KEEP ? NULL : note(pass, entry->path);
+    if (!prefix)
+        return 0;
+    struct plan *plan = pass->plan;
+    plan_attributes(pass->host, plan, prefix, place, entry->declared);
+    if (!same && target)
+        plan_change(plan, arena_printf(plan->arena, "%starget", prefix), target, entry->target);
+    else if (!same)
+        return plan_diff(plan, arena_printf(plan->arena, "%sdiff", prefix), place, write.content, layout->hide_diff,
+                         err);
+    return 0;
+}
+
+static int plan_entry(struct pass *pass, struct layout_entry *entry, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    if (entry->parent && (entry->parent->action == ENTRY_MAKE || entry->parent->action == ENTRY_SKIP))
+        return plan_making(pass, entry, &(struct place){ 0 }, err);
+    struct place *place;
+    if (locate(scratch, pass, entry, &place, err) < 0)
+        return -1;
+    return (place->info.st_mode & S_IFMT) == entry->type ? plan_existing(scratch, pass, entry, place, err)
+                                                         : plan_making(pass, entry, place, err);
+}
+
+static int plan_stray(void *context, const struct place *place, unsigned depth, struct error *err)
+{
+    struct pass *pass = context;
+    const char *path = path_below(pass->top, place->path);
+    const struct layout_entry *entry = layout_find(pass->layout, path);
+    if (entry)
+        return entry->type == S_IFDIR ? VISIT_ENTER : VISIT_SKIP;
+    if (depth == 1 && pass->layout->sweep == SWEEP_INSIDE)
+        return VISIT_SKIP;
+    if (keeper_keeps(pass->keeper, path))
+        return VISIT_ENTER;
+    if (files_check_removable(pass->host, place, err) < 0)
+        return -1;
+    list_add(pass->layout->strays, value_string(pass->layout->arena, place->path));
+    const char *prefix = note(pass, path);
+    if (prefix)
+        plan_change(pass->plan, arena_printf(pass->plan->arena, "%stype", prefix), place_kind(place), NULL);
+    return VISIT_SKIP;
+}
+
+int layout_plan(const struct host *host, struct layout *layout, struct plan *plan, struct error *err)
+{
+    struct pass pass = { host, layout, layout->top->path, .plan = plan };
+    layout->strays = value_list(layout->arena);
+    for (size_t i = 0; i < layout->count; i++)
+        if (plan_entry(&pass, layout->entries[i], err) < 0)
+            return -1;
+    if (layout->sweep != SWEEP_NOTHING && S_ISDIR(layout->top->info.st_mode) && layout->entries[0]->type == S_IFDIR &&
+        (keeper_new(host, plan, layout->top, layout->exclude, &pass.keeper, err) < 0 ||
+         files_walk(host, layout->top, plan_stray, NULL, &pass, err) < 0))
+        return -1;
+    if (pass.differing > layout->max_listed)
+        plan_change_text(plan, "entries", bytes_of(arena_printf(plan->arena, "%zu in all", pass.differing)));
+    return 0;
+}
+
+static struct attributes attributes_for(const struct layout_entry *entry)
+{
+    struct attributes wanted = entry->declared, fresh = entry->action == ENTRY_MAKE ? entry->fresh : NO_ATTRIBUTES;
+    return (struct attributes){ wanted.uid == UNDECLARED ? fresh.uid : wanted.uid,
+                                wanted.gid == UNDECLARED ? fresh.gid : wanted.gid,
+                                wanted.mode == UNDECLARED ? fresh.mode : wanted.mode };
+}
+
+static int write_file(struct arena *arena, struct host *host, const struct pass *pass, const struct layout_entry *entry,
+                      const struct place *place, struct error *err)
+{
+    if (entry->same_as && entry->action == ENTRY_MAKE && entry->same_as->action == ENTRY_MAKE) {
+        struct place *original;
+        if (locate(arena, pass, entry->same_as, &original, err) < 0)
+            return -1;
+        return files_make_hard_link(host, place, original, err);
+    }
+    struct file_write write = { .attributes = attributes_for(entry), .mtime = entry->mtime };
+    if (content_for(arena, pass, entry, &write, err) < 0 ||
+        (pass->layout->backup && file_back_up(host, place, backup_in_cache(arena, place), err) < 0))
+        return -1;
+    return files_write(host, place, &write, err);
+}
+
+static int apply_entry(struct host *host, const struct pass *pass, const struct layout_entry *entry, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct attributes wanted = attributes_for(entry);
+    struct place *place;
+    if (locate(arena, pass, entry, &place, err) < 0 || place_require_parent(place, err) < 0)
+        return -1;
+    if (entry->action == ENTRY_ADJUST)
+        return entry->type == S_IFDIR ? 0 : files_set_attributes(host, place, wanted, err);
+    bool in_the_way = place_exists(place) && (entry->type == S_IFDIR || S_ISDIR(place->info.st_mode));
+    if (in_the_way && files_remove(host, place, err) < 0)
+        return -1;
+    if (entry->type == S_IFREG)
+        return write_file(arena, host, pass, entry, place, err);
+    if (entry->type == S_IFLNK)
+        return files_make_link(host, place, entry->target, wanted, err);
+    wanted.mode |= S_IRWXU;
+    return files_make_directory(host, place, wanted, err);
+}
+
+/* A directory's own turn comes last, so that its mode does not shut out its entries. */
+static int finish_directory(struct host *host, const struct pass *pass, const struct layout_entry *entry,
+                            struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct attributes wanted = attributes_for(entry);
+    struct place *place;
+    if (entry->type != S_IFDIR || entry->action < ENTRY_ADJUST)
+        return 0;
+    if (locate(arena, pass, entry, &place, err) < 0)
+        return -1;
+    return S_ISDIR(place->info.st_mode) ? files_set_attributes(host, place, wanted, err)
+                                        : error_set(err, "%s was replaced while it was being filled", place->path);
+}
+
+static int apply_entries(struct host *host, const struct layout *layout, const char *top, struct error *err)
+{
+    struct pass pass = { host, layout, top };
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->entries[i]->action >= ENTRY_ADJUST && apply_entry(host, &pass, layout->entries[i], err) < 0)
+            return -1;
+    for (size_t i = layout->count; i-- > 0;)
+        if (finish_directory(host, &pass, layout->entries[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static int remove_path(struct host *host, const char *path, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct place *place;
+    if (find_exactly(arena, host, path, &place, err) < 0)
+        return -1;
+    return place_exists(place) ? files_remove(host, place, err) : 0;
+}
+
+static int apply_at_once(struct host *host, const struct layout *layout, struct error *err)
+{
+    const char *path = files_draft_path(layout->arena, layout->top);
+    struct place *draft;
+    if (remove_path(host, path, err) == 0 && apply_entries(host, layout, path, err) == 0 &&
+        find_exactly(layout->arena, host, path, &draft, err) == 0 && remove_path(host, layout->top->path, err) == 0 &&
+        files_rename(host, draft, layout->top, err) == 0)
+        return 0;
+    struct error ignored;
+    remove_path(host, path, &ignored);
+    return -1;
+}
+
+int layout_apply(struct host *host, const struct layout *layout, struct error *err)
+{
+    const struct layout_entry *top = layout->entries[0];
+    if (top->action == ENTRY_MAKE && files_make_parents(host, layout->top, layout->parents, err) < 0)
+        return -1;
+    if (layout->at_once && top->action == ENTRY_MAKE && top->type == S_IFDIR)
+        return apply_at_once(host, layout, err);
+    if (apply_entries(host, layout, layout->top->path, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(path, layout->strays)
+        if (remove_path(host, value_text(path), err) < 0)
+            return -1;
+    return 0;
+}
+
+void layout_foresee(struct host *host, const struct layout *layout)
+{
+    struct pass pass = { host, layout, layout->top->path };
+    struct error ignored;
+    if (layout->entries[0]->action == ENTRY_MAKE)
+        files_foresee_parents(host, layout->top, layout->parents);
+    for (size_t i = 0; i < layout->count; i++) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        const struct layout_entry *entry = layout->entries[i];
+        struct file_write write = { 0 };
+        struct place *place;
+        if (entry->action < ENTRY_ADJUST)
+            continue;
+        if (locate(scratch, &pass, entry, &place, &ignored) < 0 ||
+            (entry->action != ENTRY_ADJUST && content_for(scratch, &pass, entry, &write, &ignored) < 0))
+            host->uncertain = true;
+        else
+            files_foresee(host, place, entry->type, attributes_for(entry), write.content,
+                          entry->action == ENTRY_ADJUST ? NULL : entry->target);
+    }
+    FOR_EACH_ITEM(path, layout->strays)
+        files_foresee_removal(host, &(struct place){ .path = value_text(path) });
+}
+
+int layout_apply_work(struct host *host, const void *args, struct plan *plan, struct error *err)
+{
+    (void)args;
+    return layout_apply(host, plan->work, err);
+}
+
+void layout_foresee_work(struct host *host, const void *args, const struct plan *plan)
+{
+    (void)args;
+    layout_foresee(host, plan->work);
+}

@@ -283,7 +283,7 @@ static int add_file(struct job *job, const char *name, const char *path, const s
 static void find_files(const struct job *job, enum content_kind kind, const char *path, struct value *found)
 {
     struct files *files = job->subject->files;
-    if (kind == CONTENT_FILE) {
+    if (kind != CONTENT_TREE) {
         if (site_class_file(files_site(files), path))
             map_set_text(found, "", path);
         return;
@@ -379,11 +379,11 @@ static int fill_from_source(struct job *job, enum content_kind kind, const struc
     if (value_count(remote) > 0 && (job->templated || kind == CONTENT_TREE))
         return error_at(err, source->pos, "%s on the master, so the source must be under " SALT_URL,
                         job->templated ? "templates render" : "a tree is read");
-    if (value_count(remote) > 0 && value_count(found) > 0 && kind == CONTENT_FILE)
+    if (value_count(remote) > 0 && value_count(found) > 0 && kind != CONTENT_SOURCE)
         return error_at(err, source->pos, "a " SALT_URL " source cannot follow one that only the node can look for");
     if (value_count(remote) > 0 && kind == CONTENT_SOURCE && fill_sums(job, err) < 0)
         return -1;
-    if (value_count(found) > 0 && kind != CONTENT_FILE)
+    if (value_count(found) > 0 && (kind == CONTENT_SOURCE || kind == CONTENT_TREE))
         list_add(remote, job->provenance->source);
     if (value_count(remote) > 0)
         job->remote = several ? value_copy(arena, remote) : source;

@@ -377,7 +377,7 @@ def test_bad_arguments_are_compile_errors(tmp):
         "file.manged: []": "did you mean 'file.managed'",
         "file.managed: [mdoe: 644]": "did you mean 'mode'",
         "file.managed: [mode: 999]": "octal",
-        "file.managed: [source: 'https://example.org/f']": "source",
+        "file.managed: [source: 's3://bucket/f']": "source",
         "file.symlink: []": "'target' is required",
         "cmd.run: [use_vt: true]": "not supported",
         "pkg.installed: [name: vim-]": "name",

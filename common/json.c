@@ -2,6 +2,7 @@
 
 #include "common/utf8.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <jansson.h>
 #include <math.h>
@@ -40,9 +41,20 @@ static struct value *from_jansson(struct arena *arena, json_t *json, const char 
     return value;
 }
 
+static bool is_blank(struct bytes text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!isspace((unsigned char)text.data[i]))
+            return false;
+    return true;
+}
+
 int json_read(struct arena *arena, struct bytes text, const char *file, struct value **out, struct error *err)
 {
     text = utf8_skip_bom(text);
+    if (utf16_marked(text) || is_blank(text))
+        return error_syntax(err, ((struct pos){ file, 1 }), "bad JSON: %s",
+                            utf16_marked(text) ? UTF16_REFUSAL : "it is empty; write {} for no data");
     json_error_t problem;
     json_auto_t *json = json_loadb(text.data, text.length, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
     if (!json) {

@@ -46,6 +46,11 @@ bool utf8_valid(struct bytes text)
     return true;
 }
 
+bool utf16_marked(struct bytes text)
+{
+    return text.length >= 2 && (memcmp(text.data, "\xff\xfe", 2) == 0 || memcmp(text.data, "\xfe\xff", 2) == 0);
+}
+
 struct bytes utf8_skip_bom(struct bytes text)
 {
     if (text.length >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)

@@ -13,6 +13,10 @@ bool utf8_valid(struct bytes text);
 /* text without the byte-order mark that some editors put first. */
 struct bytes utf8_skip_bom(struct bytes text);
 
+/* Whether text starts with a byte-order mark of UTF-16, as what Windows PowerShell redirects to a file does. */
+bool utf16_marked(struct bytes text);
+#define UTF16_REFUSAL "the file is UTF-16; save it as UTF-8"
+
 /* Adds text with each bad byte as U+FFFD. */
 void utf8_add_repaired(struct buf *out, struct bytes text);
 

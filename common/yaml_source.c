@@ -112,10 +112,9 @@ static bool find_misspaced(struct bytes bytes, size_t *offset)
 static void explain_encoding(struct yaml_source *source, const yaml_parser_t *parser, struct error *err)
 {
     struct bytes bytes = source->text->bytes;
-    bool utf16 = bytes.length >= 2 && (!memcmp(bytes.data, "\xff\xfe", 2) || !memcmp(bytes.data, "\xfe\xff", 2));
     size_t offset = bytes.length - utf8_skip_bom(bytes).length + parser->problem_offset;
     error_fill(err, ERROR_SYNTAX, text_pos(source->text, offset), "bad YAML: %s",
-               utf16                                ? "the file is UTF-16; save it as UTF-8"
+               utf16_marked(bytes)                  ? UTF16_REFUSAL
                : strstr(parser->problem, "control") ? "a control character must be an escape in double quotes"
                                                     : "the text is not UTF-8");
 }

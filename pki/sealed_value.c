@@ -91,6 +91,8 @@ int sealing_key_read_private(const char *path, struct bytes text, struct key_pai
 int sealing_key_read_public(const char *path, struct bytes text, struct public_key *out, struct error *err)
 {
     struct bytes id;
+    if (utf16_marked(text))
+        return error_at(err, (struct pos){ path }, UTF16_REFUSAL);
     if (sealing_key_is_private(text))
         return error_set(err, "%s is a private key, and its public key is needed here", path);
     if (!read_key(after_label(text, PUBLIC_LABEL), out->bytes, &id) || !has_id(out, id))

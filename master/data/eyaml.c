@@ -2,6 +2,7 @@
 
 #include "common/fileio.h"
 #include "common/table.h"
+#include "common/utf8.h"
 #include "master/data/settle.h"
 #include "pki/digest.h"
 #include "pki/encoding.h"
@@ -52,6 +53,8 @@ static int load_key(struct eyaml *eyaml, const char *path, struct error *err)
     struct key_file file = { 0 };
     if (file_read(AT_FDCWD, path, MAX_KEY_BYTES, &text, err) < 0)
         return -1;
+    if (utf16_marked(buf_bytes(&text)))
+        return error_at(err, (struct pos){ path }, UTF16_REFUSAL);
     if (sealing_key_is_private(buf_bytes(&text))) {
         file.pair = NEW(eyaml->arena, struct key_pair);
         if (sealing_key_read_private(path, buf_bytes(&text), file.pair, err) < 0)

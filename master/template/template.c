@@ -17,6 +17,8 @@ static struct bytes with_plain_newlines(struct arena *arena, struct bytes source
 int template_parse(struct arena *arena, const char *file, struct bytes source, const struct template **out,
                    struct error *err)
 {
+    if (utf16_marked(source))
+        return error_syntax(err, ((struct pos){ file, 1 }), UTF16_REFUSAL);
     AUTO_ARENA struct arena *scratch = arena_new();
     struct bytes text = with_plain_newlines(arena, utf8_skip_bom(source));
     bool final_newline = text.length && text.data[text.length - 1] == '\n';

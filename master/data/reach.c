@@ -32,10 +32,11 @@ static void weigh_text(struct arena *arena, const struct level *level, const str
     }
 }
 
-static bool is_class_file(const struct site *site, const struct tree_file *file)
+/* Whether glob gives the file only because the classes lie below the data. Data may also lie among the classes. */
+static bool is_class_file(const struct site *site, const struct tree_file *file, const char *glob)
 {
     FOR_EACH_ITEM(root, site->class_roots)
-        if (starts_with(file->path, value_text(root)))
+        if (starts_with(file->path, value_text(root)) && !starts_with(glob, value_text(root)))
             return true;
     return false;
 }
@@ -48,7 +49,7 @@ static void add_matches(struct arena *arena, const struct site *site, const stru
         const struct tree_file **files = glob_find(arena, site->tree, value_text(glob), &count);
         for (size_t i = 0; i < count; i++) {
             how.file = files[i];
-            if (!how.imported || !is_class_file(site, how.file))
+            if (!how.imported || !is_class_file(site, how.file, value_text(glob)))
                 PUSH(arena, reach->items, reach->count, how);
         }
     }

@@ -7,6 +7,7 @@
 #include "master/data/rekey.h"
 
 #include "common/json.h"
+#include "common/utf8.h"
 #include "common/yaml.h"
 #include "master/data/reach.h"
 #include "master/data/site_parts.h"
@@ -20,6 +21,7 @@ struct spot {
     struct block block;
     uint32_t line;
     bool live;
+    bool doubtful; /* it looks like a comment, but only a render could tell: it is live if it opens */
 };
 
 /* The work on one file. */
@@ -111,8 +113,10 @@ static int find_values(struct job *job, struct error *err)
 {
     const char *path = job->file->path, *text = job->file->content.data;
     if (job->rendered && (strstr(text, "{{") || strstr(text, "{%") || strstr(text, "{#") || !ends_with(path, ".sls"))) {
-        for (size_t i = 0; i < job->count; i++)
-            job->spots[i].live = !follows_comment(job, &job->spots[i].block);
+        for (struct spot *spot = job->spots; spot && spot < job->spots + job->count; spot++) {
+            spot->doubtful = follows_comment(job, &spot->block);
+            spot->live = !spot->doubtful;
+        }
         return 0;
     }
     struct value *data;
@@ -166,7 +170,7 @@ static int rekey_file(struct job *job, struct rekeyed *out, struct error *err)
         struct plain_text plain;
         if (has_key(&spot->block, job->key))
             continue;
-        if (!spot->live) {
+        if (!spot->live && (!spot->doubtful || open_spot(job, spot, &plain, err) < 0)) {
             list_add(out->inert, value_int(job->arena, spot->line));
             continue;
         }
@@ -195,6 +199,12 @@ static void add_level(struct job *job, const struct reached *reached)
         list_add(job->key_files, level->option);
 }
 
+/* A pillar's directory may also hold files that are nobody's data. */
+static bool is_source(const char *path)
+{
+    return ends_with(path, ".sls") || ends_with(path, ".jinja") || ends_with(path, ".yaml") || ends_with(path, ".yml");
+}
+
 int rekey_site(struct arena *arena, const struct site *site, const struct public_key *key, struct rekeyed **out,
                size_t *count, struct error *err)
 {
@@ -210,6 +220,9 @@ int rekey_site(struct arena *arena, const struct site *site, const struct public
     *count = 0;
     for (struct job *job = jobs; job < jobs + site->tree->count; job++) {
         struct rekeyed rekeyed;
+        /* Its values would keep the old key unseen. */
+        if (job->file && utf16_marked(job->file->content) && (!job->rendered || is_source(job->file->path)))
+            return error_at(err, (struct pos){ job->file->path }, UTF16_REFUSAL);
         if (!job->file || !memmem(job->file->content.data, job->file->content.length, "ENC[", strlen("ENC[")))
             continue;
         if (rekey_file(job, &rekeyed, err) < 0)

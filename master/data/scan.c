@@ -2,6 +2,7 @@
 
 #include "common/fileio.h"
 #include "common/table.h"
+#include "common/utf8.h"
 #include "master/data/config.h"
 #include "master/data/glob.h"
 #include "master/data/hierarchy.h"
@@ -57,7 +58,8 @@ static bool same_file(const struct stat *a, const struct stat *b)
 
 static bool is_pem_private_key(struct bytes content)
 {
-    return fnmatch("-----BEGIN *PRIVATE KEY-----*", content.data, 0) == 0;
+    const char *text = utf8_skip_bom(content).data;
+    return fnmatch("-----BEGIN *PRIVATE KEY-----*", text + strspn(text, "\r\n"), 0) == 0;
 }
 
 static const char *on_disk(const struct scan *scan, const char *path)

@@ -207,3 +207,25 @@ def test_rekey_is_all_or_nothing(tmp):
         done = reeve("secret", "rekey", "--site", site, "--to", new.public, *old.options, status=2, **options)
         contains(done.stderr, *causes)
         same(snapshot(site), before)
+
+
+def test_rekey_misses_no_value_of_a_pillar(tmp):
+    old, new = SealingKey(tmp / "old"), SealingKey(tmp / "new")
+    files = {
+        "hiera.yaml": PILLAR.replace("datadir: pillar", "datadir: classes/pillar"),
+        "classes/pillar/a.sls": f"include: [more]\na: |\n  {{{{ 1 }}}} # {old('one')}\n",
+        "classes/pillar/more.sls": f"b: {old('two')}\n",
+    }
+    site = make_site(tmp, files)
+    rekey = ["secret", "rekey", "--site", site, "--to", new.public, *old.options]
+    write_files(site, {"classes/pillar/b.yaml": f"c: {old('three')}\n".encode("utf-16")})
+    contains(reeve(*rekey, status=2).stderr, "b.yaml", "UTF-16", "No file was changed")
+    (site / "classes/pillar/b.yaml").unlink()
+    reeve(*rekey)
+    same([value(site, name, *new.options) for name in "ab"], ["1 # one", "two"])
+
+
+def test_a_pem_key_from_windows_is_no_part_of_a_pillar(tmp):
+    pem = "\ufeff" + Pkcs7Key(tmp / "key.pem").private.read_text().replace("\n", "\r\n")
+    site = make_site(tmp, {"hiera.yaml": PILLAR, "pillar/key": pem, "pillar/a.sls": "{% import_text 'key' as k %}a: 1"})
+    contains(lookup(site, "a", status=2).stderr, "pillar/a.sls:1")

@@ -174,6 +174,9 @@ int top_render(const struct salt_tree *tree, const struct tree_file *file, struc
     }
     if (!jinja)
         return yaml_read(tree->arena, file->content, file->path, YAML_SALT, out, err);
+    if (strlen(file->content.data) != file->content.length)
+        return error_syntax(err, (struct pos){ file->path }, "%s",
+                            utf16_marked(file->content) ? UTF16_REFUSAL : "the file holds a NUL byte");
     struct draft draft = { tree, file };
     for (char *rest = arena_strdup(tree->arena, utf8_skip_bom(file->content).data); rest;)
         PUSH(tree->arena, draft.lines, draft.count, strsep(&rest, "\n"));

@@ -328,3 +328,9 @@ def test_a_master_serves_an_imported_site(tmp):
 def test_the_inventory_reads_only_names(tmp):
     write_files(tmp, {"inventory.yaml": "nodes:\n  a or G@os:x: {tags: [t]}", "facts/default.json": FACTS})
     contains(reeve("classes", "--site", tmp, "--node", "a", status=2).stderr, "inventory.yaml:2", "by name")
+
+
+def test_a_top_file_is_not_cut_at_a_nul(tmp):
+    write_files(tmp, {"salt/top.sls": "base:\n  a: []\n\0\n  b: []\n", "pillar/top.sls": ""})
+    done = reeve("init", tmp / "site", "--from-salt", tmp / "salt", tmp / "pillar", status=2)
+    contains(done.stderr, "salt/top.sls", "NUL")

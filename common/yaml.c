@@ -247,8 +247,13 @@ static int read_map(struct reader *reader, int depth, struct value **out, struct
         return -1;
     while (reader->event.type != YAML_MAPPING_END_EVENT) {
         bool merges = at_merge_key(reader);
-        if (read_key(reader, map, depth + 1, &key, err) < 0 || read_value(reader, depth + 1, &item, err) < 0)
+        if (read_key(reader, map, depth + 1, &key, err) < 0)
             return -1;
+        bool aliased = reader->event.type == YAML_ALIAS_EVENT;
+        if (read_value(reader, depth + 1, &item, err) < 0)
+            return -1;
+        /* Ruby merges a list only where it is written out. */
+        merges &= !(reader->dialect == YAML_HIERA && aliased && item->type == VALUE_LIST);
         if (!merges || (reader->dialect == YAML_HIERA && !is_mergeable(item)))
             map_put(map, key, item);
         else if (reader->dialect == YAML_HIERA)

@@ -86,6 +86,14 @@ static int report(const struct invocation *call, struct findings *findings, size
     return value_count(errors) > 0 || (strict && value_count(warnings) > 0) ? EXIT_USAGE : EXIT_OK;
 }
 
+/* A hook that names the wrong directory must not pass. */
+static int check_is_site(const struct tree *tree, const char *dir, struct error *err)
+{
+    if (tree_below(tree, TREE_LIBRARY).count < tree->count)
+        return 0;
+    return error_set(err, "%s is not a site: it has no hiera.yaml, inventory, data or classes", dir);
+}
+
 static int run(const struct invocation *call, struct error *err)
 {
     const struct site_settings *settings = &((const struct settings *)call->settings)->site;
@@ -97,7 +105,7 @@ static int run(const struct invocation *call, struct error *err)
     struct value *facts = NULL;
     if (!settings->dir || !*settings->dir)
         return error_set(err, "name the site's directory with --site DIR");
-    if (scan_site(call->arena, settings->dir, &tree, err) < 0 ||
+    if (scan_site(call->arena, settings->dir, &tree, err) < 0 || check_is_site(&tree, settings->dir, err) < 0 ||
         site_open(call->arena, &tree, &site_options, &site, err) < 0) {
         tolerate(&findings->sink, err);
         return report(call, findings, 0);

@@ -2,7 +2,6 @@
 
 #include "agent/facts.h"
 #include "common/fileio.h"
-#include "common/json.h"
 #include "common/log.h"
 #include "master/data/scan.h"
 
@@ -45,12 +44,9 @@ int local_site(struct arena *arena, const struct site_settings *settings, const 
 static int read_facts(struct arena *arena, const char *path, struct value **out, struct error *err)
 {
     AUTO_BUF struct buf text = { 0 };
-    if (file_read(AT_FDCWD, path, MAX_FACTS_BYTES, &text, err) < 0 ||
-        json_read(arena, buf_bytes(&text), path, out, err) < 0)
+    if (file_read(AT_FDCWD, path, MAX_FACTS_BYTES, &text, err) < 0)
         return -1;
-    if ((*out)->type != VALUE_MAP)
-        return error_at(err, (*out)->pos, "facts must be a JSON object, not %s", value_type_name((*out)->type));
-    return 0;
+    return site_read_facts(arena, buf_bytes(&text), path, out, err);
 }
 
 int local_node(struct arena *arena, const struct site *site, const struct node_settings *settings,

@@ -165,6 +165,8 @@ size_t check_site(const struct site *site, const struct value *facts, struct fin
     findings->files = compiler_files(compiler);
     site_check_all(site, &findings->sink);
     site_check_secrets(site, &findings->sink);
+    findings->warning = true;
+    site_check_variables(site, &findings->sink);
     check_classes(compiler_files(compiler), findings);
     audit_site(compiler_files(compiler), findings);
     size_t count = nodes_known ? compile_nodes(compiler, &cast, findings) : 0;

@@ -73,8 +73,10 @@ static const struct value *to_hash(struct arena *arena, const struct value *valu
 
 static const struct value *to_string(struct arena *arena, const struct value *value, const struct value *argument)
 {
-    if (argument || value_is_container(value) || value->type == VALUE_FLOAT)
+    if (argument || value_is_container(value))
         return NULL;
+    if (value->type == VALUE_FLOAT)
+        return isfinite(value->real) ? value_string(arena, arena_printf(arena, "%f", value->real)) : NULL;
     AUTO_BUF struct buf text = { 0 };
     ruby_print(value, &text);
     return value_bytes(arena, buf_bytes(&text));
@@ -139,13 +141,34 @@ static const struct value *to_boolean(struct arena *arena, const struct value *v
 static const struct conversion {
     const char *type;
     converter *convert;
+    enum value_type holds; /* if not null, the type of the result, or of each item of a list that is made */
 } conversions[] = {
-    { "Sensitive", to_sensitive }, { "Sensitive[String]", to_sensitive },
-    { "Array", to_array },         { "Hash", to_hash },
-    { "String", to_string },       { "Integer", to_integer },
-    { "Float", to_float },         { "Numeric", to_numeric },
+    { "Sensitive", to_sensitive },
+    { "Sensitive[String]", to_sensitive, VALUE_STRING },
+    { "Sensitive[Integer]", to_sensitive, VALUE_INT },
+    { "Array", to_array },
+    { "Array[String]", to_array, VALUE_STRING },
+    { "Array[Integer]", to_array, VALUE_INT },
+    { "Tuple", to_array },
+    { "Hash", to_hash },
+    { "String", to_string },
+    { "Integer", to_integer },
+    { "Float", to_float },
+    { "Numeric", to_numeric },
     { "Boolean", to_boolean },
 };
+
+static bool suits(const struct conversion *conversion, const struct value *made)
+{
+    if (conversion->holds == VALUE_NULL)
+        return true;
+    if (conversion->convert != to_array)
+        return made->type == conversion->holds;
+    FOR_EACH_ITEM(item, made)
+        if (item->type != conversion->holds)
+            return false;
+    return true;
+}
 
 /* What was made from a scalar is as secret, and as much the node's word, as that scalar. */
 static void inherit(struct value *made, const struct value *from)
@@ -174,7 +197,7 @@ int convert_to(struct arena *arena, const struct value *setting, const struct va
         if (strcasecmp(type, conversions[i].type) != 0)
             continue;
         const struct value *made = conversions[i].convert(arena, value, listed ? value_at(setting, 1) : NULL);
-        if (!made || (ends_with(type, "[String]") && made->type != VALUE_STRING))
+        if (!made || !suits(&conversions[i], made))
             return error_at(err, setting->pos, "cannot convert %s, from %s:%u, to %s", value_type_name(value->type),
                             value->pos.file ? value->pos.file : "the data", value->pos.line, conversions[i].type);
         inherit((struct value *)made, value);

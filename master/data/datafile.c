@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "common/table.h"
 #include "common/yaml.h"
+#include "master/data/json_lines.h"
 #include "master/data/settle.h"
 
 #include <pthread.h>
@@ -49,6 +50,8 @@ static int parse_map(struct arena *arena, const struct tree_file *file, enum for
     if ((format == FORMAT_JSON ? json_read(arena, file->content, file->path, &top, err)
                                : yaml_read(arena, file->content, file->path, dialect, &top, err)) < 0)
         return -1;
+    if (format == FORMAT_JSON)
+        json_set_lines(file->content, top);
     /* Puppet passes over YAML that is not a map. */
     bool blank = format == FORMAT_HIERA || (format == FORMAT_PILLAR && top->type == VALUE_NULL);
     if (top->type != VALUE_MAP && !blank)

@@ -1,7 +1,9 @@
 #include "master/data/glob.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <locale.h>
 
 enum { MAX_CHOICES = 4096 };
 
@@ -41,6 +43,20 @@ int glob_expand(struct arena *arena, const char *pattern, struct value *patterns
     return expand(arena, pattern, patterns, value_count(patterns) + MAX_CHOICES, err);
 }
 
+/* To Ruby a ? or a [...] is one character, however many bytes that has. */
+static bool name_matches(const char *pattern, const char *name)
+{
+    const char *end = name;
+    while (*end && isascii(*end))
+        end++;
+    locale_t utf8 = *end ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL, before = uselocale(utf8);
+    bool match = fnmatch(pattern, name, FNM_PERIOD) == 0;
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    return match;
+}
+
 static bool first_components_match(const char *pattern, const char *path)
 {
     char want[PATH_MAX + 1], have[NAME_MAX + 1];
@@ -49,7 +65,7 @@ static bool first_components_match(const char *pattern, const char *path)
         return false;
     *(char *)mempcpy(want, pattern, want_length) = '\0';
     *(char *)mempcpy(have, path, have_length) = '\0';
-    return fnmatch(want, have, FNM_PERIOD) == 0;
+    return name_matches(want, have);
 }
 
 /* With partial, path is a directory with a final slash, and the pattern may go on below it. */
@@ -98,14 +114,55 @@ const char *glob_base(struct arena *arena, const char *pattern)
     return base;
 }
 
-/* A directory sorts by its name alone, so the slash after it comes before every other character. */
-static int compare_by_directory(const void *left, const void *right)
+/* Up to depth components. A directory sorts by its name alone, so its slash comes before every other character. */
+static int compare_paths(const char *a, const char *b, size_t depth)
 {
-    const char *a = (*(const struct tree_file *const *)left)->path,
-               *b = (*(const struct tree_file *const *)right)->path;
-    while (*a && *a == *b)
-        a++, b++;
+    for (; *a && *a == *b; a++, b++)
+        if (*a == '/' && --depth == 0)
+            return 0;
     return (*a == '/' ? 1 : (unsigned char)*a) - (*b == '/' ? 1 : (unsigned char)*b);
+}
+
+static int compare_by_directory(const void *a, const void *b)
+{
+    return compare_paths((*(const struct tree_file *const *)a)->path, (*(const struct tree_file *const *)b)->path,
+                         SIZE_MAX);
+}
+
+struct ranked {
+    const struct tree_file *file;
+    size_t rank;
+};
+
+static int compare_ranked(const void *left, const void *right, void *depth)
+{
+    const struct ranked *a = left, *b = right;
+    int order = compare_paths(a->file->path, b->file->path, *(size_t *)depth);
+    return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+/* Ruby takes up the braces only when its walk gets to them; below a ** it just matches each name against them. */
+size_t glob_order(const char *pattern, const struct tree_file **files, size_t count)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const char *brace = find_outside_braces(pattern, "{"), *slash = memrchr(pattern, '/', (size_t)(brace - pattern));
+    if (!*brace || !slash)
+        return count;
+    const char *dirs = tree_clean_path(arena, arena_copy(arena, pattern, (size_t)(slash - pattern)));
+    if (!*find_outside_braces(dirs, "*?["))
+        return count;
+    bool recursive = strstr(dirs, "**/") || ends_with(dirs, "**");
+    size_t depth = recursive ? SIZE_MAX : 1, kept = 0;
+    for (const char *c = dirs; !recursive && *c; c++)
+        depth += *c == '/';
+    struct ranked *ranked = NEW_ARRAY(arena, struct ranked, count);
+    for (size_t i = 0; i < count; i++)
+        ranked[i] = (struct ranked){ files[i], i };
+    qsort_r(ranked, count, sizeof(*ranked), compare_ranked, &depth);
+    for (size_t i = 0; i < count; i++)
+        if (!recursive || kept == 0 || files[kept - 1] != ranked[i].file)
+            files[kept++] = ranked[i].file;
+    return kept;
 }
 
 /* How many files to pass over, from one that does not match: all of a directory that the pattern does not enter. */

@@ -17,5 +17,11 @@ const char *glob_base(struct arena *arena, const char *pattern);
 /* The files that match, in Ruby's order: by name within each directory. */
 const struct tree_file **glob_find(struct arena *arena, const struct tree *tree, const char *pattern, size_t *count);
 
+/*
+ * Takes the files that the choices of pattern found, one choice after the other, and puts them in Ruby's order.
+ * Returns how many are left.
+ */
+size_t glob_order(const char *pattern, const struct tree_file **files, size_t count);
+
 /* Adds a pattern that matches just text. */
 void glob_escape(struct bytes text, struct buf *out);

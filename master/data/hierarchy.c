@@ -121,6 +121,7 @@ static int note_variable(struct arena *arena, const char *name, struct pos pos, 
     struct value *segments;
     if (key_split(arena, name, &segments, err) < 0)
         return error_locate(err, pos);
+    segments->pos = pos;
     if (*name && !value_equal(value_at(segments, 0), local))
         list_add(variables, segments);
     return 0;

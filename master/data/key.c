@@ -65,6 +65,10 @@ const char *key_join(struct arena *arena, const struct value *segments)
     AUTO_BUF struct buf key = { 0 };
     FOR_EACH_ITEM(segment, segments) {
         const char *text = value_text(segment);
+        if (!text) {
+            buf_printf(&key, ".%lld", (long long)segment->integer);
+            continue;
+        }
         const char *quote = strchr(text, '"') ? "'" : strpbrk(text, ".'") || is_integer(text) ? "\"" : "";
         buf_printf(&key, "%s%s%s%s", key.length ? "." : "", quote, text, quote);
     }

@@ -98,15 +98,20 @@ static int add_matches(struct resolver *resolver, const char *pattern, struct er
     struct value *globs = value_list(resolver->arena);
     if (glob_expand(resolver->arena, pattern, globs, err) < 0)
         return -1;
+    const struct tree_file **all = NULL;
+    size_t total = 0;
     FOR_EACH_ITEM(glob, globs) {
         size_t count;
         const struct tree_file **files = glob_find(resolver->arena, resolver->site->tree, value_text(glob), &count);
         if (count == 0)
             list_add(resolver->unmatched, glob);
         for (size_t i = 0; i < count; i++)
-            if (add_source(resolver, files[i]->path, err) < 0)
-                return -1;
+            PUSH(resolver->arena, all, total, files[i]);
     }
+    total = glob_order(pattern, all, total);
+    for (size_t i = 0; i < total; i++)
+        if (add_source(resolver, all[i]->path, err) < 0)
+            return -1;
     return 0;
 }
 

@@ -40,6 +40,9 @@ static int read_deep_options(const struct value *setting, struct strategy *strat
             return error_at(err, option->pos, "%s must be true or false", name);
     }
     strategy->knockout_prefix = map_text(setting, "knockout_prefix");
+    if (strategy->knockout_prefix && strpbrk(strategy->knockout_prefix, "\\^$.|?*+()["))
+        return error_at(err, map_get(setting, "knockout_prefix")->pos,
+                        "Puppet reads this knockout_prefix as a regular expression; use plain text, such as '--'");
     strategy->sort_merged_arrays = map_bool(setting, "sort_merged_arrays");
     strategy->merge_hash_arrays = map_bool(setting, "merge_hash_arrays");
     return 0;

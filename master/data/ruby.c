@@ -41,7 +41,7 @@ static void add_quoted(struct bytes text, struct buf *out)
             buf_add_text(out, "\\#");
         else if (c == UTF8_INVALID)
             buf_printf(out, "\\x%02X", (unsigned char)text.data[start]);
-        else if (c < 0x20 || (c >= 0x7f && c < 0xa0 && c != 0x85))
+        else if (c < 0x20 || (c >= 0x7f && c < 0xa0 && c != 0x85) || c == 0x2028 || c == 0x2029)
             buf_printf(out, "\\u%04" PRIX32, c);
         else
             utf8_add(out, c);

@@ -45,7 +45,13 @@ static const char *root_of(const struct value *segments)
 
 static bool is_trusted_root(const char *root)
 {
-    return streq(root, "trusted") || streq(root, "environment");
+    return streq(root, "trusted") || streq(root, "environment") || streq(root, "server_facts");
+}
+
+static bool is_member(const struct value *segments, const char *root, const char *member)
+{
+    const char *second = value_text(value_at(segments, 1));
+    return streq(root_of(segments), root) && second && streq(second, member);
 }
 
 /* The segments below "facts", whether or not the variable spells that out. With whole unset, only up to an index. */
@@ -90,10 +96,16 @@ int scope_read(struct arena *arena, const struct scope *scope, const char *varia
         return -1;
     if (value_equal(value_at(segments, 0), scope->local_name))
         return key_dig(scope->local, segments, 1, out, err);
+    if (is_member(segments, "trusted", "authenticated"))
+        return key_dig(value_string(arena, "remote"), segments, 2, out, err);
     if (streq(root_of(segments), "trusted"))
         return key_dig(scope->node->trusted, segments, 1, out, err);
+    if (is_member(segments, "server_facts", "environment"))
+        return key_dig(value_string(arena, scope->node->environment), segments, 2, out, err);
     if (streq(root_of(segments), "environment"))
         return key_dig(value_string(arena, scope->node->environment), segments, 1, out, err);
+    if (streq(root_of(segments), "server_facts"))
+        return key_dig(NULL, segments, 1, out, err);
     return read_fact(scratch, scope, segments, out, err);
 }
 
@@ -103,6 +115,13 @@ bool scope_is_trusted(const char *variable)
     struct value *segments;
     struct error ignored;
     return key_split(arena, variable, &segments, &ignored) == 0 && is_trusted_root(root_of(segments));
+}
+
+bool scope_is_puppets_own(const struct value *segments)
+{
+    const char *root = root_of(segments);
+    return is_member(segments, "trusted", "extensions") || is_member(segments, "trusted", "external") ||
+           (streq(root, "server_facts") && !is_member(segments, root, "environment")) || strstr(root, "::");
 }
 
 bool scope_is_granted(struct arena *arena, const char *variable)

@@ -16,6 +16,9 @@ int scope_read(struct arena *arena, const struct scope *scope, const char *varia
 /* Whether the master answers for the variable, whatever the node reports. */
 bool scope_is_trusted(const char *variable);
 
+/* Whether only Puppet sets it: from a certificate, on its server or in a class. */
+bool scope_is_puppets_own(const struct value *segments);
+
 /* Whether, in the hierarchy, it is an enrolled node's name or tags. */
 bool scope_is_granted(struct arena *arena, const char *variable);
 

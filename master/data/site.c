@@ -1,6 +1,7 @@
 #include "common/json.h"
 #include "master/data/config.h"
 #include "master/data/glob.h"
+#include "master/data/key.h"
 #include "master/data/reach.h"
 #include "master/data/scope.h"
 #include "master/data/site_parts.h"
@@ -16,13 +17,31 @@ static int read_class_roots(struct arena *arena, struct site *site, struct error
     return 0;
 }
 
-static int read_sample(struct arena *arena, const struct tree_file *file, struct value *samples, struct error *err)
+/* Salt prints grains under the minion's id, or "local"; Puppet's fact cache has them under "values". */
+static struct value *unwrapped(struct value *facts)
+{
+    if (value_count(facts) == 1 && map_get(value_at(facts, 0), "saltversion"))
+        return value_at(facts, 0);
+    bool cached = map_text(facts, "name") && map_text(facts, "timestamp");
+    return cached && value_is(map_get(facts, "values"), VALUE_MAP) ? map_get(facts, "values") : facts;
+}
+
+int site_read_facts(struct arena *arena, struct bytes text, const char *path, struct value **out, struct error *err)
 {
     struct value *facts;
-    if (json_read(arena, file->content, file->path, &facts, err) < 0)
+    if (json_read(arena, text, path, &facts, err) < 0)
         return -1;
     if (facts->type != VALUE_MAP)
         return error_at(err, facts->pos, "facts must be a JSON object, not %s", value_type_name(facts->type));
+    *out = unwrapped(facts);
+    return 0;
+}
+
+static int read_sample(struct arena *arena, const struct tree_file *file, struct value *samples, struct error *err)
+{
+    struct value *facts;
+    if (site_read_facts(arena, file->content, file->path, &facts, err) < 0)
+        return -1;
     const char *name = file->path + strlen("facts/");
     map_put(samples, value_bytes(arena, (struct bytes){ name, strlen(name) - strlen(".json") }), facts);
     return 0;
@@ -94,6 +113,19 @@ void site_check_all(const struct site *site, struct sink *sink)
 {
     struct error err;
     check_files(site, sink, &err);
+}
+
+void site_check_variables(const struct site *site, struct sink *sink)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    FOR_EACH_ITEM(segments, site->hierarchy.variables) {
+        struct error err;
+        if (!scope_is_puppets_own(segments))
+            continue;
+        error_at(&err, segments->pos, "%%{%s} is always empty in Reeve; use a tag, or a fact from the inventory",
+                 key_join(arena, segments));
+        tolerate(sink, &err);
+    }
 }
 
 const struct tree *site_tree(const struct site *site)

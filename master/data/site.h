@@ -25,6 +25,9 @@ int site_check(const struct site *site, struct error *err);
 /* Hands each such file to sink instead, and each template that only an import or include would reach. */
 void site_check_all(const struct site *site, struct sink *sink);
 
+/* Hands sink each variable of hiera.yaml that Puppet sets and Reeve does not. */
+void site_check_variables(const struct site *site, struct sink *sink);
+
 const struct tree *site_tree(const struct site *site);
 
 /* The prefixes in the tree under which salt:// looks, in order: "classes/", the class_paths, the library. */
@@ -32,6 +35,9 @@ const struct value *site_class_roots(const struct site *site);
 
 /* The file at salt://path, or NULL. */
 const struct tree_file *site_class_file(const struct site *site, const char *path);
+
+/* A node's facts from JSON, bare or as Salt and Puppet wrap them. */
+int site_read_facts(struct arena *arena, struct bytes text, const char *path, struct value **out, struct error *err);
 
 /* The files of facts/: a map from each one's name, without ".json". */
 const struct value *site_samples(const struct site *site);

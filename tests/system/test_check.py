@@ -160,3 +160,17 @@ def test_it_needs_no_key_and_uses_one(tmp):
     contains(str(check(tmp, {}, *pkcs7.options)["errors"]), key.id)
     damaged = {"data/nodes/x.yaml": f"a: {key('x')[:-9]}]\nb: ENC[PKCS7,AAAA]\n"}
     same(places(check(tmp, damaged)["errors"]), [("data/nodes/x.yaml:1", None), ("data/nodes/x.yaml:2", None)])
+
+
+def test_a_directory_that_is_no_site_fails(tmp):
+    write_files(tmp, {"site/data/common.yaml": ""})
+    contains(reeve("check", "--site", tmp, status=2).stderr, "is not a site")
+    reeve("check", "--site", tmp / "site")
+
+
+def test_variables_that_only_puppet_sets(tmp):
+    empty = ["trusted.extensions.pp_role", "trusted.external.cmdb.0", "server_facts.servername", "::site::role"]
+    paths = "".join(f"  - '%{{{name}}}.yaml'\n" for name in [*empty, "::role", "server_facts.environment"])
+    warnings = check(tmp, {"hiera.yaml": f"version: 5\nhierarchy:\n- name: a\n  paths:\n{paths}"}, status=0)["warnings"]
+    found = [(each["line"], each["message"].split(" is always empty")[0]) for each in warnings]
+    same(found, [(line, f"%{{{name}}}") for line, name in enumerate(empty, 5)])

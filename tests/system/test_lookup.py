@@ -134,3 +134,33 @@ def test_this_hosts_facts_stand_in_but_not_its_name(tmp):
     done = reeve("lookup", "k", "--site", tmp, "--node", "n1.example.org")
     same(done.stdout, "Linux\n")
     contains(done.stderr, "this host's facts")
+
+
+def test_explain_shows_the_lines_of_json(tmp):
+    hiera = "version: 5\nhierarchy: [{name: j, data_hash: json_data, path: a.json}]\n"
+    data = '\ufeff{"k": [[0]], "s": "\\\\\\"]",\r\n"\\u006b": {\n"a":\n[1,{},\n"x"],\n\n"b": null}}'
+    node = make_site(tmp, {"hiera.yaml": hiera, "data/a.json": data})
+    lines = [(part["path"], part["line"]) for part in reeve_json("lookup", "k", *node, "--explain")["parts"]]
+    same(lines, [(["a", 0], 4), (["a", 1], 4), (["a", 2], 5), (["b"], 7)])
+
+
+def test_facts_as_salt_and_puppet_write_them(tmp):
+    node = make_site(tmp, {"data/common.yaml": "k: '%{facts.role}%{facts.local.role}'"})
+    for facts in (
+        '{"local": {"saltversion": "3006.0", "role": "db"}}',
+        '{"name": "n1", "values": {"role": "db"}, "timestamp": "2024-01-01T00:00:00Z"}',
+        '{"local": {"role": "db"}}',
+    ):
+        write_files(tmp, {"facts/n1.json": facts})
+        same(reeve_json("lookup", "k", *node), "db")
+        same(reeve_json("lookup", "k", *node, "--facts", tmp / "facts/n1.json"), "db")
+
+
+def test_the_servers_environment(tmp):
+    node = make_site(tmp, {"data/common.yaml": "k: '%{server_facts.environment}'"})
+    same(reeve_json("lookup", "k", *node, "--environment", "test"), "test")
+
+
+def test_a_knockout_prefix_is_no_regular_expression(tmp):
+    node = make_site(tmp, {"data/common.yaml": "lookup_options:\n  k: {merge: {strategy: deep, knockout_prefix: .}}"})
+    contains(reeve("lookup", "k", *node, status=2).stderr, "data/common.yaml:2", "regular expression")

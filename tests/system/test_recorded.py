@@ -8,7 +8,7 @@ from support import BIN
 
 
 def cases():
-    for suite in ("hiera", "jinja", "sls", "corners"):
+    for suite in ("hiera", "hiera_edges", "jinja", "sls", "corners"):
         with open(Path(__file__).parent / f"conformance/{suite}.jsonl", encoding="utf-8") as lines:
             for case in map(json.loads, lines):
                 yield f"{suite}/{case['name']}", lambda tmp, case=case: check_case(BIN / "reeve", case)

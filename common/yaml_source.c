@@ -55,6 +55,7 @@ static const struct cause {
     { "expected ':'", "", "this key lacks its ': '" },
     { "expected key", "", "expected a key; check the indentation, and that nothing follows a closing quote" },
     { "expected '-'", "", "expected a list item; check the indentation, and that nothing follows a closing quote" },
+    { "expected ',' or", "[", "inside [ ] or { }, a value that holds a '[' must be quoted, as in 'ENC[...]'" },
     { "expected ',' or ']'", "", "this '[' is not closed, or a comma is missing in it" },
     { "expected ',' or '}'", "", "this '{' is not closed, or a comma is missing in it" },
     { "unexpected end of stream", "", "this quote is not closed" },

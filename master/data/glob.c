@@ -6,6 +6,7 @@
 #include <locale.h>
 
 enum { MAX_CHOICES = 4096 };
+enum { MAX_RECURSIONS = 4 }; /* each multiplies the work of a match by the path's depth */
 
 /* The first of the characters in stops that is neither escaped nor inside braces, or the end. */
 static const char *find_outside_braces(const char *at, const char *stops)
@@ -19,11 +20,21 @@ static const char *find_outside_braces(const char *at, const char *stops)
     return at;
 }
 
+static size_t count_recursions(const char *pattern)
+{
+    size_t count = 0;
+    for (const char *at = pattern; (at = strstr(at, "**/")); at += strlen("**/"))
+        count += !starts_with(at, "**/**/");
+    return count;
+}
+
 static int expand(struct arena *arena, const char *pattern, struct value *patterns, size_t limit, struct error *err)
 {
     const char *open = find_outside_braces(pattern, "{"), *close = *open ? find_outside_braces(open + 1, "}") : open;
     if (value_count(patterns) >= limit || strlen(pattern) > PATH_MAX)
         return error_set(err, "the path is longer than %d bytes or has more than %d choices", PATH_MAX, MAX_CHOICES);
+    if (!*close && count_recursions(pattern) > MAX_RECURSIONS)
+        return error_set(err, "the glob has ** more than %d times", MAX_RECURSIONS);
     if (!*close) {
         list_add(patterns, value_string(arena, tree_clean_path(arena, pattern)));
         return 0;

@@ -164,3 +164,11 @@ def test_the_servers_environment(tmp):
 def test_a_knockout_prefix_is_no_regular_expression(tmp):
     node = make_site(tmp, {"data/common.yaml": "lookup_options:\n  k: {merge: {strategy: deep, knockout_prefix: .}}"})
     contains(reeve("lookup", "k", *node, status=2).stderr, "data/common.yaml:2", "regular expression")
+
+
+def test_a_glob_has_bounded_work(tmp):
+    node = make_site(tmp, {"data/" + "a/" * 40 + "x.yaml": "k: 1"})
+    for times, status in ((4, 0), (14, 2)):
+        write_files(tmp, {"hiera.yaml": f"version: 5\nhierarchy: [{{name: a, glob: '{'**/*/' * times}x.yaml'}}]"})
+        done = reeve("lookup", "k", *node, status=status)
+    contains(done.stderr, "hiera.yaml:2", "** more than 4 times")

@@ -78,6 +78,7 @@ TEST(mistakes_are_named)
         { "a: [1, 2\nb: 3", "f:1:4: bad YAML: this '[' is not closed" },
         { "a: 1\nb: 'x\nc: 3", "f:2:4: bad YAML: this quote is not closed" },
         { "a: 1\nb\nc: 3", "f:2:1: bad YAML: this key lacks" },
+        { "a: {b: ENC[REEVE,AA==]}", "f:1:11: bad YAML: inside [ ] or { }, a value that holds a '[' must be quoted" },
         { "a: b: c", "f:1:5: bad YAML: unexpected ':'" },
         { "a: *.conf", "must be quoted" },
         { "a: {{ x }}", "a key cannot be a map" },

@@ -30,7 +30,10 @@ int cron_plan(const struct host *host, const char *user, editor *change, const v
     if (*work->text && !ends_with(work->text, "\n")) /* cron would pass over the last line */
         work->text = arena_printf(plan->arena, "%s\n", work->text);
     AUTO_BUF struct buf diff = { 0 };
-    diff_unified(bytes_of(old), bytes_of(work->text), MAX_DIFF, &diff);
+    if (diff_may_show_secret(plan, NULL))
+        buf_add_text(&diff, "\\ The diff is not shown\n");
+    else
+        diff_unified(bytes_of(old), bytes_of(work->text), MAX_DIFF, &diff);
     plan_change_text(plan, "diff", buf_bytes(&diff));
     return 0;
 }

@@ -15,13 +15,26 @@ static int run_editor(struct arena *arena, const struct edit *edit, struct bytes
     return 0;
 }
 
+bool diff_may_show_secret(const struct plan *plan, const char *path)
+{
+    size_t module = strcspn(plan->state->function, ".") + 1;
+    for (size_t i = 0; !plan->state->secrecy && i < plan->catalog->state_count; i++) {
+        const struct state *other = &plan->catalog->states[i];
+        if (other->secrecy &&
+            (strncmp(other->function, plan->state->function, module) == 0 || (path && streq(other->name, path))))
+            return true;
+    }
+    return false;
+}
+
 int edit_plan(const struct host *host, const struct edit *edit, struct plan *plan, struct error *err)
 {
     struct file_goal goal = {
         .write = { .attributes = edit->attributes ? *edit->attributes : NO_ATTRIBUTES, .keep_hard_links = true },
         .make_parents = edit->make_parents,
         .parents = NO_ATTRIBUTES,
-        .hide_diff = edit->hide_diff,
+        .hide_diff =
+            edit->hide_diff || (!streq(edit->path, plan->state->name) && diff_may_show_secret(plan, edit->path)),
     };
     struct bytes text;
     if (place_find(plan->arena, host, edit->path, FOLLOW, &goal.place, err) < 0 ||

@@ -36,6 +36,12 @@ int edits_add(const struct host *host, struct edits *edits, const struct edit *e
 int edits_apply(struct host *host, const struct edits *edits, struct error *err);
 void edits_foresee(struct host *host, const struct edits *edits);
 
+/*
+ * For a function whose name is not the path that it changes, which the engine therefore cannot match with a secret's:
+ * whether a secret reaches a state of the same module, or one that has path, which may be NULL, as its name.
+ */
+bool diff_may_show_secret(const struct plan *plan, const char *path);
+
 /* The lines of a file that is only read; none if it is missing. */
 int host_lines(struct arena *arena, const struct host *host, const char *path, struct lines *out, struct error *err);
 /* Whether something is there, as far as can be seen. */

@@ -102,8 +102,9 @@ static int add_missing(const void *context, struct lines *lines, struct error *e
     AUTO_BUF struct buf missing = { 0 };
     FOR_EACH_ITEM(item, job->texts) {
         const char *text = value_text(item);
-        if (*text && (job->args->header ||
-                      !(exact ? has_lines(lines, text, false) : has_words(file, text_words(lines->arena, text)))))
+        const struct value *words = text_words(lines->arena, text);
+        bool there = exact || value_count(words) == 0 ? has_lines(lines, text, false) : has_words(file, words);
+        if (*text && (job->args->header || !there))
             buf_printf(&missing, "%s%s", text, ends_with(text, "\n") ? "" : "\n");
     }
     if (missing.length > 0 && !(job->args->header && has_lines(lines, buf_text(&missing), true)))

@@ -201,28 +201,37 @@ static struct span require_section(const struct ini *ini, const char *section)
     return (struct span){ lines->count - 1, lines->count };
 }
 
-/* It takes the place of a "#key = value" line, or else ends the paragraph of the section's last option. */
+/* The first line of part that is "#key = value", else its end. */
+static size_t find_commented(const struct ini *ini, struct span part, const char *key)
+{
+    for (size_t i = part.start; i < part.end && *skip_blanks(ini->separator); i++) {
+        const char *text = text_at(ini, i);
+        struct option hidden = read_option(ini, text + strspn(text, "#"));
+        if (*text == '#' && hidden.value && bytes_equal(hidden.key, bytes_of(key)))
+            return i;
+    }
+    return part.end;
+}
+
+/* It takes the place of its commented line, or else ends the paragraph of the section's last option. */
 static void add_option(const struct ini *ini, const char *section, const char *key, struct bytes value)
 {
     struct span part = require_section(ini, section);
     struct option *options;
     size_t count = list_options(ini, section, &options), index = part.start + (section != NULL);
+    size_t commented = find_commented(ini, part, key);
     const char *neighbour = "";
-    for (size_t i = 0; i < count && options[i].span.start < part.end; i++) {
+    for (size_t i = 0; i < count && options[i].span.start < part.end && index <= commented; i++) {
+        if (options[i].span.start < commented && commented < options[i].span.end)
+            commented = part.end;
         neighbour = text_at(ini, options[i].span.start);
         index = options[i].span.end;
     }
     while (index < part.end && *skip_blanks(text_at(ini, index)))
         index++;
-    for (size_t i = part.start; i < part.end; i++) {
-        const char *text = text_at(ini, i);
-        struct option hidden = read_option(ini, text + strspn(text, "#"));
-        if (*text == '#' && hidden.value && *skip_blanks(ini->separator) && bytes_equal(hidden.key, bytes_of(key))) {
-            lines_drop(ini->lines, index = i);
-            break;
-        }
-    }
-    insert_option(ini, index, option_start(ini, neighbour, key), value);
+    if (commented < part.end)
+        lines_drop(ini->lines, commented);
+    insert_option(ini, commented < part.end ? commented : index, option_start(ini, neighbour, key), value);
 }
 
 /* Of several lines for one option, those with another value go. */
@@ -246,7 +255,7 @@ static void set_option(const struct ini *ini, const char *section, const char *k
                                               : option_start(ini, text, key);
         drop_option(ini, stale);
     }
-    if (!set && stale)
+    if (!set && stale && stale->value)
         insert_option(ini, stale->span.start, start, value);
     else if (!set)
         add_option(ini, section, key, value);

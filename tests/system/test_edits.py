@@ -1,0 +1,93 @@
+"""The editing and settings states where no sandbox is needed: bad arguments, --root, secrets and planted links."""
+
+import os
+
+from support import contains, reeve, same
+from test_states import Host, need_root
+
+REFUSED = [
+    ("file.replace", {"pattern": "(", "repl": ""}, "bad regular expression"),
+    ("file.replace", {"pattern": "a", "repl": "\\2"}, "bad replacement"),
+    ("file.replace", {"pattern": "a", "repl": "", "flags": ["DEBUG"]}, "'flags' takes"),
+    ("file.replace", {"pattern": "a", "repl": "", "backup": "/x"}, "ending of a file name"),
+    ("file.line", {"mode": "ensure", "content": "a"}, "needs 'before' or 'after'"),
+    ("file.line", {"mode": "delete"}, "needs 'match'"),
+    ("file.append", {}, "give one of"),
+    ("file.append", {"text": [{"a": "b"}]}, "needs quotes"),
+    ("file.append", {"source": "salt://none"}, "does not exist"),
+    ("file.prepend", {"source": "/x", "template": "jinja"}, "render on the master"),
+    ("file.keyvalue", {"key": "a", "value": "1\nb=2"}, "on one line"),
+    ("file.serialize", {"dataset_pillar": "none"}, "is not set"),
+    ("file.serialize", {"dataset": {}, "serializer": "python"}, "must be yaml, json"),
+    ("file.serialize", {"dataset": {}, "serializer_opts": [{"canonical": True}]}, "no such option"),
+    ("ini.options_present", {"sections": {"s": {"k": [1]}}}, "cannot be a list"),
+    ("ini.options_present", {"sections": {"s": {"a=b": 1}}}, "cannot hold the separator"),
+    ("host.present", {"name": "a", "ip": "192.0.2.256"}, "IPv4 or IPv6"),
+    ("cron.present", {"name": "a\n* * * * * b"}, "must be one line"),
+    ("cron.present", {"hour": "1 2"}, "'hour' must be"),
+    ("cron.env_present", {"name": "A", "value": "1\n* * * * * b"}, "one line"),
+    ("sysctl.present", {"name": "net/../../x", "value": 1}, "one kernel parameter"),
+    ("kmod.present", {"name": "-r"}, "one module"),
+    ("timezone.system", {"name": "../../etc/passwd"}, "below /usr/share/zoneinfo"),
+    ("locale.system", {"name": "a$(b)"}, "that of a locale"),
+]
+
+
+def test_bad_arguments_do_not_compile(tmp):
+    for number, (function, args, complaint) in enumerate(REFUSED):
+        (tmp / str(number)).mkdir()
+        host = Host(tmp / str(number), {"a": (function, {"name": "/f", **args})})
+        contains(reeve(*host.args, status=2).stderr, "t.sls:", complaint)
+
+
+def test_under_a_root_a_state_is_confined_or_fails(tmp):
+    confined = {
+        "web": ("host.present", {"ip": "192.0.2.1"}),
+        "A/B": ("timezone.system", {}),
+        "C.UTF-8": ("locale.system", {}),
+    }
+    refused = {
+        "true": ("cron.absent", {}),
+        "net.none": ("sysctl.present", {"value": 1}),
+        "none": ("kmod.absent", {}),
+        "C": ("locale.present", {}),
+    }
+    host = Host(tmp, confined | refused, {"usr/share/zoneinfo/A/B": "TZif", "etc/sysconfig/clock": "ZONE='UTC'\n"})
+    results = host.converge(dict.fromkeys(confined, "changed") | dict.fromkeys(refused, "failed"))
+    for key in refused:
+        contains(results[key]["comment"], "cannot be confined")
+    same(os.readlink(host.root / "etc/localtime"), "/usr/share/zoneinfo/A/B")
+    same(
+        [(host.root / "etc" / name).read_text() for name in ("hosts", "locale.conf", "sysconfig/clock")],
+        ["192.0.2.1\t\tweb\n", 'LANG="C.UTF-8"\n', 'ZONE="A/B"\n'],
+    )
+
+
+def test_secrets_stay_out_of_diffs(tmp):
+    states = """{% param token: Sensitive[String] %}
+/data: {file.serialize: [dataset_pillar: "vault"]}
+/line: {file.append: [source: "salt://line", context: {token: "{{ token }}"}]}
+again: {file.append: [name: /line, text: more]}
+one: {host.present: [ip: 192.0.2.1, comment: "{{ token }}"]}
+two: {host.present: [ip: 192.0.2.2]}
+"""
+    data = "t::token: hunter2\nvault: {key: hunter2}\nlookup_options: {vault: {convert_to: Sensitive}}\n"
+    host = Host(tmp, states, {"etc/hosts": ""}, {"data/common.yaml": data, "classes/line": "{{ token }}\n"})
+    assert "hunter2" not in str(host.changes_all())
+    for name in ("data", "line", "etc/hosts"):
+        contains((host.root / name).read_text(), "hunter2")
+
+
+def test_a_planted_link_steers_no_edit_or_backup(tmp):
+    need_root()
+    states = {
+        "/home/link": ("file.append", {"text": "x"}),
+        "/home/own": ("file.replace", {"pattern": "old", "repl": "new"}),
+    }
+    host = Host(tmp, states, {"etc/victim": "kept\n", "home/own": "old\n"})
+    for name in ("link", "own.bak"):
+        (host.root / "home" / name).symlink_to("../etc/victim")
+    for path in [host.root / "home", *(host.root / "home").iterdir()]:
+        os.lchown(path, 4000, 4000)
+    host.converge({"/home/link": "failed", "/home/own": "changed"})
+    same([(host.root / name).read_text() for name in ("etc/victim", "home/own.bak")], ["kept\n", "old\n"])

@@ -26,7 +26,7 @@ same "$(crontab -u ada -l | grep -cE '^MAILTO=""$|^[0-9]+ \* \* \* mon /bin/true
 echo 64 >/proc/sys/net/ipv4/ip_default_ttl
 /lib/systemd/systemd-sysctl --prefix=net.ipv4.ip_default_ttl
 same "$(cat /proc/sys/net/ipv4/ip_default_ttl)" 77
-same "$(timedatectl show -P Timezone) $(date -d @0 +%Z)" 'Europe/Oslo CET'
+same "$(timedatectl show -p Timezone --value) $(date -d @0 +%Z)" 'Europe/Oslo CET'
 locale-gen >/dev/null
 same "$(LANG=nb_NO.UTF-8 LC_ALL='' date -d @0 +%A)" torsdag
 [[ $(localectl status) == *LANG=nb_NO.UTF-8* ]] || fail "$(localectl status)"

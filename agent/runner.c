@@ -166,10 +166,20 @@ static int enforce(struct errand *errand, const struct cache *cache, struct outc
     return engine_run(errand->arena, &errand->catalog, &options, out, err);
 }
 
+/*
+ * Has the kernel kill this process when the agent's end of the pipe closes. PR_SET_PDEATHSIG would not last: it is
+ * cleared when a state acts as another user.
+ */
+static bool die_with_reader(int pipe)
+{
+    return fcntl(pipe, F_SETOWN, getpid()) == 0 && fcntl(pipe, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(pipe, F_SETFL, O_ASYNC) == 0;
+}
+
 /* Commands must not inherit the descriptors. SIGTERM and SIGINT stay blocked: the agent decides when a run ends. */
 static int settle_in(const struct value *orders, struct error *err)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != map_int(orders, "agent", 0))
+    if (!die_with_reader((int)map_int(orders, "done", -1)) || getppid() != map_int(orders, "agent", 0))
         return error_set(err, "the agent that started this run is gone");
     if (fcntl((int)map_int(orders, "state_dir", -1), F_SETFD, FD_CLOEXEC) < 0 ||
         fcntl((int)map_int(orders, "done", -1), F_SETFD, FD_CLOEXEC) < 0)

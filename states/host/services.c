@@ -36,6 +36,12 @@ static bool is_changing(struct arena *arena, const char *shown)
 
 static int show_settled(struct arena *arena, const char *name, int64_t patience, const char **out, struct error *err)
 {
+    /* A template is never loaded, but can be masked or enabled. */
+    if (ends_with(name, "@") || strstr(name, "@.")) {
+        *out = arena_printf(arena, "Id=%s%s\nLoadState=not-found\nUnitFileState=generated", name,
+                            ends_with(name, "@") ? ".service" : "");
+        return 0;
+    }
     struct process show = { ARGV("systemctl", "show", "-p",
                                  "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Job", "--", name) };
     for (int64_t deadline = clock_steady() + patience;; clock_pause(SETTLE_NAP)) {
@@ -57,7 +63,7 @@ static const char *template_of(struct arena *arena, const char *unit)
 /* What the unit directories hold for a unit. systemd may not have read it yet, or a dry run may only foresee it. */
 struct unit_files {
     bool present, foreseen;
-    bool masked[MASKS];
+    bool masked[MASKS], occupied[MASKS];
 };
 
 static int look_in(struct arena *arena, const struct host *host, size_t directory, const char *unit,
@@ -69,8 +75,10 @@ static int look_in(struct arena *arena, const struct host *host, size_t director
         place_find(arena, host, arena_printf(arena, "%s.d", path), FOLLOW, &drop_ins, err) < 0)
         return -1;
     bool mask = streq(file->path, "/dev/null");
-    if (directory < MASKS)
+    if (directory < MASKS) {
         files->masked[directory] |= mask;
+        files->occupied[directory] = !mask && place_exists(file);
+    }
     files->present |= !mask && place_exists(file);
     files->foreseen |= (file->foreseen && file->foreseen->replaces) || map_get(host->foreseen_entries, drop_ins->path);
     return 0;
@@ -81,8 +89,8 @@ static int find_unit_files(const struct host *host, const char *unit, struct uni
     AUTO_ARENA struct arena *arena = arena_new();
     const char *template = template_of(arena, unit);
     for (size_t i = 0; i < COUNT(unit_directories); i++)
-        if (look_in(arena, host, i, unit, out, err) < 0 ||
-            (template != unit && look_in(arena, host, i, template, out, err) < 0))
+        if ((template != unit && look_in(arena, host, i, template, out, err) < 0) ||
+            look_in(arena, host, i, unit, out, err) < 0)
             return -1;
     return 0;
 }
@@ -99,7 +107,7 @@ static bool is_wanted(struct arena *arena, const char *unit)
 
 static int find_enabled(struct arena *arena, const char *file_state, struct service *service, struct error *err)
 {
-    /* UnitFileState says nothing of a service that has only an init script. */
+    /* UnitFileState says nothing of a template, or of a service that has only an init script. */
     if (streq(file_state, "generated")) {
         struct process ask = { ARGV("systemctl", "is-enabled", "--", service->id), TOOL_TIMEOUT };
         struct process_result result;
@@ -142,6 +150,7 @@ int service_find(struct arena *arena, const struct host *host, const char *name,
         .changing = is_changing(arena, shown),
         .queued = strtol(property(arena, shown, "Job"), NULL, 10) != 0,
         .masked = { files.masked[MASK_LASTING], files.masked[MASK_RUNTIME] },
+        .occupied = { files.occupied[MASK_LASTING], files.occupied[MASK_RUNTIME] },
         .stale = loaded ? streq(property(arena, shown, "NeedDaemonReload"), "yes") : files.present,
     };
     if (find_enabled(arena, property(arena, shown, "UnitFileState"), out, err) < 0)

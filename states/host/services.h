@@ -12,8 +12,9 @@ struct service {
     bool changing; /* between active and inactive, or due to be started again after a failure */
     bool queued;   /* systemd has a job for it */
     bool masked[MASKS];
-    enum maybe enabled; /* were it not masked; unset if it cannot be enabled or disabled, as a static unit cannot */
-    bool stale;         /* its unit file changed since systemd read it */
+    bool occupied[MASKS]; /* its unit file is where that mask would go */
+    enum maybe enabled;   /* were it not masked; unset if it cannot be enabled or disabled, as a static unit cannot */
+    bool stale;           /* its unit file changed since systemd read it */
 };
 
 /* Gives a unit that is changing that many milliseconds to settle. */

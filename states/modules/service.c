@@ -93,6 +93,8 @@ static int plan_masks(const struct args *args, struct goal goal, struct plan *pl
         bool *masked = &work->unit.masked[mask];
         if (turn(plan, properties[mask], masked, args->unmask[mask] ? MAYBE_NO : goal.masked[mask]))
             work->mask_verbs[mask] = *masked ? "mask" : "unmask";
+        if (*masked && work->mask_verbs[mask] && work->unit.occupied[mask])
+            return error_set(err, "the unit's own file is where the mask would go");
         if (*masked && (goal.enabled == MAYBE_YES || (goal.active == MAYBE_YES && !work->unit.active)))
             return error_set(err, "the unit is masked; %s would change that", cures[mask]);
     }

@@ -54,6 +54,11 @@ class <<<'none: service.enabled'
 refuses 'does not exist' t
 class <<<'none: service.masked'
 converge 1 t
+class <<<'{getty@: service.masked, serial-getty@.service: service.masked}'
+converge 2 t
+same "$(readlink $units/getty@.service)" /dev/null
+class <<<'getty@.service: service.unmasked'
+converge 1 t
 
 echo "a unit that keeps failing and starting again is stopped"
 printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=false\nRestart=always\nRestartSec=60\n' >$units/loop.service
@@ -61,6 +66,8 @@ systemctl start loop || true
 class <<<'loop: {service.dead: [wait: 0.2]}'
 converge 1 t
 is loop 'inactive static'
+class <<<'loop: service.masked'
+refuses 'where the mask would go' t --test
 
 # watched RELEASE ARGUMENTS: the unit's drop-in and two more files.
 watched() {

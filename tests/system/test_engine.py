@@ -122,16 +122,25 @@ skipped: {test.nop: [watch: [/conf], require: [/later/file]]}
     same(changed(host.apply()), [])
 
 
-def host_with_shell(tmp, states):
+def add_shell(root):
     if os.geteuid() != 0:
         raise unittest.SkipTest("needs root")
-    host = Host(tmp, states)
     for program in "/bin/sh", "/bin/sleep":
         needs = subprocess.run(["ldd", program], capture_output=True, text=True, check=True).stdout.split()
-        write_files(host.root, {path[1:]: Path(path).read_bytes() for path in [program, *needs] if path[0] == "/"})
-    for path in host.root.rglob("*"):
+        write_files(root, {path[1:]: Path(path).read_bytes() for path in [program, *needs] if path[0] == "/"})
+    for path in root.rglob("*"):
         path.chmod(0o755)
+
+
+def host_with_shell(tmp, states):
+    host = Host(tmp, states)
+    add_shell(host.root)
     return host
+
+
+def await_end(fifo):
+    assert select.select([fifo], [], [], 60)[0], "the command lives on"
+    same(fifo.read(), b"")
 
 
 def test_a_reaction_that_ends_the_run_is_not_tried_for_ever(tmp):
@@ -147,8 +156,26 @@ def test_a_command_ends_with_its_run(tmp):
         with start_apply(host, start_new_session=True) as run, open(host.root / "alive", "rb", 0) as alive:
             same(alive.read(1), b"\n")
             os.killpg(run.pid, end)
-            assert select.select([alive], [], [], 60)[0], "the command lives on"
-            same(alive.read(), b"")
+            await_end(alive)
+
+
+def test_a_command_ends_with_its_agent(tmp):
+    states = "a: {cmd.run: [name: 'exec 3>/alive; sleep 600 & echo >&3; sleep 600']}"
+    with Cluster(tmp, site_of(states)) as cluster:
+        agent = cluster.agent("node1")
+        add_shell(agent.root)
+        os.mkfifo(agent.root / "alive")
+        for killed in False, True:
+            agent.start(interval="1h")
+            with open(agent.root / "alive", "rb", 0) as alive:
+                same(alive.read(1), b"\n")
+                if killed:
+                    agent.kill()
+                else:
+                    agent.process.terminate()
+                    eventually(lambda: "signal again" in agent.log(), "it has taken the first signal")
+                    agent.stop()
+                await_end(alive)
 
 
 def test_reports_list_what_is_no_longer_managed(tmp):

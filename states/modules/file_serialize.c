@@ -2,13 +2,9 @@
 #include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
-#include "common/clock.h"
 #include "common/utf8.h"
 
-#include <inttypes.h>
 #include <strings.h>
-
-#define BACKUP_DIRECTORY "/var/cache/reeve/file_backup"
 
 struct args {
     const char *path, *dataset_pillar, *serializer, *formatter, *backup, *encoding, *encoding_errors;
@@ -183,7 +179,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     goal.write.content = due ? content_of(arena, text) : NULL;
     goal.parents = (struct attributes){ goal.write.attributes.uid, goal.write.attributes.gid, UNDECLARED };
     if (args->backup)
-        goal.backup = arena_printf(arena, BACKUP_DIRECTORY "%s_%" PRId64, goal.place->path, clock_wall());
+        goal.backup = backup_in_cache(arena, goal.place);
     return file_plan(host, &goal, plan, err);
 }
 

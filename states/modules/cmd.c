@@ -3,6 +3,7 @@
 #include "pki/random.h"
 #include "states/host/accounts.h"
 #include "states/host/commands.h"
+#include "states/host/download.h"
 #include "states/host/packages.h"
 #include "states/host/place.h"
 #include "states/module.h"
@@ -47,7 +48,7 @@ static const struct arg_spec command_table[] = {
 
 static const struct arg_spec script_table[] = {
     { "name", ARG_TEXT, FIELD(name), "Its first word stands in for source, and the rest for args.", ARG_REQUIRED },
-    { "source", ARG_TEXT, FIELD(source), "The script: a salt:// URL, or a path on the node." },
+    { "source", ARG_TEXT, FIELD(source), "The script: a salt://, http, https or ftp URL, or a path on the node." },
     { "args", ARG_TEXT, FIELD(script_args), "Its arguments, as the shell reads them." },
     { "template", ARG_COMPILED, 0, "jinja, to render the script on the master." },
     { "context", ARG_COMPILED, 0, "Variables for the template." },
@@ -110,30 +111,35 @@ static int enter_root(struct arena *arena, const struct host **host, const char 
 }
 
 struct work {
-    const struct host *host; /* where it runs */
-    struct bytes script;
+    const struct host *host;      /* where it runs */
+    const struct content *script; /* NULL if it has to be downloaded */
 };
 
 static int read_script(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
 {
     struct work *work = plan->work;
     if (plan->state->content_count > 0) {
-        AUTO(buf_wipe) struct buf text = { 0 };
-        if (content_read(plan->state->contents, &text, err) < 0)
-            return -1;
-        work->script = (struct bytes){ arena_copy(plan->arena, text.data, text.length), text.length };
+        work->script = plan->state->contents;
         return 0;
     }
     const char *path = args->source ? args->source : "";
+    if (url_is_remote(path))
+        return 0;
     path += starts_with(path, "file://") ? strlen("file://") : 0;
     if (*path != '/')
-        return error_set(err, "the source must be a salt:// URL or an absolute path");
+        return error_set(err, "the source must be a URL or an absolute path");
     struct place *place;
     if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0)
         return -1;
     if (!place_exists(place))
         return error_missing(err, "the script %s does not exist", path);
-    return place_read(plan->arena, place, &work->script, err);
+    struct bytes text;
+    if (place_read(plan->arena, place, &text, err) < 0)
+        return -1;
+    struct content *script = NEW(plan->arena, struct content);
+    *script = (struct content){ .size = text.length, .data = text.data };
+    work->script = script;
+    return 0;
 }
 
 static int check_run(const struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -177,13 +183,20 @@ static void remove_script(void *resource)
     unlinkat(place->dir, place->name, 0);
 }
 
+static int write_piece(void *fd, struct bytes piece, struct error *err)
+{
+    return fd_write_all(*(int *)fd, piece, err);
+}
+
 /* Only the user that runs the file can read it. It goes with arena, unless it is to run in the background. */
 static int write_script(struct arena *arena, const struct args *args, const struct work *work, const char **path,
                         struct error *err)
 {
     struct place *place;
     const struct user *user = NULL;
-    if (place_script(arena, work->host, &place, err) < 0 ||
+    struct download download = { args->source, .content = work->script };
+    if ((!work->script && download_fetch(arena, &download, err) < 0) ||
+        place_script(arena, work->host, &place, err) < 0 ||
         (args->shell.user && user_require(work->host, args->shell.user, &user, err) < 0))
         return -1;
     AUTO_CLOSE int fd = openat(place->dir, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
@@ -191,7 +204,7 @@ static int write_script(struct arena *arena, const struct args *args, const stru
         return error_errno(err, errno, "making %s", place->path);
     if (!args->background)
         arena_defer(arena, remove_script, place);
-    if (fd_write_all(fd, work->script, err) < 0)
+    if (content_stream(download.content, write_piece, &fd, err) < 0)
         return error_wrap(err, "writing %s", place->path);
     if (fchmod(fd, 0500) < 0 || (user && fchown(fd, user->uid, (gid_t)-1) < 0))
         return error_errno(err, errno, "handing over %s", place->path);

@@ -1,5 +1,7 @@
 """What holds across processes: the lock, merged jobs, owed restarts, what is no longer managed, hung mounts."""
 
+import functools
+import http.server
 import json
 import os
 import select
@@ -8,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -178,6 +181,25 @@ def test_a_command_ends_with_its_agent(tmp):
                 await_end(alive)
 
 
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
+def test_a_script_is_downloaded(tmp):
+    if not shutil.which("curl"):
+        raise unittest.SkipTest("needs curl")
+    served = write_files(tmp / "served", {"s.sh": "#!/bin/sh\necho got $1\n"})
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(QuietHandler, directory=served)) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        states = {"a": ("cmd.script", {"name": f"{url}/s.sh it"}), "b": ("cmd.script", {"source": f"{url}/none"})}
+        host = host_with_shell(tmp, states)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        states = host.apply(status=1)
+        server.shutdown()
+    same((states["a"]["changes"]["stdout"], states["b"]["status"]), ("got it", "failed"))
+
+
 def test_reports_list_what_is_no_longer_managed(tmp):
     kept = "/etc/kept: file.managed\n"
     before = kept + "/etc/gone: file.managed\nold_id: {file.managed: [name: /etc/moved]}\nnothing: test.nop\n"
@@ -251,12 +273,15 @@ dependent: {test.nop: [require: [/my share/a]]}
 
 
 def test_a_hung_mount_fails_only_its_states(tmp):
-    host = Host(tmp, ON_A_SHARE)
+    functions = ["file.missing", "file.exists", "file.absent", "file.directory", "file.touch"]
+    more = "".join(f"{function}: {{{function}: [name: /my share/c]}}\n" for function in functions)
+    host = Host(tmp, ON_A_SHARE + more + "guarded: {test.nop: [creates: /my share/d]}")
     (host.root / "link").symlink_to("my share")
     out = on_hung_mount("dead", host.root / "my share", "reeve", *host.args, "--json", "--path-timeout=300ms", status=1)
     states = json.loads(out)["states"]
-    same([state["status"] for state in states], ["changed", "failed", "failed", "skipped", "changed"])
-    contains(states[2]["comment"], "the file system at /my share does not answer")
+    same([state["status"] for state in states], ["changed", "failed", "failed", "skipped", "changed", *["failed"] * 6])
+    for state in states[1:3] + states[5:]:
+        contains(state["comment"], "the file system at /my share does not answer")
 
 
 def test_a_mount_that_hangs_within_a_state_ends_the_run_with_a_report(tmp):

@@ -1,179 +1,321 @@
 #include "states/host/packages.h"
 
-#include <fnmatch.h>
-#include <unistd.h>
+#include "common/regex.h"
+#include "states/host/files.h"
 
-/* A package manager. The commands are argument vectors. */
-static const struct provider {
-    const char *program;            /* whose presence chooses this row */
-    const char *const *environment; /* names and values, in turn */
-    /* Prints a line for each package: its state, name, architecture and version, with tabs between them. */
-    const char *const *list;
-    const char *installed_state, *held_state; /* globs */
-    const char *const *refresh, *const *install, *const *hold, *const *unhold;
-    /* For install: */
-    const char *version_separator;
-    const char *downgrade, *release, *skip_recommended, *skip_verify, *change_held;
-} providers[] = {
-    {
-        .program = "/usr/bin/apt-get",
-        .environment = ARGV("DEBIAN_FRONTEND", "noninteractive", "APT_LISTCHANGES_FRONTEND", "none",
-                            "APT_LISTBUGS_FRONTEND", "none", "UCF_FORCE_CONFFOLD", "1"),
-        .list = ARGV("dpkg-query", "-W", "-f", "${db:Status-Abbrev}\t${Package}\t${Architecture}\t${Version}\n"),
-        .installed_state = "?[iWt] ", /* W and t only wait for triggers */
-        .held_state = "h*",
-        .refresh = ARGV("apt-get", "-q", "update"),
-        .install = ARGV("apt-get", "-q", "-y", "-o", "DPkg::Lock::Timeout=600", "-o", "APT::Cmd::Pattern-Only=true",
-                        "-o", "DPkg::Options::=--force-confdef", "-o", "DPkg::Options::=--force-confold", "install"),
-        .hold = ARGV("apt-mark", "hold"),
-        .unhold = ARGV("apt-mark", "unhold"),
-        .version_separator = "=",
-        .downgrade = "--allow-downgrades",
-        .release = "--target-release",
-        .skip_recommended = "--no-install-recommends",
-        .skip_verify = "--allow-unauthenticated",
-        .change_held = "--allow-change-held-packages",
-    },
-};
+#include <glob.h>
+#include <unistd.h>
 
 struct package_cache {
     const struct provider *provider;
-    struct arena *arena; /* NULL until the installed set is read */
-    struct table installed;
+    struct arena *arena; /* of the next two; NULL until they are read */
+    const struct package_set *installed, *holds;
+    size_t database_stamp;
+
     bool refreshed;
+    size_t repository_stamp;
+    struct error *refresh_error;
+
+    struct table notes;
+    struct table foreseen; /* a name to a struct package_list */
+    struct value *foreseen_holds;
 };
 
-static void cache_clear(void *resource)
+static void release_cache(void *resource)
 {
     struct package_cache *cache = resource;
-    table_free(&cache->installed);
     arena_free(&cache->arena);
-    *cache = (struct package_cache){ .provider = cache->provider, .refreshed = cache->refreshed };
+    table_free(&cache->notes);
+    table_free(&cache->foreseen);
 }
 
 struct package_cache *package_cache_new(struct arena *arena)
 {
     struct package_cache *cache = NEW(arena, struct package_cache);
-    arena_defer(arena, cache_clear, cache);
+    cache->foreseen_holds = value_map(arena);
+    arena_defer(arena, release_cache, cache);
     return cache;
 }
 
 void packages_forget(struct host *host)
 {
-    cache_clear(host->packages);
+    arena_free(&host->packages->arena);
+}
+
+/* Whether os-release gives one of the provider's systems as ID or in ID_LIKE. */
+static bool is_native(const struct provider *provider, struct bytes release)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    char *pattern = arena_printf(scratch, "^ID(?:_LIKE)?=.*\\b(?:%s)\\b", provider->systems);
+    for (char *space; (space = strchr(pattern, ' '));)
+        *space = '|';
+    const struct regex *regex;
+    struct error ignored;
+    return regex_compile(scratch, bytes_of(pattern), REGEX_MULTILINE, &regex, &ignored) == 0 &&
+           regex_test(regex, release, &ignored) == 1;
 }
 
 static int choose_provider(const struct host *host, struct error *err)
 {
-    if (host_require_whole(host, "packages", err) < 0)
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct bytes release;
+    if (host_require_whole(host, "packages", err) < 0 ||
+        host_read(scratch, host, access("/etc/os-release", F_OK) == 0 ? "/etc/os-release" : "/usr/lib/os-release",
+                  &release, err) < 0)
         return -1;
-    for (size_t i = 0; i < COUNT(providers) && !host->packages->provider; i++)
-        if (access(providers[i].program, X_OK) == 0)
-            host->packages->provider = &providers[i];
-    return host->packages->provider ? 0 : error_set(err, "this host has no package manager that Reeve knows: only apt");
+    const struct provider **chosen = &host->packages->provider;
+    for (const struct provider *row = providers; row->name; row++)
+        if (access(row->program, X_OK) == 0 && (!*chosen || (is_native(row, release) && !is_native(*chosen, release))))
+            *chosen = row;
+    return *chosen ? 0 : error_set(err, "this host has none of apt, dnf, yum, zypper and pacman");
 }
 
-static int run(struct arena *arena, const struct provider *provider, const char *const *argv, struct bytes *out,
-               struct error *err)
+int packages_provider(const struct host *host, const struct provider **out, struct error *err)
 {
-    struct value *environment = value_map(arena);
-    for (const char *const *pair = provider->environment; *pair; pair += 2)
-        map_set_text(environment, pair[0], pair[1]);
-    return tool_run(arena, (struct process){ argv, COMMAND_TIMEOUT, environment }, out, err);
+    if (!host->packages->provider && choose_provider(host, err) < 0)
+        return -1;
+    *out = host->packages->provider;
+    return 0;
 }
 
-static void remember(struct package_cache *cache, const char *name, struct package package)
+/* A number that changes when any of the files does. */
+static size_t stamp_of(const char *pattern)
 {
-    struct package *copy = NEW(cache->arena, struct package);
-    *copy = (struct package){ arena_strdup(cache->arena, package.version), package.held };
-    table_put(&cache->installed, bytes_of(arena_strdup(cache->arena, name)), copy);
+    glob_t found = { 0 };
+    size_t stamp = 0;
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct stat info;
+        if (stat(found.gl_pathv[i], &info) < 0)
+            continue;
+        uint64_t parts[] = { stamp, info.st_ino, info.st_size, info.st_mtim.tv_sec, info.st_mtim.tv_nsec };
+        stamp = hash_bytes(BYTES(parts));
+    }
+    globfree(&found);
+    return stamp;
 }
 
 static int load(const struct host *host, struct error *err)
 {
     struct package_cache *cache = host->packages;
-    if (cache->arena)
-        return 0;
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct bytes listing;
-    if (choose_provider(host, err) < 0 || run(scratch, cache->provider, cache->provider->list, &listing, err) < 0)
+    const struct provider *provider;
+    if (packages_provider(host, &provider, err) < 0)
         return -1;
-    cache->arena = arena_new();
-    for (char *rest = arena_strdup(scratch, listing.data), *line; (line = strsep(&rest, "\n"));) {
-        const char *state = strsep(&line, "\t"), *name = strsep(&line, "\t"), *architecture = strsep(&line, "\t");
-        if (!line || fnmatch(cache->provider->installed_state, state, 0) != 0)
-            continue;
-        struct package package = { line, fnmatch(cache->provider->held_state, state, 0) == 0 };
-        remember(cache, name, package);
-        remember(cache, arena_printf(scratch, "%s:%s", name, architecture), package);
-    }
+    size_t stamp = stamp_of(provider->database);
+    if (cache->arena && stamp == cache->database_stamp)
+        return 0;
+    arena_free(&cache->arena);
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct package_question installed = { &provider->installed };
+    if (package_tool_ask(arena, host, provider, installed, &cache->installed, err) < 0)
+        return error_wrap(err, "listing the installed packages");
+    struct package_question holds = { &provider->holds, .native = cache->installed->native };
+    if (package_tool_ask(arena, host, provider, holds, &cache->holds, err) < 0)
+        return error_wrap(err, "listing the held packages");
+    cache->arena = TAKE(arena);
+    cache->database_stamp = stamp;
     return 0;
 }
 
-int package_find(const struct host *host, const char *name, const struct package **out, struct error *err)
+int package_find(struct arena *arena, const struct host *host, const char *name, struct package_list *out,
+                 struct error *err)
+{
+    struct package_cache *cache = host->packages;
+    if (load(host, err) < 0)
+        return -1;
+    const struct package_list *foreseen = table_get(&cache->foreseen, bytes_of(name));
+    *out = foreseen ? *foreseen : package_set_find(cache->installed, name);
+    if (out->count > 0)
+        arena_keep(arena, cache->arena);
+    return 0;
+}
+
+const char *package_list_describe(struct arena *arena, struct package_list list)
+{
+    static const char *const remarks[] = {
+        [PACKAGE_INSTALLED] = "",
+        [PACKAGE_BROKEN] = " (half installed)",
+        [PACKAGE_RESIDUE] = " (only its configuration)",
+    };
+    const char *text = NULL;
+    for (size_t i = 0; i < list.count; i++)
+        text = arena_printf(arena, "%s%s%s%s", text ? text : "", text ? ", " : "",
+                            list.items[i]->version ? list.items[i]->version : "installed",
+                            remarks[list.items[i]->state]);
+    return text;
+}
+
+int packages_describe(struct arena *arena, const struct host *host, struct value **out, struct error *err)
 {
     if (load(host, err) < 0)
         return -1;
-    *out = table_get(&host->packages->installed, bytes_of(name));
-    return 0;
-}
-
-bool package_version_matches(const char *wanted, const char *version)
-{
-    const char *colon = strchr(version, ':');
-    return fnmatch(wanted, colon && !strchr(wanted, ':') ? colon + 1 : version, 0) == 0;
-}
-
-static int refresh(struct arena *arena, struct package_cache *cache, enum maybe wanted, struct error *err)
-{
-    if (wanted == MAYBE_NO || cache->refreshed)
-        return 0;
-    if (run(arena, cache->provider, cache->provider->refresh, NULL, err) < 0 && wanted == MAYBE_YES)
-        return error_wrap(err, "refreshing the package lists");
-    cache->refreshed = true;
-    return 0;
-}
-
-int packages_install(struct arena *arena, struct host *host, const struct installation *request, struct error *err)
-{
-    if (choose_provider(host, err) < 0 || refresh(arena, host->packages, request->refresh, err) < 0)
-        return -1;
-    const struct provider *provider = host->packages->provider;
-    struct words command = { arena };
-    words_add(&command, provider->install);
-    WORDS_ADD(&command, provider->downgrade); /* which happens only to a package whose version is given */
-    if (request->release)
-        WORDS_ADD(&command, provider->release, request->release);
-    if (request->skip_recommended)
-        WORDS_ADD(&command, provider->skip_recommended);
-    if (request->skip_verify)
-        WORDS_ADD(&command, provider->skip_verify);
-    if (request->change_held)
-        WORDS_ADD(&command, provider->change_held);
-    FOR_EACH_ENTRY(name, version, request->packages) {
-        const char *pin = value_text(version);
-        WORDS_ADD(&command, arena_printf(arena, "%s%s%s", value_text(name), pin ? provider->version_separator : "",
-                                         pin ? pin : ""));
+    const struct package_set *set = host->packages->installed;
+    *out = value_map(arena);
+    for (size_t i = 0; i < set->all.count; i++) {
+        const char *key = set->all.items[i]->key;
+        map_set_text(*out, key, package_list_describe(arena, package_set_find(set, key)));
     }
-    FOR_EACH_ITEM(path, request->files)
-        WORDS_ADD(&command, value_text(path));
-    packages_forget(host);
-    return run(arena, provider, command.words, NULL, err);
+    return 0;
 }
 
-int package_hold(struct arena *arena, struct host *host, const char *name, bool held, struct error *err)
+int package_is_held(const struct host *host, const char *name, struct error *err)
 {
-    if (choose_provider(host, err) < 0)
+    if (load(host, err) < 0)
         return -1;
+    const struct value *foreseen = map_get(host->packages->foreseen_holds, name);
+    return foreseen ? foreseen->boolean : package_set_find(host->packages->holds, name).count > 0;
+}
+
+int packages_held(struct arena *arena, const struct host *host, struct value **out, struct error *err)
+{
+    const struct package_cache *cache = host->packages;
+    if (load(host, err) < 0)
+        return -1;
+    struct value *held = value_map(arena);
+    for (size_t i = 0; i < cache->holds->all.count; i++)
+        map_set_bool(held, cache->holds->all.items[i]->key, true);
+    FOR_EACH_ENTRY(name, is_held, cache->foreseen_holds)
+        map_put(held, name, is_held);
+    *out = value_list(arena);
+    FOR_EACH_ENTRY(name, is_held, held)
+        if (is_held->boolean)
+            list_add(*out, name);
+    return 0;
+}
+
+int packages_ask(struct arena *arena, const struct host *host, const struct package_query *query,
+                 const struct value *names, const struct package_options *options, const struct package_set **out,
+                 struct error *err)
+{
+    if (load(host, err) < 0)
+        return -1;
+    struct package_question question = { query, names, options, host->packages->installed->native };
+    return package_tool_ask(arena, host, host->packages->provider, question, out, err);
+}
+
+static bool lists_are_fresh(const struct provider *provider, struct number valid_for)
+{
+    struct stat info;
+    return valid_for.set && provider->lists && stat(provider->lists, &info) == 0 &&
+           clock_wall() - SECONDS(info.st_mtime) < valid_for.value;
+}
+
+int packages_refresh(struct host *host, struct number valid_for, struct error *err)
+{
+    struct package_cache *cache = host->packages;
+    const struct provider *provider;
+    if (packages_provider(host, &provider, err) < 0)
+        return -1;
+    if (!cache->refreshed && lists_are_fresh(provider, valid_for))
+        return 0;
+    if (!cache->refreshed || stamp_of(provider->repositories) != cache->repository_stamp) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        cache->refreshed = true;
+        cache->repository_stamp = stamp_of(provider->repositories);
+        cache->refresh_error = NULL;
+        if (package_tool_run(scratch, provider, provider->refresh, err) < 0)
+            *(cache->refresh_error = NEW(host->arena, struct error)) = *err;
+    }
+    if (!cache->refresh_error)
+        return 0;
+    *err = *cache->refresh_error;
+    return error_wrap(err, "refreshing the package lists");
+}
+
+static const char *const *command_for(const struct provider *provider, enum package_verb verb)
+{
+    static const enum package_verb fallbacks[PACKAGE_VERBS] = {
+        [PACKAGE_REINSTALL_FILE] = PACKAGE_REINSTALL,
+        [PACKAGE_PURGE] = PACKAGE_REMOVE,
+    };
+    while (!provider->verbs[verb])
+        verb = fallbacks[verb];
+    return provider->verbs[verb];
+}
+
+int packages_change(struct host *host, const struct package_step *steps, size_t count,
+                    const struct package_options *options, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const struct provider *provider;
+    if (packages_provider(host, &provider, err) < 0)
+        return -1;
+    for (enum package_verb verb = 0; verb < PACKAGE_VERBS; verb++) {
+        if (!provider->verbs[verb])
+            continue;
+        struct words command = package_command(scratch, provider, provider->verbs[verb], options, false);
+        size_t bare = command.count;
+        for (size_t i = 0; i < count; i++)
+            if (command_for(provider, steps[i].verb) == provider->verbs[verb])
+                WORDS_ADD(&command, steps[i].operand);
+        if (command.count == bare)
+            continue;
+        packages_forget(host);
+        if (package_tool_run(scratch, provider, command.words, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int edit_holds(struct arena *arena, struct host *host, const char *path, const struct hold_method *method,
+                      const char *name, struct error *err)
+{
+    struct package_words words = { name };
+    const struct regex *regex;
+    struct place *place;
+    struct bytes old;
+    AUTO_BUF struct buf new = { 0 };
+    if (regex_compile(arena, bytes_of(package_template(arena, method->pattern, words)), REGEX_MULTILINE, &regex, err) < 0 ||
+        place_find(arena, host, path, FOLLOW, &place, err) < 0 || place_require_parent(place, err) < 0 ||
+        place_read(arena, place, &old, err) < 0 ||
+        regex_replace(regex, old, bytes_of(package_template(arena, method->replacement, words)), 0, &new, err) < 0)
+        return -1;
+    struct content content = { "", new.length, digest_bytes(buf_bytes(&new)), buf_text(&new) };
+    return files_write(host, place, &(struct file_write){ &content, NO_ATTRIBUTES }, err);
+}
+
+int package_hold(struct host *host, const char *name, bool held, struct error *err)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    int was_held = package_is_held(host, name, err);
+    if (was_held < 0 || was_held == held)
+        return MIN(was_held, 0);
     const struct provider *provider = host->packages->provider;
-    struct words command = { arena };
-    words_add(&command, held ? provider->hold : provider->unhold);
-    WORDS_ADD(&command, name);
+    const struct hold_method *method = held ? &provider->hold : &provider->unhold;
     packages_forget(host);
-    return run(arena, provider, command.words, NULL, err);
+    if (!method->argv)
+        return edit_holds(scratch, host, provider->holds.file, method, name, err);
+    struct words command = package_command(scratch, provider, method->argv, NULL, false);
+    WORDS_ADD(&command, name);
+    return package_tool_run(scratch, provider, command.words, err);
+}
+
+struct package_note *package_note(const struct host *host, const void *state)
+{
+    struct package_note *note = table_get(&host->packages->notes, BYTES(state));
+    if (!note) {
+        note = NEW(host->arena, struct package_note);
+        note->state = state;
+        table_put(&host->packages->notes, BYTES(note->state), note);
+    }
+    return note;
 }
 
 void package_foresee(struct host *host, const char *name, const struct package *package)
 {
-    remember(host->packages, name, *package);
+    struct arena *arena = host->arena;
+    struct package_list *list = NEW(arena, struct package_list);
+    name = arena_strdup(arena, name);
+    if (package) {
+        struct package *copy = NEW(arena, struct package);
+        *copy = (struct package){ name, name, NULL, package->version ? arena_strdup(arena, package->version) : NULL,
+                                  package->state };
+        PUSH(arena, list->items, list->count, (const struct package *)copy);
+    }
+    table_put(&host->packages->foreseen, bytes_of(name), list);
+}
+
+void package_foresee_hold(struct host *host, const char *name, bool held)
+{
+    map_set_bool(host->packages->foreseen_holds, name, held);
 }

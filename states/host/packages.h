@@ -1,35 +1,57 @@
 /*
  * packages.h - the host's package manager, which is never left to ask a question.
  *
- * The installed set is read once, and again only after packages_forget. The lists are refreshed at most once a run.
+ * The installed set is read once, and again only when its database has changed. The lists are refreshed at most once a
+ * run, and again only when a repository has changed. All of this fails under a root.
  */
 #pragma once
 
-#include "states/host/commands.h"
-
-struct package {
-    const char *version;
-    bool held;
-};
+#include "states/host/package_tools.h"
 
 struct package_cache *package_cache_new(struct arena *arena);
 void packages_forget(struct host *host);
 
-/* Gives NULL unless it is installed and configured. The name may end in ":ARCHITECTURE". */
-int package_find(const struct host *host, const char *name, const struct package **out, struct error *err);
+int packages_provider(const struct host *host, const struct provider **out, struct error *err);
 
-/* Whether version is wanted, which may end in "*" and need not give the epoch. */
-bool package_version_matches(const char *wanted, const char *version);
+/* What is there of a package, in any state; RPM may have several versions. The name may end in an architecture. */
+int package_find(struct arena *arena, const struct host *host, const char *name, struct package_list *out,
+                 struct error *err);
+/* A map from the key of each package to its versions, and its state unless it is installed. */
+int packages_describe(struct arena *arena, const struct host *host, struct value **out, struct error *err);
+/* One entry of that. NULL for an empty list. */
+const char *package_list_describe(struct arena *arena, struct package_list list);
 
-struct installation {
-    const struct value *packages; /* a map from names to versions or null */
-    const struct value *files;    /* a list of paths */
-    const char *release;          /* to prefer, or NULL */
-    enum maybe refresh;           /* unset: try to, and go on with the old lists if that fails */
-    bool skip_recommended, skip_verify, change_held;
+/* 1 or 0. */
+int package_is_held(const struct host *host, const char *name, struct error *err);
+/* A list of keys. */
+int packages_held(struct arena *arena, const struct host *host, struct value **out, struct error *err);
+
+/* Asks one of the provider's queries about a list of names. options may be NULL. */
+int packages_ask(struct arena *arena, const struct host *host, const struct package_query *query,
+                 const struct value *names, const struct package_options *options, const struct package_set **out,
+                 struct error *err);
+
+/* Lists that are younger than valid_for will do. A failure is remembered, and told to each who asks. */
+int packages_refresh(struct host *host, struct number valid_for, struct error *err);
+
+struct package_step {
+    enum package_verb verb;
+    const char *operand;
 };
-int packages_install(struct arena *arena, struct host *host, const struct installation *request, struct error *err);
-int package_hold(struct arena *arena, struct host *host, const char *name, bool held, struct error *err);
+/* One transaction, or one for each command that the verbs take. options may be NULL. */
+int packages_change(struct host *host, const struct package_step *steps, size_t count,
+                    const struct package_options *options, struct error *err);
+int package_hold(struct host *host, const char *name, bool held, struct error *err);
 
-/* For a dry run, after a package_find. It copies what it is given. */
+/* What a run knows about one state. It starts zeroed, and lasts for the run. */
+struct package_note {
+    const void *state;
+    struct value *changes; /* that a neighbour's transaction made for it, and that it has not yet reported */
+    bool alone;            /* it was in a transaction that failed */
+    bool reinstalled;
+};
+struct package_note *package_note(const struct host *host, const void *state);
+
+/* For a dry run. Of a package, which is NULL for none, it copies the version and the state. */
 void package_foresee(struct host *host, const char *name, const struct package *package);
+void package_foresee_hold(struct host *host, const char *name, bool held);

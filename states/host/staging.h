@@ -1,0 +1,23 @@
+/* staging.h - private copies of sources, for a program that wants a path. They are gone once the arena is freed. */
+#pragma once
+
+#include "proto/catalog.h"
+#include "states/host/host.h"
+
+#define SALT_SCHEME "salt://"
+
+/* Whether it is a salt://, http://, https://, ftp:// or file:// URL, or an absolute path. */
+bool source_is_valid(const char *source);
+bool source_is_remote(const char *source);
+/* The path of a source on the node, or NULL. */
+const char *source_local_path(const char *source);
+
+/* A new, empty directory that only the caller may enter. What is put in it goes with it. */
+int stage_directory(struct arena *arena, const char **out, struct error *err);
+
+/* Copies a source to a file in such a directory. One under salt:// is among the contents of a CONTENT_URLS state. */
+int stage_source(struct arena *arena, const struct host *host, const struct state *state, const char *source,
+                 const char *file_name, const char **out, struct error *err);
+
+/* Lets a user, and nobody else, read a staged file. */
+int stage_give(const char *path, uid_t uid, struct error *err);

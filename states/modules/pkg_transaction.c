@@ -1,0 +1,243 @@
+/*
+ * pkg_transaction.c - installs a plan's targets, together with those of neighbouring states where that can be.
+ *
+ * What a shared transaction did for a neighbour is left in that state's note, and it reports that at its own turn. A
+ * neighbour joins only if the repositories have all that it wants. If the transaction still fails, each goes alone.
+ */
+#include "states/bind.h"
+#include "states/modules/pkg_install.h"
+
+#define MAX_NEIGHBOURS 500
+#define MAX_VERSIONS_SHOWN 10
+
+struct member {
+    const struct state *state;
+    const struct installation *work;
+};
+
+struct transaction {
+    struct arena *arena;
+    struct host *host;
+    struct member *members; /* the first is the state that runs */
+    size_t member_count;
+    struct value *names;                            /* a map whose keys are all of their targets */
+    const struct package_set *candidates, *offered; /* for those names; NULL until they are needed */
+    struct package_step *steps;
+    size_t step_count;
+};
+
+int installation_refresh(struct host *host, const struct install_args *args, bool needed, struct error *err)
+{
+    if (args->refresh == MAYBE_NO || packages_refresh(host, args->cache_valid_time, err) == 0)
+        return 0;
+    return needed || args->refresh == MAYBE_YES ? -1 : 0;
+}
+
+static void add_member(struct transaction *deal, const struct state *state, const struct installation *work)
+{
+    PUSH(deal->arena, deal->members, deal->member_count, (struct member){ state, work });
+    for (size_t i = 0; i < work->target_count; i++)
+        map_set_bool(deal->names, work->targets[i].name, true);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? streq(a, b) : a == b;
+}
+
+/* Whether one command could install the targets of both. */
+static bool can_share(const struct installation *first, const struct installation *work)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        if (!same_text(first->options.values[i], work->options.values[i]))
+            return false;
+    for (size_t i = 0; i < work->target_count; i++)
+        if (work->targets[i].file || work->targets[i].old || work->targets[i].held)
+            return false;
+    return work->args->refresh == first->args->refresh && !work->args->resolve_capabilities &&
+           work->args->cache_valid_time.value == first->args->cache_valid_time.value;
+}
+
+/* The work of a state that has not had its turn, or NULL if it is one for the transaction to end before. */
+static const struct installation *neighbour_work(struct transaction *deal, const struct plan *plan,
+                                                 const struct state *state)
+{
+    struct bound_state bound;
+    struct plan theirs = { deal->arena, plan->catalog, state, .changes = value_map(deal->arena) };
+    struct error at_its_turn;
+    if (!streq(state->function, "pkg.installed") || package_note(deal->host, state)->alone ||
+        state_bind(deal->arena, state, &bound, &at_its_turn) < 0)
+        return NULL;
+    const struct install_args *args = bound.args;
+    if (args->sources || args->reinstall || bound.type->check(deal->host, args, &theirs, &at_its_turn) < 0)
+        return NULL;
+    const struct installation *work = theirs.work;
+    FOR_EACH_ITEM(name, work->names)
+        if (map_find(deal->names, name))
+            return NULL;
+    return work->target_count == 0 || can_share(deal->members[0].work, work) ? work : NULL;
+}
+
+static void gather_neighbours(struct transaction *deal, const struct plan *plan)
+{
+    for (size_t distance = 0; distance < MAX_NEIGHBOURS; distance++) {
+        const struct state *state = plan->ahead.next(plan->ahead.self, distance);
+        const struct installation *work = state ? neighbour_work(deal, plan, state) : NULL;
+        if (!work)
+            return;
+        if (work->target_count > 0)
+            add_member(deal, state, work);
+    }
+}
+
+/* Asks about all of the transaction's names at once, the first time. */
+static int look_up(struct transaction *deal, const struct package_query *query, const struct package_set **set,
+                   const char *name, struct package_list *out, struct error *err)
+{
+    if (!*set) {
+        struct value *names = value_list(deal->arena);
+        FOR_EACH_ENTRY(key, item, deal->names)
+            list_add(names, key);
+        if (packages_ask(deal->arena, deal->host, query, names, &deal->members[0].work->options, set, err) < 0)
+            return -1;
+    }
+    *out = package_set_find(*set, name);
+    return 0;
+}
+
+static int no_version(const struct target *target, struct package_list offered, struct error *err)
+{
+    if (offered.count == 0)
+        return error_set(err, "no repository has %s", target->name);
+    AUTO_BUF struct buf versions = { 0 };
+    for (size_t i = 0; i < MIN(offered.count, MAX_VERSIONS_SHOWN); i++)
+        buf_printf(&versions, "%s%s", i ? ", " : "", offered.items[i]->version);
+    return error_set(err, "no repository has %s at %s; there is %s%s", target->name, target->wanted,
+                     buf_text(&versions), offered.count > MAX_VERSIONS_SHOWN ? " and more" : "");
+}
+
+/* The package manager's own choice if that will do, else the newest that does. */
+static int choose(struct transaction *deal, const struct installation *work, const struct target *target,
+                  const struct package **out, struct error *err)
+{
+    struct version_test test = work->test;
+    struct package_list list;
+    test.or_newer = false;
+    if (look_up(deal, &work->provider->candidate, &deal->candidates, target->name, &list, err) < 0)
+        return -1;
+    if ((*out = package_newest(test, list, target->wanted)))
+        return 0;
+    if (look_up(deal, &work->provider->offered, &deal->offered, target->name, &list, err) < 0)
+        return -1;
+    *out = package_newest(test, list, target->wanted);
+    *out = *out ? *out : package_newest(work->test, list, target->wanted);
+    return *out ? 0 : no_version(target, list, err);
+}
+
+static int add_step(struct transaction *deal, const struct installation *work, const struct target *target,
+                    struct error *err)
+{
+    const struct provider *provider = work->provider;
+    struct package_step step = { target->again ? PACKAGE_REINSTALL : PACKAGE_INSTALL, target->name };
+    const struct package *chosen = NULL;
+    if (target->file)
+        step = (struct package_step){ target->again ? PACKAGE_REINSTALL_FILE : PACKAGE_INSTALL_FILE, target->file };
+    else if ((target->wanted || deal->member_count > 1) && choose(deal, work, target, &chosen, err) < 0)
+        return -1;
+    if (chosen && target->wanted) {
+        struct package_words words = { chosen->name, target->name + strlen(chosen->name), chosen->version };
+        step.operand = package_template(deal->arena, provider->pinned, words);
+        if (target->old && !target->again && version_compare(provider->rules, chosen->version, target->old) < 0)
+            step.verb = PACKAGE_DOWNGRADE;
+    }
+    struct package_words repo = { .value = work->options.values[OPTION_FROM_REPO] };
+    if (repo.value && provider->repo_prefix && !target->file)
+        step.operand =
+            arena_printf(deal->arena, "%s%s", package_template(deal->arena, provider->repo_prefix, repo), step.operand);
+    PUSH(deal->arena, deal->steps, deal->step_count, step);
+    return 0;
+}
+
+/* Adds a step for each target that is still due, or none. */
+static int add_steps(struct transaction *deal, const struct installation *work, struct error *err)
+{
+    size_t start = deal->step_count;
+    for (const struct target *target = work->targets; target < work->targets + work->target_count; target++) {
+        struct package_list have;
+        if (package_find(deal->arena, deal->host, target->name, &have, err) < 0 ||
+            ((target->again || !package_newest(work->test, have, target->wanted)) &&
+             add_step(deal, work, target, err) < 0)) {
+            deal->step_count = start;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+/* Tries for all members, and keeps those that took part. If that fails, nobody is told: each tries again alone. */
+static void run_together(struct transaction *deal)
+{
+    struct error ignored;
+    size_t count = deal->member_count, kept = 1;
+    bool possible = add_steps(deal, deal->members[0].work, &ignored) == 0;
+    for (size_t i = 1; i < count && possible; i++)
+        if (add_steps(deal, deal->members[i].work, &ignored) == 0)
+            deal->members[kept++] = deal->members[i];
+    deal->member_count = kept;
+    if (kept > 1 &&
+        packages_change(deal->host, deal->steps, deal->step_count, &deal->members[0].work->options, &ignored) < 0)
+        for (size_t i = 1; i < kept; i++)
+            package_note(deal->host, deal->members[i].state)->alone = true;
+}
+
+static int run_alone(struct transaction deal, struct error *err)
+{
+    const struct installation *work = deal.members[0].work;
+    deal.member_count = 1;
+    deal.step_count = 0;
+    if (add_steps(&deal, work, err) < 0)
+        return -1;
+    return packages_change(deal.host, deal.steps, deal.step_count, &work->options, err);
+}
+
+/* Notes what became of a neighbour's targets, and hides that from the state that runs by putting it in before. */
+static int credit(struct transaction *deal, const struct member *member, struct value *before, struct error *err)
+{
+    struct arena *lasting = deal->host->arena;
+    struct plan theirs = { lasting, .changes = value_map(lasting) };
+    for (size_t i = 0; i < member->work->target_count; i++) {
+        struct package_list have;
+        if (package_find(deal->arena, deal->host, member->work->targets[i].name, &have, err) < 0)
+            return -1;
+        const char *now = package_list_describe(deal->arena, have), *key = now ? have.items[0]->key : NULL;
+        if (now && !same_text(now, map_text(before, key))) {
+            plan_change(&theirs, key, map_text(before, key), now);
+            map_set_text(before, key, now);
+        }
+    }
+    package_note(deal->host, member->state)->changes = theirs.changes;
+    return 0;
+}
+
+int installation_run(struct host *host, struct plan *plan, struct error *err)
+{
+    const struct installation *work = plan->work;
+    struct transaction deal = { plan->arena, host, .names = value_map(plan->arena) };
+    struct value *before, *after;
+    if (installation_refresh(host, work->args, false, err) < 0 || packages_describe(deal.arena, host, &before, err) < 0)
+        return -1;
+    add_member(&deal, plan->state, work);
+    if (streq(plan->state->function, "pkg.installed") && can_share(work, work) &&
+        !package_note(host, plan->state)->alone)
+        gather_neighbours(&deal, plan);
+    if (deal.member_count > 1)
+        run_together(&deal);
+    int status = run_alone(deal, err);
+    for (size_t i = 1; i < deal.member_count; i++)
+        if (credit(&deal, &deal.members[i], before, err) < 0)
+            return -1;
+    if (packages_describe(deal.arena, host, &after, err) < 0)
+        return -1;
+    plan_package_changes(plan, before, after);
+    return status;
+}

@@ -1,0 +1,56 @@
+/* pkgrepo.h - between pkgrepo.c and the files that know each format. Their checks only plan edits of files. */
+#pragma once
+
+#include "states/host/packages.h"
+#include "states/modules/file_common.h"
+
+struct repo_args {
+    const char *name;
+    enum maybe refresh;
+    const struct value *enabled, *disabled, *comments;
+    /* For apt: */
+    const char *file, *dist, *signedby, *key_url, *key_text, *keyserver;
+    const struct value *comps, *architectures, *keyids;
+    bool clean_file, allow_insecure_key;
+    /* For the others: */
+    const char *humanname;
+    bool gpgautoimport;
+    const struct value *setting; /* the last of repo_settings that is given; the state's arguments have them all */
+    bool unused;
+};
+extern const struct arg_spec repo_settings[];
+
+/* A value as a repository's file has it, with 1 and 0 for booleans. NULL for anything but a scalar. */
+const char *repo_scalar(struct arena *arena, const struct value *value);
+/* What 1, true, yes, on and their opposites mean. Unset for any other text, and for NULL. */
+enum maybe repo_truth(const char *text);
+bool repo_is_enabled(struct arena *arena, const struct repo_args *args);
+
+struct repo_file {
+    const char *path;
+    struct value *lines; /* a list, each with its newline; empty if there is no such file */
+    bool edited, remove;
+};
+
+int repo_file_read(struct arena *arena, const struct host *host, const char *path, struct repo_file *out,
+                   struct error *err);
+/* The file first, unless it is NULL, and then those in directory, unless that is NULL, that end in suffix. */
+int repo_files_read(struct arena *arena, const struct host *host, const char *first, const char *directory,
+                    const char *suffix, struct repo_file **out, size_t *count, struct error *err);
+/* Puts in a line, to which it adds the newline. */
+void repo_file_insert(struct arena *arena, struct repo_file *file, size_t index, const char *line);
+void repo_file_delete(struct repo_file *file, size_t index);
+
+/* These note a change if there is one. */
+int repo_plan_file(const struct host *host, const struct repo_file *file, struct plan *plan, struct error *err);
+int repo_plan_bytes(const struct host *host, const char *path, struct bytes bytes, struct plan *plan, struct error *err);
+int repo_plan_removal(const struct host *host, const char *path, struct plan *plan, struct error *err);
+
+typedef int repo_planner(const struct host *host, const struct provider *provider, const struct repo_args *args,
+                         struct plan *plan, struct error *err);
+repo_planner apt_plan_managed, apt_plan_absent, sections_plan_managed, sections_plan_absent;
+
+/* In pkgrepo_key.c. signed_by is the keyring that the entry names, or NULL. */
+int apt_plan_keys(const struct host *host, const struct repo_args *args, const char *uri, const char *signed_by,
+                  struct plan *plan, struct error *err);
+int apt_plan_key_removal(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err);

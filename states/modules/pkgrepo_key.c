@@ -1,0 +1,139 @@
+/* pkgrepo_key.c - the keys of apt's repositories, each in a file of its own. */
+#include "pki/encoding.h"
+#include "states/host/staging.h"
+#include "states/modules/pkgrepo.h"
+
+#include <ctype.h>
+
+#define TRUSTED_KEYS "/etc/apt/trusted.gpg.d"
+#define ARMOUR "-----BEGIN PGP PUBLIC KEY BLOCK-----"
+#define PUBLIC_KEY_PACKETS "\x98\x99\x9a\xc6" /* their first bytes */
+
+/* Adds the binary form of each block in text. */
+static bool dearmour(struct arena *arena, const char *text, struct buf *out)
+{
+    AUTO_BUF struct buf encoded = { 0 };
+    bool inside = false;
+    for (char *rest = arena_strdup(arena, text), *line; (line = strsep(&rest, "\r\n"));) {
+        line += strspn(line, " \t");
+        if (starts_with(line, ARMOUR)) {
+            inside = true;
+            buf_truncate(&encoded, 0);
+        } else if (inside && starts_with(line, "-----END")) {
+            inside = false;
+            if (!base64_decode(buf_bytes(&encoded), BASE64_STANDARD, out))
+                return false;
+        } else if (inside && !strchr(line, ':') && !(*line == '=' && strcspn(line, " \t") == strlen("=CRC4"))) {
+            buf_add(&encoded, line, strcspn(line, " \t"));
+        }
+    }
+    return out->length > 0 && !inside;
+}
+
+/* apt reads armour from a file that ends in .asc, and from no other. */
+static int plan_key(const struct host *host, const char *path, struct bytes key, struct plan *plan, struct error *err)
+{
+    bool binary = key.length > 0 && *key.data && strchr(PUBLIC_KEY_PACKETS, *key.data);
+    AUTO_BUF struct buf decoded = { 0 };
+    if (!binary && !dearmour(plan->arena, key.data, &decoded))
+        return error_set(err, "the key is no OpenPGP public key");
+    if (binary && ends_with(path, ".asc"))
+        return error_set(err, "the key is binary, so %s must end in .gpg", path);
+    return repo_plan_bytes(host, path, binary || ends_with(path, ".asc") ? key : buf_bytes(&decoded), plan, err);
+}
+
+static int fetch(const struct host *host, const char *source, struct plan *plan, struct bytes *out, struct error *err)
+{
+    const char *path;
+    if (stage_source(plan->arena, host, plan->state, source, "key", &path, err) < 0)
+        return error_wrap(err, "fetching the key");
+    return host_read(plan->arena, host, path, out, err);
+}
+
+static int is_missing(struct arena *arena, const struct host *host, const char *path, struct error *err)
+{
+    struct place *place;
+    return place_find(arena, host, path, FOLLOW, &place, err) < 0 ? -1 : !place_exists(place);
+}
+
+/* Names the file after text, but for a password in it. */
+static const char *trusted_path(struct arena *arena, const char *text)
+{
+    const char *after = strrchr(text, '@') ? strrchr(text, '@') : strchr(text, ':');
+    char *name = arena_printf(arena, "%.200s", after ? after + strspn(after, "@:/") : text);
+    for (char *c = name; *c; c++)
+        *c = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '_');
+    return arena_printf(arena, TRUSTED_KEYS "/reeve-%s.gpg", name);
+}
+
+static const char *bare_id(const struct value *id)
+{
+    return value_text(id) + (starts_with(value_text(id), "0x") ? 2 : 0);
+}
+
+static const char *lookup_url(struct arena *arena, const char *server, const char *id)
+{
+    const char *scheme_end = strstr(server, "://"), *address = scheme_end ? scheme_end + strlen("://") : server;
+    bool secure = starts_with(server, "hkps:") || starts_with(server, "https:");
+    bool own_port = !secure && !starts_with(server, "http:") && !strchr(address, ':');
+    return arena_printf(arena, "%s://%.*s%s/pks/lookup?op=get&options=mr&search=0x%s", secure ? "https" : "http",
+                        (int)strcspn(address, "/"), address, own_port ? ":11371" : "", id);
+}
+
+/* The server is not trusted: gpg picks the key with that id from its answer. */
+static int receive(const struct host *host, const char *server, const char *id, struct plan *plan, struct buf *out,
+                   struct error *err)
+{
+    const char *home;
+    struct bytes answer, key;
+    if (fetch(host, lookup_url(plan->arena, server, id), plan, &answer, err) < 0 ||
+        stage_directory(plan->arena, &home, err) < 0)
+        return -1;
+    struct process import = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--import"), .input = answer };
+    struct process export = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--export", id) };
+    if (tool_run(plan->arena, import, NULL, err) < 0 || tool_run(plan->arena, export, &key, err) < 0)
+        return -1;
+    buf_add(out, key.data, key.length);
+    return key.length > 0 ? 0 : error_set(err, "the key server sent no key with the id %s", id);
+}
+
+static int plan_key_ids(const struct host *host, const struct repo_args *args, const char *signed_by, struct plan *plan,
+                        struct error *err)
+{
+    AUTO_BUF struct buf keys = { 0 };
+    FOR_EACH_ITEM(id, args->keyids) {
+        const char *path = signed_by ? signed_by : trusted_path(plan->arena, bare_id(id));
+        int missing = is_missing(plan->arena, host, path, err);
+        if (missing < 0 || (missing && receive(host, args->keyserver, bare_id(id), plan, &keys, err) < 0))
+            return -1;
+        if (!missing || (signed_by && id_index + 1 < value_count(args->keyids)))
+            continue;
+        if (plan_key(host, path, buf_bytes(&keys), plan, err) < 0)
+            return -1;
+        buf_truncate(&keys, 0);
+    }
+    return 0;
+}
+
+int apt_plan_keys(const struct host *host, const struct repo_args *args, const char *uri, const char *signed_by,
+                  struct plan *plan, struct error *err)
+{
+    const char *path = signed_by ? signed_by : trusted_path(plan->arena, uri);
+    if (args->key_text)
+        return plan_key(host, path, bytes_of(args->key_text), plan, err);
+    if (!args->key_url)
+        return plan_key_ids(host, args, signed_by, plan, err);
+    int due = source_is_remote(args->key_url) ? is_missing(plan->arena, host, path, err) : 1;
+    struct bytes key;
+    if (due <= 0)
+        return due;
+    return fetch(host, args->key_url, plan, &key, err) < 0 ? -1 : plan_key(host, path, key, plan, err);
+}
+
+int apt_plan_key_removal(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)
+{
+    FOR_EACH_ITEM(id, args->keyids)
+        if (repo_plan_removal(host, trusted_path(plan->arena, bare_id(id)), plan, err) < 0)
+            return -1;
+    return 0;
+}

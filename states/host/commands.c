@@ -4,6 +4,7 @@
 #include "states/host/place.h"
 
 #define TOOL_OUTPUT_LIMIT MIB(64)
+#define STATUS_NOT_FOUND 127 /* the shell's */
 #define QUOTED_OUTPUT 1400
 
 #define FIELD(name) offsetof(struct shell, name)
@@ -96,6 +97,7 @@ int shell_run(struct arena *arena, const struct host *host, const struct shell *
         .directory = shell->directory ? shell->directory : reachable_home(arena, host, user),
         .directory_optional = !shell->directory,
         .umask = shell->umask.set ? &mask : NULL,
+        .output_limit = shell->output_limit,
     };
     if (shell->user && user && become_user(arena, host, user, environment, &process, err) < 0)
         return -1;
@@ -121,6 +123,22 @@ const char *shell_add_word(struct arena *arena, const char *command, const char 
         buf_add_char(&line, *c);
     }
     return arena_printf(arena, "%s'", buf_text(&line));
+}
+
+int program_try(struct arena *arena, const struct host *host, struct shell shell, const char *const *argv,
+                struct process_result *out, struct error *err)
+{
+    const char *command = "exec";
+    for (const char *const *word = argv; *word; word++)
+        command = shell_add_word(arena, command, *word);
+    shell.output_limit = TOOL_OUTPUT_LIMIT;
+    if (shell_run(arena, host, &shell, command, out, err) < 0)
+        return -1;
+    if (out->status == STATUS_NOT_FOUND)
+        return error_missing(err, "there is no program %s", argv[0]);
+    if (out->truncated)
+        return error_set(err, "%s printed more than %zu bytes", argv[0], TOOL_OUTPUT_LIMIT);
+    return out->timed_out ? command_failure(argv[0], out, err) : 0;
 }
 
 static void note_output(struct bytes text, struct error *err)

@@ -15,6 +15,7 @@ struct shell {
     const struct value *environment;
     struct number umask, timeout;
     const char *input;
+    size_t output_limit; /* as in struct process */
 };
 
 /* The arguments that fill a struct shell, but for its timeout and input. */
@@ -29,6 +30,10 @@ int shell_check(struct arena *arena, const struct host *host, const struct shell
 
 /* command, with word quoted after it. */
 const char *shell_add_word(struct arena *arena, const char *command, const char *word);
+
+/* Runs a program as shell_run would a command, and keeps all of its output. Fails, as missing, if there is none. */
+int program_try(struct arena *arena, const struct host *host, struct shell shell, const char *const *argv,
+                struct process_result *out, struct error *err);
 
 /* Runs one of the machine's programs, never chrooted, and fails unless it exits 0. out may be NULL. */
 int tool_run(struct arena *arena, struct process process, struct bytes *out, struct error *err);

@@ -1,6 +1,6 @@
 #include "states/host/staging.h"
 
-#include "states/host/commands.h"
+#include "states/host/accounts.h"
 #include "states/host/place.h"
 
 #include <fcntl.h>
@@ -101,11 +101,17 @@ int stage_source(struct arena *arena, const struct host *host, const struct stat
 }
 
 /* The directory stays the caller's, so that the user cannot put anything in the way of its removal. */
-int stage_give(const char *path, uid_t uid, struct error *err)
+int stage_for_user(struct arena *arena, const struct host *host, const struct state *state, const char *user,
+                   const char **source, struct error *err)
 {
-    AUTO_FREE char *directory = xstrdup(path);
-    *strrchr(directory, '/') = '\0';
-    if (chown(path, uid, (gid_t)-1) < 0 || chmod(directory, 0711) < 0)
+    if (!starts_with(*source, SALT_SCHEME))
+        return 0;
+    const struct user *owner = NULL;
+    if (host_require_whole(host, "temporary files", err) < 0 || (user && user_require(host, user, &owner, err) < 0) ||
+        stage_source(arena, host, state, *source, "file", source, err) < 0)
+        return -1;
+    const char *directory = arena_copy(arena, *source, (size_t)(strrchr(*source, '/') - *source));
+    if (owner && (chown(*source, owner->uid, (gid_t)-1) < 0 || chmod(directory, 0711) < 0))
         return error_errno(err, errno, "handing over a temporary file");
     return 0;
 }

@@ -19,5 +19,6 @@ int stage_directory(struct arena *arena, const char **out, struct error *err);
 int stage_source(struct arena *arena, const struct host *host, const struct state *state, const char *source,
                  const char *file_name, const char **out, struct error *err);
 
-/* Lets a user, and nobody else, read a staged file. */
-int stage_give(const char *path, uid_t uid, struct error *err);
+/* If *source is under salt://, replaces it with the path of a copy that only user, who may be NULL, can read. */
+int stage_for_user(struct arena *arena, const struct host *host, const struct state *state, const char *user,
+                   const char **source, struct error *err);

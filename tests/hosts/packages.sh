@@ -65,7 +65,7 @@ check_sharing() {
     one 'pkg.installed: [pkgs: [fx-b, fx-c]]}
 q: {pkg.removed: [name: fx-d]'
     : >/run/calls
-    same "$(statuses) $(wc -l </run/calls)" 'ok ok 1'
+    same "$(statuses) $(calls .)" 'ok ok 1'
 }
 
 check_versions() {
@@ -199,6 +199,7 @@ test_pacman() {
     become arch
     build pacman; spy pacman
     mkdir -p /var/lib/pacman && printf '[options]\nSigLevel = Never\nIgnorePkg = other fx-b more\n' >/etc/pacman.conf
+    build_pacman fx-base 1.0 $work; pacman --noconfirm -U $work/fx-base-1.0.pkg.tar.gz >/dev/null
     one 'pkg.unheld: [name: fx-b]'; converge 1 t; same "$(pacman-conf IgnorePkg | xargs)" 'other more'
     for version in 10.0 2.0 1.5 1.0; do
         repo-add -q "$work/pacman/fx$version.db.tar.gz" $work/pacman/*-$version.pkg.tar.gz

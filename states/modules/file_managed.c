@@ -34,6 +34,7 @@ static const struct arg_spec table[] = {
       "Parts of its label: seuser, serole, setype and serange. The policy's rules are not changed." },
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents, with the file's owner." },
     { "dir_mode", ARG_MODE, FIELD(dir_mode), "Their permissions. By default mode, searchable by all who have any." },
+    { "dirmode", ARG_COMPILED, 0, "No effect, as in Salt: a public formula has this misspelling of dir_mode." },
     { "replace", ARG_FLAG, FIELD(replace), "If false, a file that exists keeps its content.", ARG_DEFAULT_ON },
     { "create", ARG_FLAG, FIELD(create), "If false, a missing file stays missing.", ARG_DEFAULT_ON },
     { "allow_empty", ARG_COMPILED, 0, "If false, an empty text is an error." },

@@ -3,17 +3,11 @@
 #include "states/host/accounts.h"
 #include "states/host/place.h"
 
-#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define OPEN_DIRECTORIES 16
-
-bool source_is_remote(const char *source)
-{
-    return starts_with(source, "http://") || starts_with(source, "https://") || starts_with(source, "ftp://");
-}
 
 const char *source_local_path(const char *source)
 {
@@ -22,7 +16,7 @@ const char *source_local_path(const char *source)
 
 bool source_is_valid(const char *source)
 {
-    return starts_with(source, SALT_SCHEME) || source_is_remote(source) || source_local_path(source);
+    return starts_with(source, SALT_SCHEME) || url_is_remote(source) || source_local_path(source);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *where)
@@ -61,6 +55,9 @@ static int copy_source(const struct host *host, const struct state *state, const
         if (streq(state->contents[i].name, source))
             return content_stream(&state->contents[i], write_piece, file, err);
     AUTO_ARENA struct arena *scratch = arena_new();
+    struct download download = { source };
+    if (url_is_remote(source))
+        return download_fetch(scratch, &download, err) < 0 ? -1 : content_stream(download.content, write_piece, file, err);
     struct place *place = NULL;
     struct bytes bytes;
     if (source_local_path(source) && place_find(scratch, host, source_local_path(source), FOLLOW, &place, err) < 0)
@@ -68,19 +65,6 @@ static int copy_source(const struct host *host, const struct state *state, const
     if (!place || !place_exists(place))
         return error_missing(err, "%s does not exist", source);
     return place_read(scratch, place, &bytes, err) < 0 ? -1 : write_piece(file, bytes, err);
-}
-
-/* The URL goes by standard input, as it may hold a password. */
-static int download(struct arena *arena, const char *url, const char *path, struct error *err)
-{
-    if (strpbrk(url, "\"\\\r\n"))
-        return error_set(err, "a URL cannot hold quotes, backslashes or newlines");
-    struct process curl = {
-        ARGV("curl", "--disable", "--fail", "--silent", "--show-error", "--globoff", "--location", "--proto-redir",
-             starts_with(url, "https:") ? "=https" : "=http,https", "--output", path, "--config", "-"),
-        .input = bytes_of(arena_printf(arena, "url = \"%s\"\n", url)),
-    };
-    return tool_run(arena, curl, NULL, err);
 }
 
 int stage_source(struct arena *arena, const struct host *host, const struct state *state, const char *source,
@@ -94,8 +78,7 @@ int stage_source(struct arena *arena, const struct host *host, const struct stat
     if (!file)
         return error_errno(err, errno, "making a temporary file");
     fchmod(fileno(file), 0600);
-    int status =
-        source_is_remote(source) ? download(arena, source, path, err) : copy_source(host, state, source, file, err);
+    int status = copy_source(host, state, source, file, err);
     fclose(file);
     return status;
 }

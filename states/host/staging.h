@@ -1,14 +1,13 @@
 /* staging.h - private copies of sources, for a program that wants a path. They are gone once the arena is freed. */
 #pragma once
 
-#include "proto/catalog.h"
+#include "states/host/download.h"
 #include "states/host/host.h"
 
 #define SALT_SCHEME "salt://"
 
 /* Whether it is a salt://, http://, https://, ftp:// or file:// URL, or an absolute path. */
 bool source_is_valid(const char *source);
-bool source_is_remote(const char *source);
 /* The path of a source on the node, or NULL. */
 const char *source_local_path(const char *source);
 

@@ -222,7 +222,7 @@ static int validate_managed(struct arena *arena, const void *bound, struct error
         return error_set(err, "'keyid' needs 'keyserver'");
     if (args->key_url && !source_is_valid(args->key_url))
         return error_set(err, "'key_url' must be a URL or an absolute path");
-    if (args->key_url && !args->allow_insecure_key && source_is_remote(args->key_url) &&
+    if (args->key_url && !args->allow_insecure_key && url_is_remote(args->key_url) &&
         !starts_with(args->key_url, "https:"))
         return error_set(err, "'key_url' is not https, and allow_insecure_key is false");
     if ((args->enabled && !repo_truth(repo_scalar(arena, args->enabled))) ||

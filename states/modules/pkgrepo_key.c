@@ -123,7 +123,7 @@ int apt_plan_keys(const struct host *host, const struct repo_args *args, const c
         return plan_key(host, path, bytes_of(args->key_text), plan, err);
     if (!args->key_url)
         return plan_key_ids(host, args, signed_by, plan, err);
-    int due = source_is_remote(args->key_url) ? is_missing(plan->arena, host, path, err) : 1;
+    int due = url_is_remote(args->key_url) ? is_missing(plan->arena, host, path, err) : 1;
     struct bytes key;
     if (due <= 0)
         return due;

@@ -6,7 +6,7 @@
 tools=(rpm dnf createrepo-c pacman-package-manager libarchive-tools makepkg apt-utils)
 inside || offer zypper # Debian cannot have it beside dnf's plugins
 on_test_host "${tools[@]}" dnf-plugins-core
-need() { dpkg -s "$@" >/dev/null 2>&1 || apt-get -qq install -y "$@" >/dev/null 2>&1; }
+need() { /usr/bin/apt-get -qq install -y "$@" >/dev/null 2>&1; }
 need "${tools[@]}"
 mkdir -p /etc/rpm
 echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros.db
@@ -92,7 +92,7 @@ check_holds() {
 # The argument is the file of fx-e.
 check_the_rest() {
     cp "$1" $site/classes/package
-    one 'pkg.installed: [sources: [fx-e: salt://package]]'; converge 1 t; same "$(have e)" 1.0
+    one 'pkg.installed: [sources: [fx-e: salt://package], skip_verify: true]'; converge 1 t; same "$(have e)" 1.0
     one "pkg.installed: [sources: [fx-d: $1]]"; refuses 'holds fx-e' t
     one 'pkg.installed: [name: fx-e-api, resolve_capabilities: true]'; converge 0 t
     echo spoilt >/usr/share/fx-e/version
@@ -205,7 +205,7 @@ test_pacman() {
         repo-add -q "$work/pacman/fx$version.db.tar.gz" $work/pacman/*-$version.pkg.tar.gz
         one "pkgrepo.managed: [name: fx$version, baseurl: 'file://$work/pacman', gpgcheck: 0]"; converge 1 t
     done
-    check_sharing ' -S ' ' -Sy'
+    check_sharing ' -S\b' ' -Sy'
     check_versions
     check_holds pacman --noconfirm -Su
     check_the_rest $work/pacman/fx-e-1.0.pkg.tar.gz

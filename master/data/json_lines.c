@@ -11,11 +11,11 @@ struct cursor {
 };
 
 /* The first character of the next key, value or closing bracket. */
-static char peek(struct cursor *cursor)
+static int peek(struct cursor *cursor)
 {
     for (; cursor->at < cursor->end && strchr(" \t\r\n,:", *cursor->at); cursor->at++)
         cursor->line += *cursor->at == '\n';
-    return cursor->at < cursor->end ? *cursor->at : '\0';
+    return cursor->at < cursor->end ? (unsigned char)*cursor->at : 0;
 }
 
 static struct bytes take_scalar(struct cursor *cursor)
@@ -38,7 +38,7 @@ static struct value *take_member(struct cursor *cursor, const struct value *map)
 /* The text of a repeated key's earlier value may not suit value, which is then NULL or is set again later. */
 static void walk(struct cursor *cursor, struct value *value)
 {
-    char opening = peek(cursor);
+    int opening = peek(cursor);
     if (value)
         value->pos.line = cursor->line;
     if (opening != '{' && opening != '[') {

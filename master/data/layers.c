@@ -108,7 +108,7 @@ static int add_matches(struct resolver *resolver, const char *pattern, struct er
         for (size_t i = 0; i < count; i++)
             PUSH(resolver->arena, all, total, files[i]);
     }
-    total = glob_order(pattern, all, total);
+    total = all ? glob_order(pattern, all, total) : 0;
     for (size_t i = 0; i < total; i++)
         if (add_source(resolver, all[i]->path, err) < 0)
             return -1;

@@ -170,7 +170,8 @@ bool version_conditions_valid(const char *conditions)
     AUTO_FREE char *copy = xstrdup(conditions);
     for (char *rest = copy; rest;) {
         struct condition condition = take_condition(&rest);
-        const char *allowed = condition.older == condition.newer ? DIGITS LETTERS "+-._:~^*?" : DIGITS LETTERS "+-._:~^";
+        const char *allowed =
+            condition.older == condition.newer ? DIGITS LETTERS "+-._:~^*?" : DIGITS LETTERS "+-._:~^";
         if (!*condition.version || condition.version[strspn(condition.version, allowed)])
             return false;
     }

@@ -1,5 +1,6 @@
 /* salt_util.c - the salt[...] functions that compute from their arguments or list the file root. */
 #include "common/json.h"
+#include "common/version.h"
 #include "common/yaml.h"
 #include "master/template/salt.h"
 #include "master/template/salt_merge.h"
@@ -397,51 +398,17 @@ static HOST_FUNCTION(convert_cidr)
     return 0;
 }
 
-/* Debian's order: a tilde comes before the end, the end before letters, and letters before the rest. */
-static int version_rank(char c)
-{
-    if (c == '~')
-        return -1;
-    return !c || isdigit((unsigned char)c) ? 0 : (unsigned char)c + (isalpha((unsigned char)c) ? 0 : 256);
-}
-
-static int compare_version_parts(const char *a, const char *b)
-{
-    while (*a || *b) {
-        for (; version_rank(*a) || version_rank(*b); a++, b++)
-            if (version_rank(*a) != version_rank(*b))
-                return version_rank(*a) - version_rank(*b);
-        a += strspn(a, "0");
-        b += strspn(b, "0");
-        size_t digits = strspn(a, "0123456789"), others = strspn(b, "0123456789");
-        int order = digits != others ? (digits > others) - (digits < others) : memcmp(a, b, digits);
-        if (order)
-            return order;
-        a += digits;
-        b += digits;
-    }
-    return 0;
-}
-
 static HOST_FUNCTION(version_cmp)
 {
-    const char *parts[2][3]; /* epoch, version, release */
-    for (size_t i = 0; i < 2; i++) {
-        AUTO_BUF struct buf text = { 0 };
-        if (template_print(args[i], &text, err) < 0)
-            return -1;
-        char *version = arena_strdup(arena, buf_text(&text));
-        parts[i][0] = strchr(version, ':') ? strsep(&version, ":") : "";
-        char *dash = strrchr(version, '-');
-        if (dash)
-            *dash = '\0';
-        parts[i][1] = version;
-        parts[i][2] = dash ? dash + 1 : "";
+    AUTO_BUF struct buf first = { 0 }, second = { 0 };
+    if (template_print(args[0], &first, err) < 0 || template_print(args[1], &second, err) < 0)
+        return -1;
+    const char *a = buf_text(&first), *b = buf_text(&second);
+    if (is_set(args[2])) {
+        a = version_without_epoch(a);
+        b = version_without_epoch(b);
     }
-    int order = 0;
-    for (size_t part = is_set(args[2]); part < 3 && !order; part++)
-        order = compare_version_parts(parts[0][part], parts[1][part]);
-    *out = value_int(arena, (order > 0) - (order < 0));
+    *out = value_int(arena, version_compare(VERSION_DEBIAN, a, b));
     return 0;
 }
 

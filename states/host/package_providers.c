@@ -36,12 +36,12 @@
     {                                                                                                                  \
         ARGV(__VA_ARGS__), ARGV(__VA_ARGS__)                                                                           \
     }
-#define LIKE_YUM(tool, locks)                                                                                       \
-    OVER_RPM, .name = (tool), .program = "/usr/bin/" tool, .systems = "rhel fedora centos", .busy = RPM_BUSY,                              \
+#define LIKE_YUM(tool, locks)                                                                                          \
+    OVER_RPM, .name = (tool), .program = "/usr/bin/" tool, .systems = "rhel fedora centos", .busy = RPM_BUSY,          \
               .database = RPM_DATABASE(locks), .repositories = "/etc/yum.repos.d/*.repo", .format = REPOSITORY_YUM,    \
               .holds = { .file = (locks), .pattern = "^(?:\\d+:)?(?P<name>[^#!\\s]\\S*)-[^\\s-]+-[^\\s-]+$" },         \
-              .offered = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list", "--showduplicates"),     \
-              .candidate = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list"),                       \
+              .offered = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list", "--showduplicates"),        \
+              .candidate = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list"),                          \
               .options = { [OPTION_FROM_REPO] = YUM_OPTION("--disablerepo=*", "--enablerepo={value}"),                 \
                            [OPTION_DISABLE_REPO] = YUM_OPTION("--disablerepo={value}"),                                \
                            [OPTION_ENABLE_REPO] = YUM_OPTION("--enablerepo={value}"),                                  \

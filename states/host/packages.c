@@ -139,9 +139,9 @@ const char *package_list_describe(struct arena *arena, struct package_list list)
     };
     const char *text = NULL;
     for (size_t i = 0; i < list.count; i++)
-        text = arena_printf(arena, "%s%s%s%s", text ? text : "", text ? ", " : "",
-                            list.items[i]->version ? list.items[i]->version : "installed",
-                            remarks[list.items[i]->state]);
+        text =
+            arena_printf(arena, "%s%s%s%s", text ? text : "", text ? ", " : "",
+                         list.items[i]->version ? list.items[i]->version : "installed", remarks[list.items[i]->state]);
     return text;
 }
 
@@ -265,7 +265,8 @@ static int edit_holds(struct arena *arena, struct host *host, const char *path, 
     struct place *place;
     struct bytes old;
     AUTO_BUF struct buf new = { 0 };
-    if (regex_compile(arena, bytes_of(package_template(arena, method->pattern, words)), REGEX_MULTILINE, &regex, err) < 0 ||
+    if (regex_compile(arena, bytes_of(package_template(arena, method->pattern, words)), REGEX_MULTILINE, &regex, err) <
+            0 ||
         place_find(arena, host, path, FOLLOW, &place, err) < 0 || place_require_parent(place, err) < 0 ||
         place_read(arena, place, &old, err) < 0 ||
         regex_replace(regex, old, bytes_of(package_template(arena, method->replacement, words)), 0, &new, err) < 0)

@@ -57,7 +57,8 @@ static int copy_source(const struct host *host, const struct state *state, const
     AUTO_ARENA struct arena *scratch = arena_new();
     struct download download = { source };
     if (url_is_remote(source))
-        return download_fetch(scratch, &download, err) < 0 ? -1 : content_stream(download.content, write_piece, file, err);
+        return download_fetch(scratch, &download, err) < 0 ? -1
+                                                           : content_stream(download.content, write_piece, file, err);
     struct place *place = NULL;
     struct bytes bytes;
     if (source_local_path(source) && place_find(scratch, host, source_local_path(source), FOLLOW, &place, err) < 0)

@@ -49,7 +49,8 @@ static void read_line(struct arena *arena, char *line, struct choices *out, cons
     char *cut;
     if (*line == '/' && (cut = strstr(line, " - ")) && strstr(cut, " priority ")) {
         *cut = '\0';
-        map_set_int(out->priorities, *path = line, strtoll(strstr(cut + 1, " priority ") + strlen(" priority "), NULL, 10));
+        map_set_int(out->priorities, *path = line,
+                    strtoll(strstr(cut + 1, " priority ") + strlen(" priority "), NULL, 10));
         map_set(out->targets, line, value_map(arena));
         return;
     }
@@ -70,14 +71,16 @@ static void read_line(struct arena *arena, char *line, struct choices *out, cons
 static int read_choices(struct arena *arena, const struct host *host, const char *name, struct choices *out,
                         struct error *err)
 {
-    *out = (struct choices){ .priorities = value_map(arena), .followers = value_map(arena), .targets = value_map(arena) };
+    *out =
+        (struct choices){ .priorities = value_map(arena), .followers = value_map(arena), .targets = value_map(arena) };
     const char *text = host_foreseen(host, TOOL, name), *path = NULL;
     struct process_result result;
     if (!text) {
         if (program_try(arena, host, (struct shell){ 0 }, ARGV(TOOL, "--display", name), &result, err) < 0)
             return -1;
-        bool none = result.status == NO_SUCH_GROUP && (!result.err.length || strstr(result.err.data, "no alternatives") ||
-                                                       strstr(result.err.data, "No such file"));
+        bool none =
+            result.status == NO_SUCH_GROUP && (!result.err.length || strstr(result.err.data, "no alternatives") ||
+                                               strstr(result.err.data, "No such file"));
         if (result.status != 0 && !none)
             return command_failure(TOOL, &result, err);
         text = result.out.data;

@@ -20,7 +20,8 @@ struct args {
 static const struct arg_spec table[] = {
     { "name", ARG_TEXT, FIELD(url), "The remote repository, as git clone takes it.", ARG_REQUIRED },
     { "target", ARG_PATH, FIELD(target), "The directory of the clone.", ARG_REQUIRED },
-    { "rev", ARG_TEXT, FIELD(rev), "A branch, which is then tracked, a tag or a commit. By default the remote's HEAD." },
+    { "rev", ARG_TEXT, FIELD(rev),
+      "A branch, which is then tracked, a tag or a commit. By default the remote's HEAD." },
     { "branch", ARG_TEXT, FIELD(branch), "The local branch. By default whichever is checked out." },
     { "user", ARG_FIELD, FIELD(access.user), "The user that git runs as." },
     { "remote", ARG_WORD, FIELD(remote), "The remote's name. By default origin." },
@@ -38,7 +39,8 @@ static const struct arg_spec table[] = {
     { "depth", ARG_INTEGER, FIELD(depth), "Clone this many commits of a branch or tag, and fetch no others." },
     { "refspec_branch", ARG_TEXT, FIELD(refspec_branch), "A glob for the branches to fetch." },
     { "refspec_tag", ARG_TEXT, FIELD(refspec_tag), "A glob for the tags to fetch." },
-    { "identity", ARG_TEXT, FIELD(access.identities), "SSH keys without a passphrase: paths or salt:// URLs.", ARG_LIST },
+    { "identity", ARG_TEXT, FIELD(access.identities), "SSH keys without a passphrase: paths or salt:// URLs.",
+      ARG_LIST },
     { "https_user", ARG_TEXT, FIELD(access.https_user), "The user for an https URL." },
     { "https_pass", ARG_TEXT, FIELD(access.https_pass), "Its password, which is not stored in the clone." },
     { "password", ARG_TEXT, FIELD(unused), "No effect: it is for Windows." },
@@ -145,7 +147,8 @@ static int plan_references(struct work *work, struct plan *plan, struct error *e
     }
     work->surplus = value_list(plan->arena);
     FOR_EACH_ENTRY(name, object, local) {
-        if (!map_find(work->offered, name) && (args->mirror || (args->sync_tags && starts_with(value_text(name), TAGS)))) {
+        if (!map_find(work->offered, name) &&
+            (args->mirror || (args->sync_tags && starts_with(value_text(name), TAGS)))) {
             plan_change(plan, value_text(name), value_text(object), NULL);
             list_add(work->surplus, name);
         }
@@ -170,7 +173,8 @@ static int read_work_tree(struct work *work, struct error *err)
     work->dirty = *status != '\0';
     work->switching = wanted && differs(work->branch, wanted);
     work->base = work->head;
-    return work->switching ? MIN(find_commit(git, arena_printf(git->arena, HEADS "%s", wanted), &work->base, err), 0) : 0;
+    return work->switching ? MIN(find_commit(git, arena_printf(git->arena, HEADS "%s", wanted), &work->base, err), 0)
+                           : 0;
 }
 
 /* Fails if moving to the commit would lose what may not be lost. What is not yet fetched may be a fast-forward. */
@@ -183,7 +187,8 @@ static int check_move(const struct work *work, bool fetched, struct error *err)
         return 0;
     if (work->dirty && !work->switching)
         return error_set(err, "there are local changes; force_reset would discard them");
-    int forward = fetched ? git_ask(&work->git, ARGV("merge-base", "--is-ancestor", work->base, work->commit), NULL, err) : 1;
+    int forward =
+        fetched ? git_ask(&work->git, ARGV("merge-base", "--is-ancestor", work->base, work->commit), NULL, err) : 1;
     return forward ? MIN(forward, 0) : error_set(err, "%s is no fast-forward; force_reset would go there", args->rev);
 }
 
@@ -242,8 +247,8 @@ static const char *shown(const char *url)
 static int plan_update(struct work *work, struct plan *plan, struct error *err)
 {
     const struct args *args = &work->args;
-    if (git_ask(&work->git, ARGV("config", "--get", arena_printf(plan->arena, "remote.%s.url", args->remote)), &work->url,
-                err) < 0)
+    if (git_ask(&work->git, ARGV("config", "--get", arena_printf(plan->arena, "remote.%s.url", args->remote)),
+                &work->url, err) < 0)
         return -1;
     if (differs(work->url, args->url))
         plan_change(plan, "remote", shown(work->url), shown(args->url));
@@ -294,8 +299,9 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (args->bare ? arg_lists(names, "HEAD") && arg_lists(names, "objects") : arg_lists(names, ".git"))
         work->git.directory = work->place->path;
     /* Else git would look for a repository further up if this one is damaged. */
-    map_set_text((struct value *)work->git.shell.environment, "GIT_CEILING_DIRECTORIES",
-                 arena_copy(plan->arena, work->place->path, MAX(strlen(work->place->path) - strlen(work->place->name), 1)));
+    map_set_text(
+        (struct value *)work->git.shell.environment, "GIT_CEILING_DIRECTORIES",
+        arena_copy(plan->arena, work->place->path, MAX(strlen(work->place->path) - strlen(work->place->name), 1)));
     if ((work->git.directory ? plan_update(work, plan, err) : plan_clone(host, work, names, plan, err)) < 0)
         return -1;
     return plan_conclude(plan, "the repository is up to date%s", work->dirty ? ", with local changes" : "");
@@ -311,7 +317,8 @@ static int empty_target(struct host *host, const struct work *work, struct error
     FOR_EACH_ITEM(name, names) {
         AUTO_ARENA struct arena *scratch = arena_new();
         struct place *entry;
-        if (place_child(scratch, host, work->place, value_text(name), &entry, err) < 0 || files_remove(host, entry, err) < 0)
+        if (place_child(scratch, host, work->place, value_text(name), &entry, err) < 0 ||
+            files_remove(host, entry, err) < 0)
             return -1;
     }
     return 0;
@@ -345,12 +352,15 @@ static int fetch(const struct work *work, struct error *err)
     if (args->mirror)
         WORDS_ADD(&command, "+refs/*:refs/*");
     else if (!args->depth.set)
-        WORDS_ADD(&command, arena_printf(arena, "%s" HEADS "%s:%s%s", force, args->refspec_branch, heads, args->refspec_branch),
-                  args->fetch_tags ? arena_printf(arena, "+" TAGS "%s:" TAGS "%s", args->refspec_tag, args->refspec_tag) : NULL);
+        WORDS_ADD(&command,
+                  arena_printf(arena, "%s" HEADS "%s:%s%s", force, args->refspec_branch, heads, args->refspec_branch),
+                  args->fetch_tags ? arena_printf(arena, "+" TAGS "%s:" TAGS "%s", args->refspec_tag, args->refspec_tag)
+                                   : NULL);
     if (wanted_upstream(work))
         WORDS_ADD(&command, arena_printf(arena, "%s%s:%s%s", force, reference, heads, reference + strlen(HEADS)));
     else if (reference && !args->bare)
-        WORDS_ADD(&command, starts_with(reference, TAGS) ? arena_printf(arena, "+%s:%s", reference, reference) : reference);
+        WORDS_ADD(&command,
+                  starts_with(reference, TAGS) ? arena_printf(arena, "+%s:%s", reference, reference) : reference);
     if (git_run(&work->git, command.words, NULL, err) == 0)
         return 0;
     return *force ? -1 : error_note(err, "if the remote's history was rewritten, force_fetch would accept that");
@@ -365,9 +375,11 @@ static int track(const struct work *work, struct error *err)
         return due;
     if (!wanted_upstream(work))
         return git_run(git, ARGV("branch", "--unset-upstream", branch), NULL, err);
-    if (git_run(git, ARGV("config", arena_printf(git->arena, "branch.%s.remote", branch), work->args.remote), NULL, err) < 0)
+    if (git_run(git, ARGV("config", arena_printf(git->arena, "branch.%s.remote", branch), work->args.remote), NULL,
+                err) < 0)
         return -1;
-    return git_run(git, ARGV("config", arena_printf(git->arena, "branch.%s.merge", branch), work->reference), NULL, err);
+    return git_run(git, ARGV("config", arena_printf(git->arena, "branch.%s.merge", branch), work->reference), NULL,
+                   err);
 }
 
 /* A merge, unlike a reset, spares an untracked file that is in the way. */
@@ -381,12 +393,14 @@ static int move_work_tree(struct work *work, bool is_new, struct error *err)
     if (read_work_tree(work, err) < 0 || (!is_new && check_move(work, true, err) < 0))
         return -1;
     bool moves = work->switching || differs(work->head, work->commit), force = is_new || may_reset(args);
-    if (work->switching &&
-        git_run(git, ARGV("checkout", "-q", "-B", args->branch, work->commit, force || args->force_checkout ? "--force" : NULL),
-                NULL, err) < 0)
+    if (work->switching && git_run(git,
+                                   ARGV("checkout", "-q", "-B", args->branch, work->commit,
+                                        force || args->force_checkout ? "--force" : NULL),
+                                   NULL, err) < 0)
         return -1;
     if ((moves || is_true(args->force_reset)) &&
-        git_run(git, force ? ARGV("reset", "-q", "--hard", work->commit) : ARGV("merge", "-q", "--ff-only", work->commit),
+        git_run(git,
+                force ? ARGV("reset", "-q", "--hard", work->commit) : ARGV("merge", "-q", "--ff-only", work->commit),
                 NULL, err) < 0)
         return -1;
     if (args->submodules && (moves || is_new) &&
@@ -405,10 +419,11 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     struct plan rest = { plan->arena, .changes = value_map(plan->arena) };
     if (is_new && (make_clone(host, work, err) < 0 || plan_references(work, &rest, err) < 0))
         return -1;
-    if (is_new ? args->bare && !streq(args->remote, "origin") &&
-                     git_run(git, ARGV("remote", "rename", "origin", args->remote), NULL, err) < 0
-               : differs(work->url, args->url) &&
-                     git_run(git, ARGV("remote", work->url ? "set-url" : "add", args->remote, args->url), NULL, err) < 0)
+    if (is_new
+            ? args->bare && !streq(args->remote, "origin") &&
+                  git_run(git, ARGV("remote", "rename", "origin", args->remote), NULL, err) < 0
+            : differs(work->url, args->url) &&
+                  git_run(git, ARGV("remote", work->url ? "set-url" : "add", args->remote, args->url), NULL, err) < 0)
         return -1;
     FOR_EACH_ITEM(name, work->surplus)
         if (git_run(git, ARGV("update-ref", "-d", value_text(name)), NULL, err) < 0)

@@ -30,7 +30,8 @@ static const struct arg_spec table[] = {
     { "name", ARG_TEXT, FIELD(name), "A requirement as pip takes it, unless one of the next three is given.",
       ARG_REQUIRED },
     { "pkgs", ARG_TEXT, FIELD(pkgs), "Several of them.", ARG_LIST },
-    { "requirements", ARG_TEXT, FIELD(requirements), "Files of them: paths, or salt:// URLs, which come alone.", ARG_LIST },
+    { "requirements", ARG_TEXT, FIELD(requirements), "Files of them: paths, or salt:// URLs, which come alone.",
+      ARG_LIST },
     { "editable", ARG_TEXT, FIELD(editable), "Projects to install in place: paths, or URLs with #egg=NAME.", ARG_LIST },
     { "bin_env", ARG_TEXT, FIELD(bin_env), "A virtual environment, a Python or a pip. By default python3's pip." },
     { "pip_bin", ARG_TEXT, FIELD(bin_env), "The same." },
@@ -120,7 +121,9 @@ static bool add_extra_words(struct words *command, const struct value *extra)
     FOR_EACH_ITEM(item, extra) {
         bool pairs = item->type == VALUE_MAP;
         for (size_t i = 0; i < (pairs ? 2 * value_count(item) : 1); i++) {
-            const char *word = arg_text(command->arena, !pairs ? item : i % 2 ? value_at(item, i / 2) : value_key_at(item, i / 2));
+            const char *word = arg_text(command->arena, !pairs  ? item
+                                                        : i % 2 ? value_at(item, i / 2)
+                                                                : value_key_at(item, i / 2));
             if (!word)
                 return false;
             WORDS_ADD(command, word);
@@ -197,8 +200,10 @@ static int list_installed(const struct host *host, const struct args *args, cons
 {
     struct process_result result;
     struct value *list;
-    const char *const *words = ARGV("list", "--no-cache-dir", "--format=json", args->target ? "--path" : NULL, args->target);
-    if (run(host, args, plan, words, false, &result, err) < 0 || json_read(plan->arena, result.out, "pip list", &list, err) < 0)
+    const char *const *words =
+        ARGV("list", "--no-cache-dir", "--format=json", args->target ? "--path" : NULL, args->target);
+    if (run(host, args, plan, words, false, &result, err) < 0 ||
+        json_read(plan->arena, result.out, "pip list", &list, err) < 0)
         return -1;
     *out = value_map(plan->arena);
     FOR_EACH_ITEM(item, list) {
@@ -243,7 +248,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (value_count(requirements) + value_count(args->requirements) + value_count(args->editable) == 0)
         return plan_conclude(plan, "no package is declared");
     *work = (struct work){ { plan->arena }, .certain = args->force_reinstall || args->ignore_installed };
-    if (find_pip(host, args->bin_env, &work->pip, err) < 0 || list_installed(host, args, plan, &work->installed, err) < 0)
+    if (find_pip(host, args->bin_env, &work->pip, err) < 0 ||
+        list_installed(host, args, plan, &work->installed, err) < 0)
         return -1;
     FOR_EACH_ITEM(requirement, requirements)
         plan_requirement(plan, value_text(requirement), false);
@@ -335,7 +341,8 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
     FOR_EACH_ITEM(item, map_get(report, "install")) {
         const char *name = map_text(map_get(item, "metadata"), "name");
         if (name)
-            map_set_text(after, normal_name(plan->arena, name, strlen(name)), map_text(map_get(item, "metadata"), "version"));
+            map_set_text(after, normal_name(plan->arena, name, strlen(name)),
+                         map_text(map_get(item, "metadata"), "version"));
     }
     return conclude(plan, after);
 }

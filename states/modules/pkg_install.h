@@ -1,4 +1,5 @@
-/* pkg_install.h - between pkg_installed.c, which finds what is to be installed, and pkg_transaction.c, which does it. */
+/* pkg_install.h - between pkg_installed.c, which finds what is to be installed, and pkg_transaction.c, which does it.
+ */
 #pragma once
 
 #include "states/modules/pkg_common.h"

@@ -10,7 +10,8 @@
 static const struct arg_spec latest_table[] = {
     { "packages", ARG_GROUP, FIELD(packages), .group = package_name_args },
     { "refresh", ARG_MAYBE, FIELD(refresh),
-      "Whether the lists must be refreshed first. By default it is tried, and for the latest version it must succeed." },
+      "Whether the lists must be refreshed first. By default it is tried, and for the latest version it must "
+      "succeed." },
     { "cache_valid_time", ARG_SECONDS, FIELD(cache_valid_time), "With apt, lists this young are not refreshed." },
     { "fromrepo", ARG_TEXT, FIELD(fromrepo), "The repository to install from; with apt, the release to prefer." },
     { "enablerepo", ARG_TEXT, FIELD(enablerepo), "With dnf and yum, more repositories to use.", ARG_LIST },
@@ -34,7 +35,7 @@ static const struct arg_spec latest_table[] = {
 static const struct arg_spec installed_table[] = {
     { "as for pkg.latest", ARG_GROUP, .group = latest_table },
     { "version", ARG_TEXT, FIELD(packages.version),
-      "Such as 1.2-3, 1.2*, '>=1.2, <2, !=1.5' or latest. By default any will do." },
+      "Such as 1.2-3, 1.2*, '>=1.2, <2, !=1.5' or latest. By default any will do. No effect with sources." },
     { "sources", ARG_PAIRS, FIELD(sources),
       "Package files as NAME: SOURCE, from salt://, http(s), ftp or a path. Each must be at its file's version." },
     { "allow_updates", ARG_FLAG, FIELD(allow_updates), "A version newer than an exact one will do." },

@@ -13,12 +13,37 @@ const struct arg_spec repo_settings[] = {
     SETTING("baseurl", "Where it is, but for apt. pacman's Server."),
     SETTING("mirrorlist", "A list of such places, instead. pacman's Include."),
     SETTING("gpgcheck", "Whether packages must be signed, but for apt. pacman's SigLevel."),
-    PLAIN("metalink"), PLAIN("gpgkey"), PLAIN("repo_gpgcheck"), PLAIN("pkg_gpgcheck"), PLAIN("priority"), PLAIN("cost"),
-    PLAIN("exclude"), PLAIN("excludepkgs"), PLAIN("includepkgs"), PLAIN("module_hotfixes"), PLAIN("enabled_metadata"),
-    PLAIN("enablegroups"), PLAIN("metadata_expire"), PLAIN("skip_if_unavailable"), PLAIN("failovermethod"),
-    PLAIN("countme"), PLAIN("type"), PLAIN("path"), PLAIN("autorefresh"), PLAIN("keeppackages"), PLAIN("proxy"),
-    PLAIN("proxy_username"), PLAIN("proxy_password"), PLAIN("username"), PLAIN("password"), PLAIN("timeout"),
-    PLAIN("retries"), PLAIN("sslverify"), PLAIN("sslcacert"), PLAIN("sslclientcert"), PLAIN("sslclientkey"),
+    PLAIN("metalink"),
+    PLAIN("gpgkey"),
+    PLAIN("repo_gpgcheck"),
+    PLAIN("pkg_gpgcheck"),
+    PLAIN("priority"),
+    PLAIN("cost"),
+    PLAIN("exclude"),
+    PLAIN("excludepkgs"),
+    PLAIN("includepkgs"),
+    PLAIN("module_hotfixes"),
+    PLAIN("enabled_metadata"),
+    PLAIN("enablegroups"),
+    PLAIN("metadata_expire"),
+    PLAIN("skip_if_unavailable"),
+    PLAIN("failovermethod"),
+    PLAIN("countme"),
+    PLAIN("type"),
+    PLAIN("path"),
+    PLAIN("autorefresh"),
+    PLAIN("keeppackages"),
+    PLAIN("proxy"),
+    PLAIN("proxy_username"),
+    PLAIN("proxy_password"),
+    PLAIN("username"),
+    PLAIN("password"),
+    PLAIN("timeout"),
+    PLAIN("retries"),
+    PLAIN("sslverify"),
+    PLAIN("sslcacert"),
+    PLAIN("sslclientcert"),
+    PLAIN("sslclientkey"),
     { 0 },
 };
 
@@ -48,7 +73,8 @@ static const struct arg_spec managed_table[] = {
     { "architectures", ARG_TEXT, FIELD(architectures), "With apt, the only ones to use, likewise.", ARG_LIST },
     { "signedby", ARG_PATH, FIELD(signedby), "With apt, the keyring that must have signed it. The key goes there." },
     { "key_url", ARG_TEXT, FIELD(key_url),
-      "With apt, its key: a salt:// URL, a path, or an http(s) URL, which is fetched while the key's file is missing." },
+      "With apt, its key: a salt:// URL, a path, or an http(s) URL, which is fetched while the key's file is "
+      "missing." },
     { "key_text", ARG_TEXT, FIELD(key_text), "With apt, the key itself." },
     { "keyserver", ARG_TEXT, FIELD(keyserver), "With apt, where keyid is fetched from. That takes gpg." },
     { "allow_insecure_key", ARG_FLAG, FIELD(allow_insecure_key), "If false, key_url cannot be http:// or ftp://.",
@@ -155,7 +181,8 @@ int repo_plan_bytes(const struct host *host, const char *path, struct bytes byte
     struct file_goal goal = { .write = { content_of(plan->arena, bytes), NO_ATTRIBUTES },
                               .make_parents = true,
                               .parents = NO_ATTRIBUTES };
-    if (place_find(plan->arena, host, path, FOLLOW, &goal.place, err) < 0 || file_plan(host, &goal, &edit.plan, err) < 0)
+    if (place_find(plan->arena, host, path, FOLLOW, &goal.place, err) < 0 ||
+        file_plan(host, &goal, &edit.plan, err) < 0)
         return -1;
     if (edit.plan.verdict != VERDICT_CHANGE)
         return 0;
@@ -279,7 +306,8 @@ static int apply_managed(struct host *host, const void *bound, struct plan *plan
         return packages_refresh(host, (struct number){ 0 }, err);
     if (provider->format == REPOSITORY_ZYPPER && args->gpgautoimport && repo_is_enabled(plan->arena, args))
         return package_tool_run(plan->arena, provider,
-                                ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name), err);
+                                ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name),
+                                err);
     return 0;
 }
 

@@ -43,7 +43,8 @@ void repo_file_delete(struct repo_file *file, size_t index);
 
 /* These note a change if there is one. */
 int repo_plan_file(const struct host *host, const struct repo_file *file, struct plan *plan, struct error *err);
-int repo_plan_bytes(const struct host *host, const char *path, struct bytes bytes, struct plan *plan, struct error *err);
+int repo_plan_bytes(const struct host *host, const char *path, struct bytes bytes, struct plan *plan,
+                    struct error *err);
 int repo_plan_removal(const struct host *host, const char *path, struct plan *plan, struct error *err);
 
 typedef int repo_planner(const struct host *host, const struct provider *provider, const struct repo_args *args,

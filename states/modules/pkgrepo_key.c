@@ -89,7 +89,8 @@ static int receive(const struct host *host, const char *server, const char *id, 
     if (fetch(host, lookup_url(plan->arena, server, id), plan, &answer, err) < 0 ||
         stage_directory(plan->arena, &home, err) < 0)
         return -1;
-    struct process import = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--import"), .input = answer };
+    struct process import = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--import"),
+                              .input = answer };
     struct process export = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--export", id) };
     if (tool_run(plan->arena, import, NULL, err) < 0 || tool_run(plan->arena, export, &key, err) < 0)
         return -1;

@@ -137,7 +137,8 @@ static int declared_settings(const struct provider *provider, const struct repo_
     struct value *settings = value_map(arena);
     bool enabled = repo_is_enabled(arena, args);
     if ((args->humanname || is_new) &&
-        add_setting(arena, settings, "name", value_string(arena, args->humanname ? args->humanname : args->name), err) < 0)
+        add_setting(arena, settings, "name", value_string(arena, args->humanname ? args->humanname : args->name), err) <
+            0)
         return -1;
     map_set_text(settings, "enabled", enabled ? "1" : "0");
     if (provider->format == REPOSITORY_ZYPPER && args->refresh != MAYBE_UNSET)
@@ -158,8 +159,9 @@ static int add_section(const struct host *host, const struct layout *layout, con
 {
     struct arena *arena = section->arena;
     struct repo_file *file = section->file = NEW(arena, struct repo_file);
-    if (repo_file_read(arena, host, layout->file ? layout->file : arena_printf(arena, "%s/%s.repo", layout->directory, name),
-                       file, err) < 0)
+    if (repo_file_read(arena, host,
+                       layout->file ? layout->file : arena_printf(arena, "%s/%s.repo", layout->directory, name), file,
+                       err) < 0)
         return -1;
     if (value_count(file->lines) > 0 && *line_at(file, value_count(file->lines) - 1))
         repo_file_insert(arena, file, value_count(file->lines), "");

@@ -156,8 +156,7 @@ remove_rpm_repository() {
 test_dnf() {
     become rhel dnf
     need dnf-plugins-core
-    mkdir -p /etc/dnf/plugins && touch /etc/dnf/plugins/versionlock.list
-    printf '%s\n' '[main]' enabled=1 locklist=/etc/dnf/plugins/versionlock.list >/etc/dnf/plugins/versionlock.conf
+    printf '[main]\nenabled=0\n' >/etc/dnf/plugins/local.conf # Debian turns every plugin on
     add_rpm_repository /etc/yum.repos.d; spy dnf
     check_sharing ' install' ' makecache'
     check_versions

@@ -1,8 +1,8 @@
 #include "master/compile/contents.h"
 
+#include "common/encode.h"
 #include "common/suggest.h"
 #include "common/utf8.h"
-#include "master/compile/encode.h"
 #include "master/compile/sls.h"
 #include "master/compile/world.h"
 #include "master/template/salt_merge.h"

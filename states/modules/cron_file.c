@@ -11,6 +11,8 @@ struct args {
 #define FIELD(name) offsetof(struct args, name)
 static const struct arg_spec table[] = {
     { "name", ARG_TEXT, FIELD(source.source), "The source, as for file.managed.", ARG_REQUIRED },
+    { "source_hash", ARG_TEXT, FIELD(source.hash), "Its sum, as for file.managed. A download needs it." },
+    { "source_hash_name", ARG_TEXT, FIELD(source.hash_name), "The name to look for in a file of sums." },
     { "user", ARG_WORD, FIELD(user), CRON_USER_HELP },
     { "template", ARG_COMPILED, 0, "jinja, to render the source on the master." },
     { "context", ARG_COMPILED, 0, "Variables for the template." },
@@ -24,6 +26,12 @@ struct job {
     const struct args *args;
     struct bytes text;
 };
+
+static int validate(struct arena *arena, const void *bound, struct error *err)
+{
+    const struct args *args = bound;
+    return sources_validate(arena, &args->source, err);
+}
 
 /* With LF, since cron takes a carriage return for part of the command. */
 static int overwrite(const void *context, struct lines *lines, struct error *err)
@@ -53,6 +61,7 @@ const struct state_type state_cron_file = {
     .args = table,
     .args_size = sizeof(struct args),
     .content = CONTENT_NAMED,
+    .validate = validate,
     .check = check,
     .apply = cron_apply,
     .foresee = cron_foresee,

@@ -4,7 +4,7 @@
 #include "states/modules/edit.h"
 
 struct sources_args {
-    const char *source, *hash;
+    const char *source, *hash, *hash_name;
     const struct value *sources, *hashes;
 };
 extern const struct arg_spec sources_args[];

@@ -2,13 +2,14 @@
 #include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
+#include "common/encode.h"
 #include "common/utf8.h"
 
 #include <strings.h>
 
 struct args {
-    const char *path, *dataset_pillar, *serializer, *formatter, *backup, *encoding, *encoding_errors;
-    const struct value *dataset, *options;
+    const char *path, *dataset_pillar, *serializer, *formatter, *backup;
+    const struct value *dataset, *options, *encoding, *encoding_errors;
     struct owner_args owner;
     struct number mode;
     bool makedirs, show_changes, create, merge;
@@ -25,15 +26,14 @@ static const struct arg_spec table[] = {
       "For json: indent, sort_keys, separators and ensure_ascii. For yaml: indent, sort_keys, width, allow_unicode, "
       "default_flow_style, explicit_start and explicit_end." },
     { "merge_if_exists", ARG_FLAG, FIELD(merge),
-      "For json and yaml: merge the data into the file's. Maps recurse, and lists are replaced. Comments are lost." },
+      "For json and yaml: merge the data into the file's, which must be UTF-8. Maps recurse. Comments are lost." },
     { "", ARG_GROUP, FIELD(owner), .group = owner_args },
     { "mode", ARG_MODE, FIELD(mode), "The permissions. A new file has 0644 by default." },
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents, with the file's owner." },
     { "create", ARG_FLAG, FIELD(create), "If false, a missing file stays missing.", ARG_DEFAULT_ON },
-    { "encoding", ARG_TEXT, FIELD(encoding), "The file's. With one, json and yaml escape no letters.",
-      .choices = "utf-8" },
-    { "encoding_errors", ARG_TEXT, FIELD(encoding_errors), "What becomes of a character that it lacks.",
-      .choices = "strict, ignore, replace" },
+    { "encoding", ARG_ANY, FIELD(encoding), "The file's, such as utf-8. With one, json and yaml escape no letters." },
+    { "encoding_errors", ARG_ANY, FIELD(encoding_errors),
+      "For a character that it lacks: strict, ignore, replace, backslashreplace or xmlcharrefreplace." },
     { "backup", ARG_TEXT, FIELD(backup), "minion, to keep old content below " BACKUP_DIRECTORY ".",
       .choices = "minion" },
     { "show_changes", ARG_FLAG, FIELD(show_changes), SHOW_CHANGES_HELP, ARG_DEFAULT_ON },
@@ -97,6 +97,8 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
         return error_set(err, "give one of 'dataset' and 'dataset_pillar'");
     if (args->serializer && args->formatter)
         return error_set(err, "'serializer' and 'formatter' exclude each other");
+    if (args->encoding && encode_text(arena, args->encoding, args->encoding_errors, &(struct bytes){ "" }, err) < 0)
+        return -1;
     return choose_format(arena, args, &(struct format){ 0 }, err);
 }
 
@@ -174,10 +176,10 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         choose_format(arena, args, &format, err) < 0 || write_data(arena, &format, args->dataset, &text, err) < 0)
         return -1;
     int due = args->merge ? merge_file(arena, &format, goal.place, &text, err) : 1;
-    if (due < 0)
+    if (due < 0 || (due && args->encoding && encode_text(arena, args->encoding, args->encoding_errors, &text, err) < 0))
         return -1;
     goal.write.content = due ? content_of(arena, text) : NULL;
-    goal.parents = (struct attributes){ goal.write.attributes.uid, goal.write.attributes.gid, UNDECLARED };
+    goal.parents = attributes_of_parents(goal.write.attributes, (struct number){ 0 });
     if (args->backup)
         goal.backup = backup_in_cache(arena, goal.place);
     return file_plan(host, &goal, plan, err);

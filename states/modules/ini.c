@@ -265,11 +265,10 @@ static void set_option(const struct ini *ini, const char *section, const char *k
 static const struct value *names_in(struct arena *arena, const struct value *given)
 {
     struct value *names = value_list(arena);
-    bool many = value_is_container(given) || !given || given->type == VALUE_NULL;
+    bool many = !given || given->type == VALUE_NULL || value_is_container(given);
     for (size_t i = 0; i < (many ? value_count(given) : 1); i++) {
-        const char *name = scalar_text(arena, !many                      ? given
-                                              : given->type == VALUE_MAP ? value_key_at(given, i)
-                                                                         : value_at(given, i));
+        const struct value *item = value_is(given, VALUE_MAP) ? value_key_at(given, i) : value_at(given, i);
+        const char *name = scalar_text(arena, many ? item : given);
         if (!name || !*skip_blanks(name) || has_line_break(name))
             return NULL;
         list_add(names, value_string(arena, text_trim(arena, name)));
@@ -372,7 +371,7 @@ static int drop_sections(const void *bound, struct lines *lines, struct error *e
 
 static int validate_names(struct arena *arena, const struct value *given, struct error *err)
 {
-    return names_in(arena, given) ? 0 : error_at(err, given->pos, "each name must be one line of text");
+    return !given || names_in(arena, given) ? 0 : error_at(err, given->pos, "each name must be one line of text");
 }
 
 static int validate_sections(struct arena *arena, const void *bound, struct error *err)

@@ -65,7 +65,7 @@ static int find_recipe(struct arena *arena, const struct host *host, const char 
         return -1;
     const char *listed = strchr(text_trim(arena, declared), ' ') ? NULL : find(&supported, declared);
     const struct value *words = text_words(arena, listed ? listed : declared);
-    const char *name = work->name = value_text(value_at(words, 0));
+    const char *name = work->name = value_at(words, 0)->string.data;
     const char *dot = name + strcspn(name, ".@"), *modifier = strchrnul(name, '@');
     work->source = arena_printf(arena, "%.*s%s", (int)(dot - name), name, modifier);
     work->charmap = value_text(value_at(words, 1));

@@ -1,4 +1,4 @@
-#include "master/compile/encode.h"
+#include "common/encode.h"
 
 #include "common/utf8.h"
 

@@ -338,6 +338,8 @@ static int make_clone(struct host *host, struct work *work, struct error *err)
     if ((args->force_clone && empty_target(host, work, err) < 0) || git_run(&work->git, command.words, NULL, err) < 0)
         return -1;
     work->git.directory = work->place->path;
+    if (args->bare && !streq(args->remote, "origin"))
+        return git_run(&work->git, ARGV("remote", "rename", "origin", args->remote), NULL, err);
     return 0;
 }
 
@@ -419,11 +421,8 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     struct plan rest = { plan->arena, .changes = value_map(plan->arena) };
     if (is_new && (make_clone(host, work, err) < 0 || plan_references(work, &rest, err) < 0))
         return -1;
-    if (is_new
-            ? args->bare && !streq(args->remote, "origin") &&
-                  git_run(git, ARGV("remote", "rename", "origin", args->remote), NULL, err) < 0
-            : differs(work->url, args->url) &&
-                  git_run(git, ARGV("remote", work->url ? "set-url" : "add", args->remote, args->url), NULL, err) < 0)
+    if (differs(work->url, args->url) &&
+        git_run(git, ARGV("remote", work->url || is_new ? "set-url" : "add", args->remote, args->url), NULL, err) < 0)
         return -1;
     FOR_EACH_ITEM(name, work->surplus)
         if (git_run(git, ARGV("update-ref", "-d", value_text(name)), NULL, err) < 0)

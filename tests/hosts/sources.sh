@@ -6,7 +6,7 @@ tools=(python3-venv gpg gpg-agent curl apt-utils)
 on_test_host "${tools[@]}"
 apt-get -qq install -y "${tools[@]}" >/dev/null 2>&1
 one() { echo "p: {$*}" >$site/classes/t.sls; }
-mkdir -p /srv/www/pks && cd /srv/www
+mkdir -p /srv/www/pks; cd /srv/www
 
 # wheel NAME VERSION
 wheel() {

@@ -1,0 +1,32 @@
+#include "states/validate.h"
+#include "tests/unit/check.h"
+
+TEST(arguments_that_are_refused)
+{
+    static const struct {
+        const char *function, *name, *args, *error;
+    } cases[] = {
+        { "pkg.installed", "-y", "{}", "a package's name" },
+        { "pkg.removed", "lib*", "{}", "a package's name" },
+        { "pkg.purged", "p", "{'pkgs': ['a b']}", "a package's name" },
+        { "pkg.installed", "p", "{'version': '=>1'}", "a version must be" },
+        { "pkg.installed", "p", "{'sources': {'p': 'p.deb'}}", "absolute path" },
+        { "pkg.installed", "p", "{'pkg_verify': [{'ignore': 'doc'}]}", "ignore_types" },
+        { "pkg.latest", "p", "{'pkgs': [{'a': '1'}]}", "no versions" },
+        { "pkgrepo.managed", "r", "{'humanname': 'a\\ngpgcheck=0'}", "one line" },
+        { "pkgrepo.managed", "r", "{'keyid': 'ABCDEF01'}", "needs 'keyserver'" },
+        { "pkgrepo.managed", "r", "{'enabled': 1, 'disabled': true}", "contradict" },
+        { "pkgrepo.managed", "r", "{'key_url': 'http://localhost/k', 'allow_insecure_key': false}", "not https" },
+        { "pkgrepo.absent", "ppa:a/b", "{}", "not supported" },
+        { "git.latest", "--upload-pack=x", "{'target': '/t'}", "dash" },
+        { "git.latest", "http://localhost/r", "{'target': '/t', 'https_user': 'u'}", "https URL" },
+        { "git.latest", "/r", "{'target': '/t', 'mirror': true, 'rev': 'v1'}", "bare clone" },
+        { "pip.installed", "--pre", "{}", "dash" },
+        { "alternatives.install", "pager", "{'link': '/l', 'path': '/p'}", "'priority' is required" },
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct state state = { .function = cases[i].function, .name = cases[i].name };
+        state.args = from_json(arena, cases[i].args);
+        CHECK_FAILS(state_validate(arena, &state, err), cases[i].error);
+    }
+}

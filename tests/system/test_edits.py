@@ -1,8 +1,14 @@
 """The editing and settings states where no sandbox is needed: bad arguments, --root, secrets and planted links."""
 
+import functools
+import hashlib
+import http.server
 import os
+import shutil
+import threading
+import unittest
 
-from support import contains, reeve, same
+from support import contains, reeve, same, write_files
 from test_states import Host, need_root
 
 REFUSED = [
@@ -31,6 +37,11 @@ REFUSED = [
     ("timezone.system", {"name": "../../etc/passwd"}, "below /usr/share/zoneinfo"),
     ("locale.system", {"name": "a$(b)"}, "that of a locale"),
 ]
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 def test_bad_arguments_do_not_compile(tmp):
@@ -91,3 +102,24 @@ def test_a_planted_link_steers_no_edit_or_backup(tmp):
         os.lchown(path, 4000, 4000)
     host.converge({"/home/link": "failed", "/home/own": "changed"})
     same([(host.root / name).read_text() for name in ("etc/victim", "home/own.bak")], ["kept\n", "old\n"])
+
+
+def test_a_text_is_downloaded_and_verified(tmp):
+    if not shutil.which("curl"):
+        raise unittest.SkipTest("needs curl")
+    served = write_files(tmp / "served", {"text": "line\n"})
+    handler = functools.partial(QuietHandler, directory=served)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/text"
+        states = {
+            "/bare": ("file.append", {"source": url}),
+            "/right": ("file.prepend", {"source": url, "source_hash": hashlib.sha256(b"line\n").hexdigest()}),
+            "/wrong": ("file.append", {"source": url, "source_hash": "0" * 64}),
+        }
+        host = Host(tmp, states)
+        try:
+            host.converge({"/bare": "changed", "/right": "changed", "/wrong": "failed"})
+        finally:
+            server.shutdown()
+    same({path.name: path.read_text() for path in host.root.iterdir()}, {"bare": "line\n", "right": "line\n"})

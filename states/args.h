@@ -30,6 +30,7 @@ enum arg_flags {
     ARG_REQUIRED = 1 << 0,
     ARG_LIST = 1 << 1, /* of a type that gives a string: the field is a list of them. One alone is a list of one */
     ARG_DEFAULT_ON = 1 << 2, /* of a flag: true unless it is set */
+    ARG_WITHHELD = 1 << 3,   /* shown only on request, even where no secret reached it */
 };
 
 enum maybe { MAYBE_UNSET, MAYBE_NO, MAYBE_YES };

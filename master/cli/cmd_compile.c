@@ -62,17 +62,26 @@ static struct value *describe_reads(struct arena *arena, const struct value *rea
     return copy;
 }
 
+static bool is_always_withheld(const struct state *state, const struct value *key)
+{
+    const struct state_type *type = state_type_find(state->function);
+    const struct arg_spec *spec = type ? args_find(type->args, value_text(key)) : NULL;
+    return spec && (spec->flags & ARG_WITHHELD);
+}
+
 /* Salt's low state has no order or name among its arguments, so there they stand beside them. */
-static void describe_arguments(struct arena *arena, const struct state *state, bool low, bool withheld,
+static void describe_arguments(struct arena *arena, const struct state *state, bool low, bool reveal,
                                struct value *item)
 {
     struct value *args = value_map(arena);
+    bool withheld = state->secrecy && !reveal;
     map_set(item, "args", args);
     FOR_EACH_ENTRY(key, value, state->args) {
         bool hidden_key = withheld && key->secret;
         bool beside = low && !hidden_key && (streq(value_text(key), "order") || streq(value_text(key), "name"));
+        bool hidden = withheld || (!reveal && is_always_withheld(state, key));
         map_set(beside ? item : args, hidden_key ? WITHHELD : value_text(key),
-                withheld ? value_string(arena, WITHHELD) : value);
+                hidden ? value_string(arena, WITHHELD) : value);
     }
 }
 
@@ -86,7 +95,7 @@ static struct value *describe(struct arena *arena, const struct settings *settin
     /* The low state's functions are unchecked text, which a secret may have reached. */
     map_set_text(item, "function", withheld && !state_type_find(state->function) ? WITHHELD : state->function);
     map_set_text(item, "name", reveal ? state->name : state_shown_name(state));
-    describe_arguments(arena, state, settings->low, withheld, item);
+    describe_arguments(arena, state, settings->low, reveal, item);
     map_set_text(item, "file", state->pos.file);
     map_set_int(item, "line", state->pos.line);
     if (origin->source) {

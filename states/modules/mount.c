@@ -206,6 +206,17 @@ static int is_of_device(struct arena *arena, const struct mount *mount, const st
            is_loop_of(arena, mount, device);
 }
 
+/* A bind mount is known by what both paths lead to. Walking them fails at a deadline where a share hangs. */
+static int reach_bind(const struct host *host, struct arena *arena, const struct work *work, struct error *err)
+{
+    struct place *place;
+    if (!is_bind(work->wanted.options) || *work->wanted.device != '/')
+        return 0;
+    return place_find(arena, host, work->wanted.device, FOLLOW, &place, err) < 0
+               ? -1
+               : place_find(arena, host, work->point, FOLLOW, &place, err);
+}
+
 static int may_stay(struct arena *arena, const struct args *args, const struct work *work, const struct mount *mount,
                     struct error *err)
 {
@@ -258,11 +269,14 @@ static int plan_mount(const struct host *host, const struct args *args, const st
         return -1;
     work->unmount = old != NULL;
     work->mount = true;
-    plan_change(plan, "mount", old ? old->source : NULL, work->wanted.device);
+    if (old)
+        plan_change(plan, "umount", old->source, NULL);
+    plan_change(plan, "mount", NULL, work->wanted.device);
     return old ? 0 : plan_point(host, args, plan, err);
 }
 
-static void plan_remount(const struct host *host, const struct args *args, const struct mount *mount, struct plan *plan)
+static int plan_remount(const struct host *host, const struct args *args, const struct mount *mount, struct plan *plan,
+                        struct error *err)
 {
     struct work *work = plan->work;
     const struct fstab_entry *entry = fstab_find(&work->fstab, &work->wanted, NULL);
@@ -272,15 +286,19 @@ static void plan_remount(const struct host *host, const struct args *args, const
                                  names_combine(plan->arena, recorded, NULL, work->wanted.options));
     const struct value *due = mount_options_due(plan->arena, host, mount, &work->wanted, recorded, &args->hints);
     if (value_count(due) == 0 && !plan->triggered)
-        return;
+        return 0;
     /* These take few new options, or none, while they are mounted. */
     bool afresh = value_count(due) > 0 && !is_bind(work->wanted.options) &&
                   (starts_with(mount->type, "nfs") || starts_with(mount->type, "fuse") || streq(mount->type, "cvfs"));
-    work->unmount = work->mount = afresh;
-    work->remount = !afresh;
+    if (afresh) {
+        plan->comment = arena_printf(plan->arena, "these options differ: %s", names_join(plan->arena, due));
+        return plan_mount(host, args, mount, plan, err);
+    }
+    work->remount = true;
     plan_change_text(plan, "remount",
                      bytes_of(value_count(due) > 0 ? arena_printf(plan->arena, "for %s", names_join(plan->arena, due))
                                                    : "a watched state changed"));
+    return 0;
 }
 
 static int check_mounted(const struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -291,14 +309,15 @@ static int check_mounted(const struct host *host, const void *bound, struct plan
     const struct user *user;
     if ((args->user && user_require(host, args->user, &user, err) < 0) ||
         fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
-        (args->mount && find_mount(host, plan, &mount, err) < 0))
+        (args->mount && find_mount(host, plan, &mount, err) < 0) ||
+        (mount && reach_bind(host, plan->arena, work, err) < 0))
         return -1;
     int stays = mount ? may_stay(plan->arena, args, work, mount, err) : 0;
     if (stays < 0 || (args->mount && !stays && plan_mount(host, args, mount, plan, err) < 0) ||
         (!args->mount && args->make_point && plan_point(host, args, plan, err) < 0))
         return -1;
-    if (stays)
-        plan_remount(host, args, mount, plan);
+    if (stays && plan_remount(host, args, mount, plan, err) < 0)
+        return -1;
     if (args->persist && fstab_plan_entry(host, &work->fstab, &work->wanted, args->match_on, err) < 0)
         return -1;
     return plan_conclude(plan, "the mount is as declared");
@@ -316,7 +335,7 @@ static int check_unmounted(const struct host *host, const void *bound, struct pl
         return -1;
     work->unmount = mount && (due > 0 || (args->device && device_same(args->device, mount->point)));
     if (work->unmount)
-        plan_change(plan, "mount", mount->source, NULL);
+        plan_change(plan, "umount", mount->source, NULL);
     if (args->persist && (fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
                           fstab_plan_removal(host, &work->fstab, work->wanted.point, work->wanted.device, err) < 0))
         return -1;
@@ -418,8 +437,8 @@ static int run_mount(struct arena *arena, const struct host *host, const char *u
                      struct error *err)
 {
     const struct fstab_entry *wanted = &work->wanted;
-    /* Without bind, a remount would change the source's whole file system. */
-    const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,";
+    /* Without bind, a remount would change the source's whole file system. Without relatime, it keeps noatime. */
+    const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,relatime,";
     const char *options = arena_printf(arena, "%s%s", again, names_join(arena, wanted->options));
     return run_as(arena, host, user, ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
                   err);

@@ -88,9 +88,9 @@ static bool same_value(const struct host *host, const char *key, const char *dec
             return strtoul(declared, NULL, 8) == strtoul(shown, NULL, 8);
     if (streq(key, "uid") || streq(key, "gid"))
         return (*key == 'u' ? uid_resolve : gid_resolve)(host, declared, &id, &ignored) == 0 && id == scaled(shown);
-    if (streq(key, "vers")) /* 4 is any 4.x */
-        return starts_with(shown, declared);
-    return streq(declared, shown);
+    /* The kernel shows vers=4 as 4.2, compress=zstd as zstd:3, and subvol=home as /home. */
+    shown += *shown == '/' && *declared != '/';
+    return starts_with(shown, declared) && strchr(".:", shown[strlen(declared)]);
 }
 
 enum evidence { IN_FORCE, NOT_IN_FORCE, NOT_SHOWN };

@@ -2,12 +2,15 @@
 #include "common/utf8.h"
 #include "states/host/accounts.h"
 #include "states/modules/names.h"
+#include "states/modules/source.h"
 #include "states/modules/ssh_common.h"
 
+#define MAX_SOURCE MIB(16)
 #define AUTHORIZED_KEYS ".ssh/authorized_keys"
 
 struct args {
-    const char *name, *user, *enc, *comment, *config, *source, *unused;
+    const char *name, *user, *enc, *comment, *config, *unused;
+    struct source_args source;
     const struct value *options, *keys;
 };
 
@@ -17,7 +20,7 @@ static const struct arg_spec shared_table[] = {
     { "enc", ARG_WORD, FIELD(enc), "The type of a bare key. By default ssh-rsa." },
     { "comment", ARG_TEXT, FIELD(comment), "The comment, unless the line has one." },
     { "options", ARG_TEXT, FIELD(options), "Options such as no-pty, unless the line has some.", ARG_LIST },
-    { "source", ARG_TEXT, FIELD(source), "A salt:// URL or a path on the node: a file of keys, in place of name." },
+    { "", ARG_GROUP, FIELD(source), .group = source_args },
     { "config", ARG_TEXT, FIELD(config),
       "The file, from the home; %u and %h are filled in. By default " AUTHORIZED_KEYS "." },
     { "fingerprint_hash_type", ARG_TEXT, FIELD(unused), "Has no effect: keys are compared whole." },
@@ -25,7 +28,8 @@ static const struct arg_spec shared_table[] = {
 };
 
 static const struct arg_spec key_table[] = {
-    { "name", ARG_TEXT, FIELD(name), "The key in base64, or a whole line of authorized_keys.", ARG_REQUIRED },
+    { "name", ARG_TEXT, FIELD(name), "The key in base64, or a whole line. With source, that file's keys count instead.",
+      ARG_REQUIRED },
     { "", ARG_GROUP, 0, .group = shared_table },
     { 0 },
 };
@@ -80,27 +84,16 @@ static int add_written(struct arena *arena, const struct args *args, const char 
     return set_add(arena, args, key, set, err);
 }
 
-static int read_source(const struct host *host, const struct args *args, const struct plan *plan, struct buf *out,
-                       struct error *err)
-{
-    if (plan->state->content_count > 0)
-        return content_read(&plan->state->contents[0], out, err);
-    const char *path = args->source + (starts_with(args->source, "file://") ? strlen("file://") : 0);
-    struct place *place;
-    struct bytes text;
-    if (*path != '/')
-        return error_set(err, "'source' must be a salt:// URL or an absolute path");
-    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0 || place_read(plan->arena, place, &text, err) < 0)
-        return -1;
-    buf_add(out, text.data, text.length);
-    return place_exists(place) ? 0 : error_missing(err, "the source does not exist");
-}
-
 static int add_source(const struct host *host, const struct args *args, const struct plan *plan, struct key_set *set,
                       struct error *err)
 {
     AUTO_BUF struct buf source = { 0 };
-    if (read_source(host, args, plan, &source, err) < 0)
+    struct source found = { 0 };
+    if (source_find(host, &args->source, plan, &found, err) < 0)
+        return -1;
+    if (found.content->size > MAX_SOURCE)
+        return error_set(err, "the source is too large for a list of keys");
+    if (content_read(found.content, &source, err) < 0)
         return -1;
     struct bytes text = utf8_skip_bom(buf_bytes(&source));
     for (unsigned number = 1; text.length > 0; number++) {
@@ -121,7 +114,7 @@ static int gather(const struct host *host, const struct args *args, const struct
     FOR_EACH_ITEM(text, args->keys)
         if (add_written(plan->arena, args, value_text(text), set, err) < 0)
             return -1;
-    if (plan->state->content_count > 0 || (args->source && *args->source))
+    if (source_is_given(&args->source))
         return add_source(host, args, plan, set, err);
     return args->name ? add_written(plan->arena, args, args->name, set, err) : 0;
 }
@@ -133,8 +126,9 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     FOR_EACH_ITEM(text, args->keys)
         if (add_written(arena, args, value_text(text), &set, err) < 0)
             return -1;
-    /* Beside a source, which the compiler may have consumed, name is any text. The base64 of every key starts so. */
-    return args->name && strstr(args->name, "AAAA") ? add_written(arena, args, args->name, &set, err) : 0;
+    if (args->name && !source_is_given(&args->source) && add_written(arena, args, args->name, &set, err) < 0)
+        return -1;
+    return source_validate(arena, &args->source, err);
 }
 
 enum edit { ADD, REMOVE, ADD_AND_REMOVE_OTHERS };
@@ -201,7 +195,7 @@ static int check_absent(const struct host *host, const void *bound, struct plan 
                                                       .summary = (text),                                               \
                                                       .args = (table),                                                 \
                                                       .args_size = sizeof(struct args),                                \
-                                                      .content = CONTENT_FILE,                                         \
+                                                      .content = CONTENT_SOURCE,                                       \
                                                       .validate = validate,                                            \
                                                       .check = check_##name,                                           \
                                                       .apply = file_apply,                                             \

@@ -43,7 +43,7 @@ static const struct arg_spec table[] = {
     { "workphone", ARG_FIELD, FIELD(gecos[WORK_PHONE]), "The third." },
     { "homephone", ARG_FIELD, FIELD(gecos[HOME_PHONE]), "The fourth." },
     { "other", ARG_FIELD, FIELD(gecos[OTHER]), "The rest." },
-    { "password", ARG_TEXT, FIELD(password), "The hash of its password. It is never shown." },
+    { "password", ARG_TEXT, FIELD(password), "The hash of its password. It is never shown.", ARG_WITHHELD },
     { "enforce_password", ARG_FLAG, FIELD(enforce_password), "If false, a password that is set stays.",
       ARG_DEFAULT_ON },
     { "empty_password", ARG_FLAG, FIELD(empty_password), "It needs no password, whatever password says." },
@@ -346,7 +346,7 @@ static int plan_password(struct work *work, const char *have, struct error *err)
         hash += strspn(hash, "!");
     bool relocked = hash && lock == MAYBE_YES && *hash != '!';
     const char *compared = relocked || (lock == MAYBE_NO && is_password_set(old)) ? old + strspn(old, "!") : old;
-    if (hash && !streq(compared, hash)) {
+    if (hash && (!have || !streq(compared, hash))) {
         plan_change_text(work->plan, "password", bytes_of(*hash ? "set" : "emptied"));
         work->hash = relocked ? arena_printf(work->plan->arena, "!%s", hash) : hash;
     } else if (lock == MAYBE_YES ? *old != '!' : lock == MAYBE_NO && *old == '!' && is_password_set(old)) {

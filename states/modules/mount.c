@@ -151,15 +151,16 @@ static int mount_at(const struct host *host, struct plan *plan, const struct mou
 /* The path is walked only if nothing is mounted under its plain name, since a share that is there may hang. */
 static int find_mount(const struct host *host, struct plan *plan, const struct mount **out, struct error *err)
 {
+    AUTO_ARENA struct arena *scratch = arena_new(); /* a place that stayed open would keep the mount busy */
     struct work *work = plan->work;
     struct place *place;
     if (host_require_whole(host, "mounts", err) < 0 || mount_at(host, plan, out, err) < 0)
         return -1;
     if (*out)
         return 0;
-    if (place_find(plan->arena, host, work->point, FOLLOW, &place, err) < 0)
+    if (place_find(scratch, host, work->point, FOLLOW, &place, err) < 0)
         return -1;
-    work->point = place->path;
+    work->point = arena_strdup(plan->arena, place->path);
     return mount_at(host, plan, out, err);
 }
 
@@ -207,8 +208,9 @@ static int is_of_device(struct arena *arena, const struct mount *mount, const st
 }
 
 /* A bind mount is known by what both paths lead to. Walking them fails at a deadline where a share hangs. */
-static int reach_bind(const struct host *host, struct arena *arena, const struct work *work, struct error *err)
+static int reach_bind(const struct host *host, const struct work *work, struct error *err)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
     struct place *place;
     if (!is_bind(work->wanted.options) || *work->wanted.device != '/')
         return 0;
@@ -233,13 +235,14 @@ static int may_stay(struct arena *arena, const struct args *args, const struct w
 
 static int require_device(const struct host *host, struct plan *plan, const char *spec, struct error *err)
 {
+    AUTO_ARENA struct arena *scratch = arena_new();
     const char *path;
     struct place *place;
     if (device_resolve(plan->arena, spec, &path, err) < 0)
         return -1;
     if (!starts_with(path, "/") || starts_with(path, "//"))
         return 0;
-    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0)
+    if (place_find(scratch, host, path, FOLLOW, &place, err) < 0)
         return -1;
     return place_exists(place) ? 0 : error_missing(err, "%s does not exist", path);
 }
@@ -309,8 +312,7 @@ static int check_mounted(const struct host *host, const void *bound, struct plan
     const struct user *user;
     if ((args->user && user_require(host, args->user, &user, err) < 0) ||
         fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
-        (args->mount && find_mount(host, plan, &mount, err) < 0) ||
-        (mount && reach_bind(host, plan->arena, work, err) < 0))
+        (args->mount && find_mount(host, plan, &mount, err) < 0) || (mount && reach_bind(host, work, err) < 0))
         return -1;
     int stays = mount ? may_stay(plan->arena, args, work, mount, err) : 0;
     if (stays < 0 || (args->mount && !stays && plan_mount(host, args, mount, plan, err) < 0) ||
@@ -465,6 +467,9 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     struct work *work = plan->work;
     if (work->missing_point && (files_make_parents(host, work->missing_point, NO_ATTRIBUTES, err) < 0 ||
                                 files_make_directory(host, work->missing_point, work->owner, err) < 0))
+        return -1;
+    /* Files that wait to be synced are open, and would keep the mount busy. */
+    if ((work->unmount || work->remount) && host_sync(host, err) < 0)
         return -1;
     if (work->unmount && unmount(plan->arena, host, args, work->point, err) < 0)
         return -1;

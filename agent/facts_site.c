@@ -114,7 +114,7 @@ static int add_file(struct arena *arena, struct arena *scratch, const struct hos
                     struct value *facts, struct error *err)
 {
     struct place *file;
-    struct bytes text;
+    struct bytes text = bytes_of("");
     if (place_find(scratch, host, path, FOLLOW, &file, err) < 0)
         return -1;
     if (S_ISDIR(file->info.st_mode))

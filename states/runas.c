@@ -9,7 +9,7 @@ static const struct arg_spec table[] = {
 
 const struct arg_spec *runas_args_of(const struct state_type *type)
 {
-    static const char *const modules[] = { "file.", "ini.", "archive.", "acl." };
+    static const char *const modules[] = { "file.", "ini.", "archive.", "acl.", "ssh_auth." };
     for (size_t i = 0; i < COUNT(modules); i++)
         if (starts_with(type->function, modules[i]))
             return table;

@@ -125,6 +125,26 @@ skipped: {test.nop: [watch: [/conf], require: [/later/file]]}
     same(changed(host.apply()), [])
 
 
+def test_an_unprivileged_user_keeps_debts_at_home(tmp):
+    home = tmp / "home"
+    states = f"conf: {{file.managed: [name: {home}/conf]}}\n{home}/later/file: {{file.managed: [onchanges: [conf]]}}"
+    write_files(home, {"site/classes/t.sls": states})
+    shutil.copytree(BIN.parent / "share", tmp / "share")
+    write_files(tmp, {"bin/reeve": (BIN / "reeve").read_bytes()})
+    for path in tmp, *tmp.rglob("*"):
+        path.chmod(0o777 if path == home else 0o755)
+    user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+
+    def apply(*more):
+        command = [tmp / "bin/reeve", "apply", "t", "--site", home / "site", "--node", "n1", "--json", *more]
+        done = subprocess.run(command, capture_output=True, env={**os.environ, "HOME": str(home)}, **user)
+        assert done.stdout, done.stderr
+        return [state["status"] for state in json.loads(done.stdout)["states"]]
+
+    same([apply("--test"), apply(), apply()], [["changed", "failed"], ["changed", "failed"], ["ok", "failed"]])
+    assert (home / ".reeve-owed").exists()
+
+
 def add_shell(root):
     if os.geteuid() != 0:
         raise unittest.SkipTest("needs root")

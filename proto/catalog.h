@@ -19,7 +19,8 @@ struct extent {
 
 /* The bytes of a file that a state writes. */
 struct content {
-    const char *name; /* below the source of a state that takes a tree; "" for a single file; "NAME/" for a directory */
+    /* Below the source of a state that takes a tree; "" for a single file. "NAME/" is as in struct tree_file. */
+    const char *name;
     uint64_t size;
     struct digest digest;        /* digest_bytes of the whole, so that a check need not read it */
     const char *data;            /* the bytes, where they are in memory */

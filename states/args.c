@@ -232,9 +232,10 @@ static int bind_row(struct arena *arena, const struct arg_spec *spec, const stru
     if (!value || value->type == VALUE_NULL)
         return spec->flags & ARG_REQUIRED ? error_set(err, "'%s' is required", spec->name) : 0;
     bool off = value->type == VALUE_BOOL && !value->boolean;
+    bool empty = value->type == VALUE_STRING && value->string.length == 0 && !(spec->flags & ARG_REQUIRED);
     if (spec->type == ARG_REFUSED && !off)
         return error_at(err, value->pos, "'%s' is not supported: %s", spec->name, spec->help);
-    if (spec->type == ARG_REFUSED || spec->type == ARG_COMPILED || (spec->choices && off))
+    if (spec->type == ARG_REFUSED || spec->type == ARG_COMPILED || (spec->choices && (off || empty)))
         return 0;
     return spec->flags & ARG_LIST ? bind_list(arena, spec, value, field, err)
                                   : bind_one(arena, spec, value, field, err);

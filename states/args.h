@@ -47,7 +47,7 @@ struct arg_spec {
     size_t offset;
     const char *help;
     unsigned flags;
-    const char *choices; /* of ARG_TEXT: the words that it may be, with ", " between them; false is none */
+    const char *choices; /* of ARG_TEXT: the words that it may be, with ", " between them; false or '' is none */
     const struct arg_spec *group;
 };
 

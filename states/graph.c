@@ -3,6 +3,7 @@
 
 #include "states/bind.h"
 #include "states/order.h"
+#include "states/runas.h"
 
 /* As in Salt, a state without an order argument counts as 10000 and up. */
 #define RANK_WRITTEN 10000
@@ -198,7 +199,8 @@ int graph_check(const struct catalog *catalog, struct sink *sink, struct error *
 static bool is_inherited(const struct state_type *type, const char *name)
 {
     return name && !streq(name, "name") &&
-           (streq(name, "retry") || args_find(control_args, name) || (type && args_find(type->args, name)));
+           (streq(name, "retry") || args_find(control_args, name) ||
+            (type && (args_find(type->args, name) || args_find(runas_args_of(type), name))));
 }
 
 /* The state's arguments without use and use_in, then those that it gains; NULL if it has nothing to do with them. */

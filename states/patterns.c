@@ -8,6 +8,7 @@ const struct arg_spec tree_filter_args[] = {
     { "exclude_pat", ARG_TEXT, FIELD(exclude), "Do not copy these, and let clean keep them.", ARG_LIST },
     { "maxdepth", ARG_INTEGER, FIELD(max_depth), "How many levels of subdirectories are copied." },
     { "include_empty", ARG_FLAG, FIELD(directories), "Make the directories from which no file is copied too." },
+    { "keep_symlinks", ARG_FLAG, FIELD(links), "Make links as links. By default what they point at is copied." },
     { 0 },
 };
 

@@ -17,6 +17,6 @@ int patterns_match(const struct patterns *patterns, const char *path, struct err
 struct tree_filter {
     const struct value *include, *exclude;
     struct number max_depth;
-    bool directories;
+    bool directories, links;
 };
 extern const struct arg_spec tree_filter_args[];

@@ -7,6 +7,7 @@
 #include "master/data/scan.h"
 #include "states/bind.h"
 #include "states/requisite.h"
+#include "states/runas.h"
 
 #include <stdio.h>
 
@@ -97,6 +98,7 @@ static struct value *describe_function(struct arena *arena, const struct state_t
     struct value *page = heading(arena, type->function, type->summary), *refused = value_map(arena);
     struct value *arguments = value_list(arena), *global = value_list(arena), *names = value_list(arena);
     add_arguments(arena, type->args, arguments, refused);
+    add_arguments(arena, runas_args_of(type), arguments, refused);
     for (const struct arg_spec *spec = control_args; spec->name; spec++)
         if (spec->type == ARG_REFUSED)
             map_set_text(refused, spec->name, spec->help);

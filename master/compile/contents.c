@@ -279,7 +279,8 @@ static int add_file(struct job *job, const char *name, const char *path, const s
     return add_made(job, name, bytes_of(path), make_from_file, err);
 }
 
-/* The paths under salt:// that source stands for, added to the map found, each under the name of its content. */
+/* The paths under salt:// that source stands for, added to the map found, each under the name of its content.
+ * A link or an empty directory is there as in struct tree_file. */
 static void find_files(const struct job *job, enum content_kind kind, const char *path, struct value *found)
 {
     struct files *files = job->subject->files;
@@ -292,6 +293,13 @@ static void find_files(const struct job *job, enum content_kind kind, const char
     FOR_EACH_ITEM(each, files_paths(files))
         if (starts_with(value_text(each), prefix))
             map_set(found, value_text(each) + strlen(prefix), each);
+    FOR_EACH_ITEM(root, site_class_roots(files_site(files))) {
+        const char *top = arena_printf(job->scratch, "%s%s", value_text(root), prefix);
+        struct tree below = tree_below(site_tree(files_site(files)), top);
+        for (const struct tree_file *file = below.files; file < below.files + below.count; file++)
+            if (ends_with(file->path, "/") && !map_get(found, file->path + strlen(top)))
+                map_set_text(found, file->path + strlen(top), file->content.data);
+    }
 }
 
 /* 1 if a path below the tree passes, else 0. */
@@ -308,33 +316,57 @@ static int is_selected(const struct tree_filter *selection, const struct pattern
     return included < 0 || excluded < 0 ? -1 : included && !excluded;
 }
 
+/* Whether name, which found has, is a link's file or lies below a link. */
+static bool is_reached_by_link(struct arena *arena, const struct value *found, const char *name)
+{
+    const char *marked = ends_with(name, "/") ? name : arena_printf(arena, "%s/", name);
+    for (const char *slash = marked; (slash = strchr(slash, '/')); slash++) {
+        const char *above = arena_copy(arena, marked, (size_t)(slash - marked) + 1), *target = map_text(found, above);
+        if (target && *target && !streq(above, name))
+            return true;
+    }
+    return false;
+}
+
+/* What the filter chooses from: found without what its links stand for, or without those, and perhaps directories. */
+static const struct value *tree_candidates(struct arena *arena, const struct tree_filter *filter,
+                                           const struct value *found)
+{
+    struct value *candidates = value_map(arena);
+    FOR_EACH_ENTRY(key, item, found) {
+        const char *name = value_text(key);
+        bool shape = ends_with(name, "/"), link = shape && *value_text(item);
+        if (!*name || (filter->links ? is_reached_by_link(arena, found, name) : link))
+            continue;
+        for (const char *slash = name; filter->directories && (slash = strchr(slash, '/')); slash++)
+            map_set_text(candidates, arena_copy(arena, name, (size_t)(slash - name) + 1), "");
+        if (!shape || link)
+            map_put(candidates, key, item);
+    }
+    return candidates;
+}
+
 /* What is left out is neither rendered nor sent. */
 static int add_tree(struct job *job, const struct value *found, struct error *err)
 {
     struct arena *arena = job->filler->draft->arena;
-    struct tree_filter selection = { 0 };
+    struct tree_filter filter = { 0 };
     struct patterns patterns[2];
-    if (args_bind(job->scratch, tree_filter_args, job->state->args, &selection, err) < 0 ||
-        patterns_compile(job->scratch, selection.include, &patterns[0], err) < 0 ||
-        patterns_compile(job->scratch, selection.exclude, &patterns[1], err) < 0)
+    if (args_bind(job->scratch, tree_filter_args, job->state->args, &filter, err) < 0 ||
+        patterns_compile(job->scratch, filter.include, &patterns[0], err) < 0 ||
+        patterns_compile(job->scratch, filter.exclude, &patterns[1], err) < 0)
         return -1;
-    struct value *directories = value_map(job->scratch);
-    FOR_EACH_ENTRY(key, path, found) {
-        const char *name = value_text(key);
-        int selected = is_selected(&selection, patterns, name, err);
+    const struct value *candidates = tree_candidates(job->scratch, &filter, found);
+    FOR_EACH_ENTRY(key, item, candidates) {
+        const char *name = arena_strdup(arena, value_text(key));
+        bool shape = ends_with(name, "/");
+        int selected = is_selected(&filter, patterns, arena_copy(job->scratch, name, strlen(name) - shape), err);
         if (selected < 0 ||
-            (selected && add_file(job, arena_strdup(arena, name), value_text(path), job->provenance->source, err) < 0))
+            (selected && !shape && add_file(job, name, value_text(item), job->provenance->source, err) < 0))
             return -1;
-        for (const char *slash = name; selection.directories && (slash = strchr(slash, '/')); slash++)
-            map_set_bool(directories, arena_copy(job->scratch, name, (size_t)(slash - name)), true);
-    }
-    job->file = NULL;
-    FOR_EACH_ENTRY(name, unused, directories) {
-        int selected = is_selected(&selection, patterns, value_text(name), err);
-        if (selected < 0)
-            return -1;
-        if (selected)
-            add_content(job, arena_printf(arena, "%s/", value_text(name)), bytes_of(""), digest_bytes(bytes_of("")));
+        job->file = NULL;
+        if (selected && shape)
+            add_content(job, name, bytes_of(arena_strdup(arena, value_text(item))), digest_bytes(item->string));
     }
     return 0;
 }

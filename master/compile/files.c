@@ -139,7 +139,8 @@ static void list_files(struct files *files)
         struct tree below = tree_below(site_tree(files->site), value_text(root));
         for (size_t i = 0; i < below.count; i++) {
             const char *path = below.files[i].path + root->string.length, *name = sls_name_of_path(scratch, path);
-            PUSH(scratch, paths, path_count, path);
+            if (!ends_with(path, "/"))
+                PUSH(scratch, paths, path_count, path);
             if (name)
                 PUSH(scratch, classes, class_count, name);
         }

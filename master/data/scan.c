@@ -31,6 +31,7 @@ struct scan {
 /* One walk: of classes, within a fence; or of data, led by globs. */
 struct walk {
     const char *fence;         /* a real path with a final slash, which no link may leave */
+    bool shapes;               /* links and empty directories are noted */
     const struct value *globs; /* else only what matches one of these */
 };
 
@@ -134,6 +135,21 @@ static bool is_wanted(const struct walk *walk, bool (*test)(const char *glob, co
     return !walk->globs;
 }
 
+/* For file.recurse. path ends in a slash. */
+static void note_shape(struct scan *scan, const struct walk *walk, const char *path, const char *target)
+{
+    if (!walk->shapes || table_get(&scan->taken, bytes_of(path)))
+        return;
+    table_put(&scan->taken, bytes_of(path), scan);
+    if (scan->stamp) {
+        hasher_add_field(scan->stamp, bytes_of(path));
+        hasher_add_field(scan->stamp, bytes_of(target));
+        return;
+    }
+    tree_add(scan->arena, &scan->tree,
+             (struct tree_file){ arena_strdup(scan->arena, path), bytes_of(arena_strdup(scan->arena, target)) });
+}
+
 static int walk_directory(struct scan *scan, const struct walk *walk, const struct visit *dir, struct error *err);
 
 static int walk_entry(struct scan *scan, const struct walk *walk, const struct visit *dir, const char *name,
@@ -145,6 +161,10 @@ static int walk_entry(struct scan *scan, const struct walk *walk, const struct v
                            arena_printf(scan->scratch, "%s%s", dir->path, name) };
     const char *as_dir = arena_printf(scan->scratch, "%s/", entry.path);
     bool as_file = is_wanted(walk, glob_matches, entry.path), enter = is_wanted(walk, glob_leads_into, as_dir);
+    char target[PATH_MAX];
+    ssize_t length = walk->shapes && !is_leftover(name) ? readlink(entry.place, target, sizeof(target)) : 0;
+    if (length > 0)
+        note_shape(scan, walk, as_dir, arena_copy(scan->scratch, target, (size_t)length));
     int found = (as_file || enter) && !is_leftover(name) ? look(&entry, err) : 0;
     if (found <= 0)
         return found;
@@ -169,6 +189,8 @@ static int walk_directory(struct scan *scan, const struct walk *walk, const stru
     struct value *names;
     if (dir_list(scan->scratch, fd, &names, err) < 0)
         return error_wrap(err, "reading %s", dir->place);
+    if (value_count(names) == 0 && dir->parent)
+        note_shape(scan, walk, dir->path, "");
     FOR_EACH_ITEM(name, names)
         if (walk_entry(scan, walk, dir, value_text(name), err) < 0)
             return -1;
@@ -186,7 +208,7 @@ static int take_classes(struct scan *scan, const char *place, const char *path, 
     if (!real)
         return error_errno(err, errno, "reading %s", place);
     top.place = real;
-    struct walk walk = { .fence = arena_printf(scan->scratch, "%s/", real) };
+    struct walk walk = { .fence = arena_printf(scan->scratch, "%s/", real), .shapes = true };
     return walk_directory(scan, &walk, &top, err) < 0 ? -1 : 1;
 }
 

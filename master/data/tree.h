@@ -10,6 +10,7 @@
 
 #define TREE_LIBRARY "<library>/"
 
+/* Among classes, a path with a final slash notes a link, with its target as the content, or else an empty directory. */
 struct tree_file {
     const char *path;
     struct bytes content; /* with a NUL after it */

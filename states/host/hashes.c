@@ -4,6 +4,7 @@
 #include "states/host/scratch.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
@@ -79,11 +80,20 @@ const char *hash_look_up(struct arena *arena, struct bytes listing, const struct
     return sum_for(arena, listing, NULL);
 }
 
+/* A content that is all of a file need not be copied. */
+static int open_content(struct arena *arena, const struct content *content, struct error *err)
+{
+    const struct extent *extent = content->extent;
+    bool whole =
+        extent && lseek(extent->fd, 0, SEEK_END) == (off_t)content->size && lseek(extent->fd, 0, SEEK_SET) == 0;
+    return whole ? extent->fd : scratch_holding(arena, content, err);
+}
+
 int hash_content(struct arena *arena, const struct content *content, const char *like, const char **out,
                  struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
-    int input = scratch_holding(scratch, content, err);
+    int input = open_content(scratch, content, err);
     const char *program = arena_printf(scratch, "%ssum", algorithm_of(strlen(like)));
     struct bytes printed;
     if (input < 0 || tool_run(scratch, (struct process){ ARGV(program), .input_file = &input }, &printed, err) < 0)

@@ -26,7 +26,9 @@ static int check_missing(const struct host *host, const void *args, struct plan 
 {
     const char *path = *(const char *const *)args;
     int found = look(host, path, plan, err);
-    return found < 0 ? -1 : found ? error_set(err, "%s exists", path) : plan_conclude(plan, "nothing is there");
+    if (found == 1) /* in a dry run, an earlier command might have removed it */
+        return host->uncertain ? error_missing(err, "%s exists", path) : error_set(err, "%s exists", path);
+    return found < 0 ? -1 : plan_conclude(plan, "nothing is there");
 }
 
 const struct state_type state_file_exists = {

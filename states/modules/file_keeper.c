@@ -71,9 +71,14 @@ static void keep_managed(struct keeper *keeper, const struct state *state)
     const char *moved = map_text(state->args, "backupname");
     if (moved)
         keep_name(keeper, path_beside(keeper->arena, state->name, moved), NO_FOLLOW);
-    for (size_t i = 0; i < state->content_count; i++)
-        if (*state->contents[i].name && !ends_with(state->contents[i].name, "/"))
-            keep_name(keeper, arena_printf(keeper->arena, "%s/%s", state->name, state->contents[i].name), NO_FOLLOW);
+    for (size_t i = 0; streq(state->function, "file.recurse") && i < state->content_count; i++) {
+        const struct content *content = &state->contents[i];
+        const char *name = arena_printf(keeper->arena, "%s/%s", state->name, content->name);
+        if (!ends_with(name, "/") || content->size > 0) /* no directory */
+            keep_name(keeper, name, NO_FOLLOW);
+        if (!ends_with(name, "/"))
+            keep_name(keeper, name, FOLLOW);
+    }
 }
 
 static int keep_excluded(void *context, const struct place *entry, unsigned depth, struct error *err)

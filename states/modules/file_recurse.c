@@ -8,7 +8,7 @@ struct args {
     struct tree_filter selection;
     struct owner_args owner;
     struct number dir_mode, sym_mode;
-    bool clean, replace, show_changes, show_diff, without_effect;
+    bool clean, force_symlinks, replace, show_changes, show_diff, without_effect;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -31,9 +31,8 @@ static const struct arg_spec table[] = {
     { "show_diff", ARG_FLAG, FIELD(show_diff), "The same.", ARG_DEFAULT_ON },
     { "makedirs", ARG_FLAG, FIELD(without_effect), "Has no effect: missing parents are always made." },
     { "keep_source", ARG_FLAG, FIELD(without_effect), "Has no effect: the files come with the catalog." },
-    { "keep_symlinks", ARG_REFUSED, 0, "a site holds what its links point at; declare links with file.symlink" },
-    { "force_symlinks", ARG_FLAG, FIELD(without_effect), "Has no effect, as no links are made." },
-    { "sym_mode", ARG_MODE, FIELD(sym_mode), "The same." },
+    { "force_symlinks", ARG_FLAG, FIELD(force_symlinks), "Remove what is in the way of a link." },
+    { "sym_mode", ARG_MODE, FIELD(sym_mode), "Has no effect: Linux gives links no mode." },
     { 0 },
 };
 
@@ -62,6 +61,11 @@ static int add_contents(struct layout *layout, const struct args *args, const st
         struct layout_entry entry = { content->name, S_IFDIR, layout->directories, NO_ATTRIBUTES };
         if (ends_with(content->name, "/")) {
             entry.path = arena_copy(layout->arena, content->name, strlen(content->name) - 1);
+            struct bytes target;
+            if (content_bytes(layout->arena, content, &target, err) < 0)
+                return -1;
+            entry.type = target.length > 0 ? S_IFLNK : S_IFDIR;
+            entry.target = target.length > 0 ? target.data : NULL;
         } else {
             entry.type = S_IFREG;
             entry.content = content;
@@ -87,6 +91,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     layout->parents = layout->directories;
     layout->follow = true;
     layout->force = args->clean && args->replace;
+    layout->force_links = args->force_symlinks;
     layout->keep_content = !args->replace;
     layout->backup = args->backup != NULL;
     layout->hide_diff = !args->show_changes || !args->show_diff;

@@ -152,13 +152,23 @@ static const char *note(struct pass *pass, const char *path)
     return *path ? arena_printf(pass->plan->arena, "%s ", path) : "";
 }
 
+/* Fails if something of another type is at place, and may not be removed. */
+static int check_way(const struct layout *layout, const struct layout_entry *entry, const struct place *place,
+                     struct error *err)
+{
+    bool clear = !place_exists(place) || (place->info.st_mode & S_IFMT) == entry->type;
+    if (clear || layout->force || (layout->force_links && entry->type == S_IFLNK))
+        return 0;
+    return error_set(err, "a %s is in the way at %s", place_kind(place), place->path);
+}
+
 static int plan_making(struct pass *pass, struct layout_entry *entry, const struct place *place, struct error *err)
 {
     entry->action = pass->layout->only_adjust ? ENTRY_SKIP : ENTRY_MAKE;
     if (entry->action == ENTRY_SKIP)
         return 0;
-    if (place_exists(place) && !pass->layout->force)
-        return error_set(err, "a %s is in the way at %s", place_kind(place), place->path);
+    if (check_way(pass->layout, entry, place, err) < 0)
+        return -1;
     if (place_exists(place) && files_check_removable(pass->host, place, err) < 0)
         return -1;
     const char *prefix = note(pass, entry->path);
@@ -274,8 +284,15 @@ static int apply_entry(struct host *host, const struct pass *pass, const struct 
     struct place *place;
     if (locate(arena, pass, entry, &place, err) < 0 || place_require_parent(place, err) < 0)
         return -1;
+    /* Since the plan, another host may have been at a shared directory. */
+    if (check_way(pass->layout, entry, place, err) < 0)
+        return -1;
+    if (entry->type == S_IFDIR && S_ISDIR(place->info.st_mode))
+        return 0;
+    if (entry->action == ENTRY_ADJUST && (place->info.st_mode & S_IFMT) != entry->type)
+        return error_set(err, "%s was replaced while it was being looked at", place->path);
     if (entry->action == ENTRY_ADJUST)
-        return entry->type == S_IFDIR ? 0 : files_set_attributes(host, place, wanted, err);
+        return files_set_attributes(host, place, wanted, err);
     bool in_the_way = place_exists(place) && (entry->type == S_IFDIR || S_ISDIR(place->info.st_mode));
     if (in_the_way && files_remove(host, place, err) < 0)
         return -1;
@@ -328,7 +345,8 @@ static int apply_at_once(struct host *host, const struct layout *layout, struct 
     const char *path = files_draft_path(layout->arena, layout->top);
     struct place *draft;
     if (remove_path(host, path, err) == 0 && apply_entries(host, layout, path, err) == 0 &&
-        find_exactly(layout->arena, host, path, &draft, err) == 0 && remove_path(host, layout->top->path, err) == 0 &&
+        find_exactly(layout->arena, host, path, &draft, err) == 0 &&
+        (!place_exists(layout->top) || remove_path(host, layout->top->path, err) == 0) &&
         files_rename(host, draft, layout->top, err) == 0)
         return 0;
     struct error ignored;

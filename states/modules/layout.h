@@ -36,6 +36,7 @@ struct layout {
 
     bool follow;       /* links that are there are followed; else they are in the way */
     bool force;        /* what is in the way is removed; else it is an error */
+    bool force_links;  /* the same, for what is in the way of a link */
     bool only_adjust;  /* nothing is made or rewritten */
     bool keep_content; /* nothing is rewritten */
     bool at_once;      /* a new top appears only when all below it is there */

@@ -7,6 +7,7 @@ import struct
 import subprocess
 import unittest
 
+from cluster import Cluster
 from support import BIN, contains, reeve, same, write_files
 from test_states import ACCOUNTS, Host, mode, need_root
 
@@ -118,6 +119,24 @@ def test_recurse_selects_and_cleans(tmp):
     same(((host.root / "kept/a.conf").read_text(), mode(host.root / "kept/a.conf")), ("mine", 0o600))
 
 
+def test_recurse_makes_links_and_empty_directories_if_told_to(tmp):
+    base = {"source": "salt://tree", "exclude_pat": "other*"}
+    host = Host(tmp, {
+        "/plain": ("file.recurse", base),
+        "/shaped": ("file.recurse", {**base, "keep_symlinks": True, "force_symlinks": True, "include_empty": True}),
+        "/void": ("file.recurse", {"source": "salt://tree/void", "clean": True}),
+    }, {"shaped/to_dir/x": "", "void/x": ""}, TREE)
+    (host.site / "classes/tree/void").mkdir()
+    links = {"to_file": "a.conf", "to_dir": "sub", "to_nothing": "/none"}
+    for link, target in links.items():
+        (host.site / "classes/tree" / link).symlink_to(target)
+    host.changes_all()
+    same(listing(host.root / "plain"), ["a.conf", "sub", "sub/b.conf", "to_dir", "to_dir/b.conf", "to_file"])
+    same(listing(host.root / "shaped"), sorted(["a.conf", "sub", "sub/b.conf", "void", *links]))
+    same({link: os.readlink(host.root / "shaped" / link) for link in links}, links)
+    same(listing(host.root / "void"), [])
+
+
 def test_copy(tmp):
     host = Host(tmp, {
         "/new/tree": ("file.copy", {"source": "/src", "makedirs": True}),
@@ -157,7 +176,8 @@ def test_rename_exists_and_missing(tmp):
 def test_rename_crosses_file_systems(tmp):
     host = Host(tmp, {"/mnt/d": ("file.rename", {"source": "/d"}),
                       "/mnt/f": ("file.rename", {"source": "/f", "force": True}),
-                      "/g": ("file.symlink", {"target": "x", "backupname": "/mnt/g", "disallow_copy_and_unlink": True})},
+                      "/g": ("file.symlink", {"target": "x", "backupname": "/mnt/g",
+                                              "disallow_copy_and_unlink": True})},
                 {"d/sub/f": "deep", "f": "flat", "g": "", "mnt/.keep": ""})
     setup = "mount -t tmpfs tmpfs mnt; echo old >mnt/f; chown -R 7:8 d f; chmod 640 f d/sub/f; touch -d @99 f d/sub/f"
     out = in_namespace(host, setup, "find . -type f -size +0 -printf '%p %U:%G %m %Ts\\n' | sort; cat mnt/f")
@@ -231,7 +251,8 @@ def test_acls(tmp):
 
 def test_known_fault_an_owner_or_mode_that_was_not_declared_is_never_changed(tmp):
     need_root()
-    files = ["managed", "grouped", "edited", "copied", "touched", "tree/a.conf", "tree/sub/b.conf", "opt/app/key", "dir/f"]
+    files = ["managed", "grouped", "edited", "copied", "touched", "tree/a.conf", "tree/sub/b.conf", "opt/app/key",
+             "dir/f"]
     host = Host(tmp, {
         "/k/managed": ("file.managed", {"contents": "new", "makedirs": True, "dir_mode": 777}),
         "/k/grouped": ("file.managed", {"source": "/src", "group": "eve"}),
@@ -242,7 +263,8 @@ def test_known_fault_an_owner_or_mode_that_was_not_declared_is_never_changed(tmp
         "/k/opt": ("archive.extracted", {"source": "/app.tar", "overwrite": True}),
         "/k/dir": ("file.directory", {"clean": True, "exclude_pat": "f"}),
         "/k/link": ("file.symlink", {"target": "new"}),
-    }, {**{f"k/{name}": "old\n" for name in files}, "k/dir/stray": "", "src": "new", "app/key": "new", **ACCOUNTS}, TREE)
+    }, {**{f"k/{name}": "old\n" for name in files}, "k/dir/stray": "", "src": "new", "app/key": "new", **ACCOUNTS},
+        TREE)
     subprocess.run(["tar", "-C", host.root, "-cf", host.root / "app.tar", "app"], check=True)
     (host.root / "k/link").symlink_to("old")
     paths = [path for path in (host.root / "k", *(host.root / "k").rglob("*")) if path.name != "stray"]
@@ -279,6 +301,21 @@ def test_known_fault_file_states_can_act_as_a_user(tmp):
     same(owner_and_mode(host.root / "etc/after"), (0, 0, 0o644))
 
 
+def test_an_agent_writes_from_its_cache_as_a_user(tmp):
+    need_root()
+    site = {"data/common.yaml": "site::all: [t]",
+            "classes/t.sls": "/home: {file.recurse: [source: 'salt://tree', runas: eve]}",
+            "classes/tree/large": "x" * 300000}
+    with Cluster(tmp, site) as cluster:
+        agent = cluster.agent("n1")
+        write_files(agent.root, {"home/.keep": "", **ACCOUNTS})
+        give_to_eve(agent.root / "home")
+        agent.once()
+        agent.once()
+        same(cluster.sql("SELECT status FROM runs ORDER BY started"), [("changed",), ("ok",)])
+        same((len(agent.read("/home/large")), owner_and_mode(agent.root / "home/large")), (300000, (EVE, EVE, 0o644)))
+
+
 def test_a_planted_link_steers_none_of_them(tmp):
     need_root()
     states = {
@@ -293,7 +330,7 @@ def test_a_planted_link_steers_none_of_them(tmp):
         "/home/eve/hard": ("file.touch", {}),
         "/home/eve/opt": ("archive.extracted", {"source": "/app.tar"}),
         "/home/eve": ("file.directory", {"user": "eve", "recurse": ["user"], "follow_symlinks": True}),
-        **{f"acl {name}": ("acl.present", {"name": f"/home/eve/{name}", "acl_type": "user", "acl_name": "eve", "perms": 6})
+        **{f"acl {name}": ("acl.present", {"name": f"/home/eve/{name}", "acl_type": "user", "acl_name": "eve"})
            for name in ("file", "hard")},
     }
     host = Host(tmp, states, {"safe/secret": "s", "src": "", "app/secret": "", "home/eve/tree/.keep": "",
@@ -347,7 +384,8 @@ def test_a_full_disk_leaves_whole_files_and_no_litter(tmp):
              "echo old | tee tree/big app/big f bound >/dev/null && mount --bind bound bound")
     out = in_namespace(host, setup, "find mnt -type f | sort | xargs grep .; ls -A mnt app | xargs")
     same(out.count("No space left on device"), 6)
-    contains(out, "6 failed\nmnt/app/big:old\nmnt/bound:old\nmnt/f:old\nmnt/tree/big:old\napp: big mnt: app bound f tree\n")
+    contains(out, "6 failed\nmnt/app/big:old\nmnt/bound:old\nmnt/f:old\nmnt/tree/big:old\n"
+             "app: big mnt: app bound f tree\n")
 
 
 def test_a_file_that_is_a_mount_point_is_written_in_place(tmp):

@@ -109,6 +109,15 @@ def test_a_download_that_cannot_be_trusted_changes_nothing(tmp):
         same((listing(host.root), (host.root / "f").read_text()), (["f"], "old"))
 
 
+def test_a_large_download(tmp):
+    body = os.urandom(1500000)
+    with serving({"/f": body}) as (url, _):
+        host = Host(tmp, {"/f": ("file.managed", {"source": f"{url}/f", "source_hash": hashlib.sha1(body).hexdigest(),
+                                                  "backup": ""})})
+        host.changes_all()
+        assert (host.root / "f").read_bytes() == body
+
+
 def test_certificates_are_checked(tmp):
     need("openssl")
     subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-keyout", "key",

@@ -63,7 +63,8 @@ TEST(links_work_but_do_not_leave_classes)
     put_link(arena, dir, "classes/a/up", "..");
     put_link(arena, dir, "classes/dangling", "nothing");
     put_link(arena, dir, "data/common.yaml", "../classes-private/x");
-    CHECK_TEXT(scanned(arena, dir), "classes/a/init.sls classes/b/init.sls classes/c.sls data/common.yaml");
+    CHECK_TEXT(scanned(arena, dir), "classes/a/init.sls classes/a/up/ classes/b/ classes/b/init.sls classes/b/up/ "
+                                    "classes/c.sls classes/c.sls/ classes/dangling/ data/common.yaml");
     put_link(arena, dir, "classes/out", "../classes-private");
     struct tree tree;
     CHECK_FAILS(scan_site(arena, dir, &tree, err), "classes/out: this link leads out");

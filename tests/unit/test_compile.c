@@ -73,7 +73,7 @@ TEST(nodes_share_what_they_read_alike)
     CHECK_INT(cost(compiler, "n4", "{'disk': {'size': 1}, 'gpu': 'x'}").misses, 2);
     CHECK_INT(cost(compiler, "n5", "{'disk': {'size': 2}}").misses, 0);
     CHECK_TEXT(compiled(compiler, arena, "n6", "{'disk': {'size': 1}, 'gpu': 'x'}"),
-               "/etc/a file.managed /etc/a 0 {} <1 x>;");
+               "/etc/a file.managed /etc/a 0 {\"source\": \"salt://a.j2\"} <1 x>;");
 }
 
 TEST(a_long_list_is_rendered_once_and_checked_at_once)

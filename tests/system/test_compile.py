@@ -136,6 +136,7 @@ def test_content_forms(tmp):
     for arguments, text in forms.items():
         files["a.sls"] = managed(*arguments, "mode: 644")
         [state] = states(tmp, files, "app: {motd: hi, lines: [x, y]}", facts={"rack": "r1"})
+        same(bool(state["args"].pop("source", None)), arguments[0].startswith("source"))
         same((text_of(state), state["args"]), (text, {"mode": 644}))
 
 

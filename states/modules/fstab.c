@@ -184,7 +184,7 @@ int fstab_plan_removal(const struct host *host, struct fstab *fstab, const char 
     for (struct bytes text = fstab->text; text.length > 0;) {
         struct bytes line = line_take(&text);
         const struct fstab_entry *entry = parse_entry(fstab->plan->arena, line);
-        if (!entry || !streq(entry->point, point) || (device && !same_device(entry->device, device)))
+        if (!entry || !streq(entry->point, point) || (*device && !same_device(entry->device, device)))
             buf_add(&edited, line.data, line.length);
     }
     return plan_text(host, fstab, &edited, "removed", err);

@@ -29,7 +29,7 @@ const struct fstab_entry *fstab_find(const struct fstab *fstab, const struct fst
 /* These note their change in the plan. At most one may be called. */
 int fstab_plan_entry(const struct host *host, struct fstab *fstab, const struct fstab_entry *wanted,
                      const struct value *match_on, struct error *err);
-/* device may be NULL for any. */
+/* device may be "" for any. */
 int fstab_plan_removal(const struct host *host, struct fstab *fstab, const char *point, const char *device,
                        struct error *err);
 

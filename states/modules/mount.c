@@ -125,7 +125,7 @@ static struct work *work_new(const struct args *args, struct plan *plan)
     struct work *work = plan->work = NEW(arena, struct work);
     work->point = args->point ? path_tidy(arena, args->point) : "none";
     work->wanted = (struct fstab_entry){
-        .device = args->device ? mount_field_decode(arena, args->device) : NULL,
+        .device = mount_field_decode(arena, args->device ? args->device : ""),
         .point = work->point,
         .type = args->type ? args->type : "swap",
         .options = fstab_options(arena, args->options),

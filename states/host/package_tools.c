@@ -193,6 +193,8 @@ int package_tool_ask(struct arena *arena, const struct host *host, const struct 
     int found;
     while ((found = regex_next(regex, listing, &match, err)) == 1) {
         const struct package *package = read_package(arena, regex, &match);
+        if (!package->name)
+            continue;
         PUSH(arena, set->all.items, set->all.count, package);
         if (!set->native && provider->native && streq(package->name, provider->native))
             set->native = package->arch;

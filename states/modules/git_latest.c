@@ -78,14 +78,17 @@ static bool differs(const char *a, const char *b)
     return a && b ? !streq(a, b) : a != b;
 }
 
+static bool is_operand(const char *text)
+{
+    return *text && *text != '-';
+}
+
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
     (void)arena;
     const struct args *args = bound;
-    const char *const names[] = { args->url, args->rev, args->branch };
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (names[i] && strchr("-", *names[i]))
-            return error_set(err, "the name, 'rev' and 'branch' cannot be empty or start with a dash");
+    if (!is_operand(args->url) || (args->rev && !is_operand(args->rev)) || (args->branch && !is_operand(args->branch)))
+        return error_set(err, "the name, 'rev' and 'branch' cannot be empty or start with a dash");
     if (args->force_reset && args->force_reset->type != VALUE_BOOL &&
         differs(value_text(args->force_reset), "remote-changes"))
         return error_set(err, "'force_reset' must be true, false or remote-changes");

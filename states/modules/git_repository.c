@@ -62,7 +62,7 @@ int git_ask(const struct git *git, const char *const *words, const char **out, s
 
 static int references(const struct git *git, const char *const *words, struct value **out, struct error *err)
 {
-    const char *text;
+    const char *text = NULL;
     if (git_run(git, words, &text, err) < 0)
         return -1;
     *out = value_map(git->arena);

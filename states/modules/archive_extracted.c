@@ -185,7 +185,7 @@ static int find_layout(const struct host *host, const struct args *args, struct 
     work->source.known = intact == 1 ? record.fingerprint : NULL;
     if (intact < 0 || source_find(host, &work->source_args, plan, &work->source, err) < 0)
         return -1;
-    work->layout = work->source.content ? start_layout(plan->arena, top) : record.layout;
+    work->layout = intact == 1 && !work->source.content ? record.layout : start_layout(plan->arena, top);
     if (work->source.content && unpack(host, args, work->source.content, work->layout, err) < 0)
         return -1;
     work->member_count = work->layout->count;

@@ -8,7 +8,7 @@
 static const char *hash_with(struct arena *arena, const char *plain, const char *setting)
 {
     AUTO_FREE struct crypt_data *state = xalloc(sizeof(*state));
-    const char *hash = crypt_r(plain, setting, state);
+    const char *hash = crypt_rn(plain, setting, state, sizeof(*state));
     const char *copy = hash && *hash == '$' ? arena_strdup(arena, hash) : NULL;
     explicit_bzero(state, sizeof(*state));
     return copy;

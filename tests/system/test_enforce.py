@@ -1,9 +1,8 @@
-"""The recorded enforcement cases, each in a sandbox of its own. Those that use a function Reeve lacks are left out."""
+"""The recorded enforcement cases, each in a sandbox of its own."""
 
 import functools
 import json
 import os
-import re
 import subprocess
 import sys
 import unittest
@@ -11,13 +10,6 @@ import unittest
 from support import BIN, ROOT
 
 CONFORMANCE = ROOT / "tests/system/conformance"
-# STATE(file_managed) is file.managed.
-KNOWN = set(re.findall(r"^STATE\((\w+)\)", (ROOT / "states/modules/modules.def").read_text(), re.M))
-
-
-def functions_of(case):
-    texts = (text for path, text in case["files"].items() if path.endswith(".sls"))
-    return {"_".join(found) for text in texts for found in re.findall(r"^  (\w+)\.(\w+):?$", text, re.M)}
 
 
 def run_runner(cases_file, *args):
@@ -47,5 +39,4 @@ def run_case(cases_file, name, _tmp):
 def cases():
     for path in sorted(CONFORMANCE.glob("enforce*.jsonl")):
         for case in map(json.loads, path.read_text().splitlines()):
-            if functions_of(case) <= KNOWN:
-                yield case["name"], functools.partial(run_case, path, case["name"])
+            yield case["name"], functools.partial(run_case, path, case["name"])

@@ -3,52 +3,12 @@
 #include "common/encode.h"
 #include "common/suggest.h"
 #include "common/utf8.h"
+#include "master/compile/content_job.h"
 #include "master/compile/sls.h"
 #include "master/compile/world.h"
 #include "master/template/salt_merge.h"
 #include "states/patterns.h"
 #include "states/validate.h"
-
-#define SALT_URL "salt://"
-#define CLASS_MAX_RENDERED_BYTES MIB(512)
-
-/* The work on one state. */
-struct job {
-    struct filler *filler;
-    struct subject *subject;
-    struct state *state;
-    struct provenance *provenance;
-    struct arena *scratch;
-    bool templated;
-    const struct value *remote; /* what remains of source for the node, or NULL */
-    const struct value *sums;   /* the text of a source_hash under salt://, or NULL */
-    struct content *contents;
-    size_t content_count;
-    /* For the content at hand: */
-    const struct tree_file *file;  /* or NULL for text in the argument ... */
-    const struct value *argument;  /* ... that has this name */
-    const char *path;              /* of file, under salt:// */
-    const struct value *variables; /* for its template */
-};
-
-/* The result of a cache entry. */
-struct rendered {
-    struct bytes bytes;
-    struct digest digest;
-    bool secret;
-};
-
-/* Null stands for an argument that was not given. */
-static const struct value *argument(const struct job *job, const char *name)
-{
-    const struct value *value = map_get(job->state->args, name);
-    return value_is(value, VALUE_NULL) ? NULL : value;
-}
-
-static bool flag(const struct job *job, const char *name, bool fallback)
-{
-    return argument(job, name) ? template_truth(argument(job, name)) : fallback;
-}
 
 /* The path in a salt:// URL, or NULL for any other source. A source with its hash is a map of one entry. */
 static const char *salt_path(struct arena *arena, const struct value *source)
@@ -61,222 +21,6 @@ static const char *salt_path(struct arena *arena, const struct value *source)
         if (*c != '/' || c[-1] != '/')
             buf_add_char(&path, *c);
     return arena_strdup(arena, buf_text(&path));
-}
-
-/* What Salt shows a file template: some of the state's arguments, then its defaults and context. */
-static int gather_variables(struct job *job, const char *name, const struct value *source, struct error *err)
-{
-    static const char *const arguments[] = { "user", "group", "mode" }, *const layers[] = { "defaults", "context" };
-    struct arena *arena = job->scratch;
-    struct value *variables = value_map(arena), *own_name = value_string(arena, name);
-    own_name->secret = job->state->secrecy & SECRET_NAME;
-    map_set(variables, "name", own_name);
-    map_set(variables, "source", source ? source : value_null(arena));
-    for (size_t i = 0; i < COUNT(arguments); i++)
-        map_set(variables, arguments[i], argument(job, arguments[i]) ? argument(job, arguments[i]) : value_null(arena));
-
-    struct value *context = value_map(arena);
-    for (size_t i = 0; i < COUNT(layers); i++) {
-        const struct value *layer = argument(job, layers[i]);
-        if (layer && layer->type != VALUE_MAP)
-            return error_at(err, layer->pos, "'%s' must be a map, not %s", layers[i], value_type_name(layer->type));
-        if (layer && value_count(context) == 0)
-            context = (struct value *)layer;
-        else if (layer && merge_into(arena, context = value_copy(arena, context), layer, false, err) < 0)
-            return error_locate(err, layer->pos);
-    }
-    struct value *both = value_list(arena);
-    list_add(both, context);
-    list_add(both, variables);
-    job->variables = value_freeze(both);
-    return 0;
-}
-
-static const struct rendered *keep_rendered(struct arena *arena, struct bytes bytes, bool secret)
-{
-    struct rendered *rendered = NEW(arena, struct rendered);
-    *rendered =
-        (struct rendered){ { arena_copy(arena, bytes.data, bytes.length), bytes.length }, digest_bytes(bytes), secret };
-    return rendered;
-}
-
-static int render(const struct job *job, struct recorder *recorder, const struct template *template, const char *path,
-                  struct text *out, struct error *err)
-{
-    struct file_scope scope = { path, job->state->class_name, value_at(job->variables, 0),
-                                value_at(job->variables, 1) };
-    return render_file(recorder, template, &scope, out, err);
-}
-
-static int make_from_file(void *context, struct draft *draft, struct error *err)
-{
-    const struct job *job = context;
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct recorder recorder = { job->subject, scratch };
-    const struct template *template;
-    struct text text;
-    if (files_template(job->subject->files, job->file, &template, err) < 0 ||
-        render(job, &recorder, template, job->path, &text, err) < 0)
-        return error_note(err, "  rendered for %s:%u", job->state->pos.file, job->state->pos.line);
-    draft->result = keep_rendered(draft->arena, text.bytes, text_is_secret(&text, 0, text.bytes.length));
-    draft_add_reads(draft, reads_keep(draft->arena, &recorder));
-    return 0;
-}
-
-/* Adds the value or values that contents_pillar or contents_grains names to parts. */
-static int fetch_parts(const struct job *job, struct recorder *recorder, const struct value *keys, struct value *parts,
-                       struct error *err)
-{
-    const char *name = value_text(job->argument), *delimiter = value_text(argument(job, "contents_delimiter"));
-    for (size_t i = 0; i < (keys->type == VALUE_LIST ? value_count(keys) : 1); i++) {
-        const struct value *key = keys->type == VALUE_LIST ? value_at(keys, i) : keys;
-        struct value *found;
-        if (key->type != VALUE_STRING)
-            return error_at(err, key->pos, "'%s' takes a key, or a list of keys", name);
-        if (fetch_path(recorder, streq(name, "contents_grains"), key, delimiter ? delimiter : ":", &found, err) < 0)
-            return -1;
-        if (!found || found->type == VALUE_NULL)
-            return error_at(err, key->pos, "%s: '%s' is not set for this node", name, shown(key));
-        for (size_t part = 0; part < (found->type == VALUE_LIST ? value_count(found) : 1); part++)
-            list_add(parts, found->type == VALUE_LIST ? value_at(found, part) : found);
-    }
-    return 0;
-}
-
-/* Every line gets a newline, whatever ended it. */
-static void add_lines(struct bytes text, struct buf *out)
-{
-    for (size_t i = 0; i < text.length; i++)
-        if (text.data[i] != '\r' || text.data[i + 1] != '\n')
-            buf_add(out, text.data[i] == '\r' ? "\n" : &text.data[i], 1);
-    if (text.length > 0 && text.data[text.length - 1] != '\n' && text.data[text.length - 1] != '\r')
-        buf_add_char(out, '\n');
-}
-
-/* A lone part may be bytes that are not text, and is then left as it is. */
-static int join_parts(const struct job *job, const struct value *parts, struct buf *out, struct error *err)
-{
-    const struct value *first = value_at(parts, 0);
-    if (value_count(parts) == 1 && first->type == VALUE_STRING && !utf8_valid(first->string)) {
-        buf_add(out, first->string.data, first->string.length);
-        return 0;
-    }
-    FOR_EACH_ITEM(part, parts) {
-        if (value_is_container(part))
-            return error_set(err, "'%s' must give text or a list of lines, not %s; a line with ': ' needs quotes",
-                             value_text(job->argument), value_type_name(part->type));
-        AUTO_BUF struct buf text = { 0 };
-        if (template_print(part, &text, err) < 0)
-            return -1;
-        add_lines(buf_bytes(&text), out);
-    }
-    if (out->length == 0 && !flag(job, "allow_empty", true))
-        return error_set(err, "'%s' is empty, and allow_empty is false", value_text(job->argument));
-    while (!flag(job, "contents_newline", true) && out->data && out->length > 0 && out->data[out->length - 1] == '\n')
-        buf_truncate(out, out->length - 1);
-    return 0;
-}
-
-/* The text is no file, so an error is moved to the argument. Its message may quote the text. */
-static int render_inline(const struct job *job, struct recorder *recorder, bool secret, struct text *text,
-                         struct error *err)
-{
-    const char *name = value_text(job->argument);
-    const struct template *template;
-    if (template_parse(recorder->arena, name, text->bytes, &template, err) == 0 &&
-        render(job, recorder, template, "", text, err) == 0)
-        return 0;
-    if (secret) {
-        error_fill(err, err->kind, (struct pos){ 0 },
-                   "the template in '%s' fails for a reason that is withheld, as it holds a secret", name);
-        return -1;
-    }
-    if (streq(err->file, name)) {
-        error_prefix(err, "line %u of '%s'", err->line, name);
-        err->file[0] = '\0';
-    }
-    return -1;
-}
-
-static int make_from_argument(void *context, struct draft *draft, struct error *err)
-{
-    const struct job *job = context;
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct recorder recorder = { job->subject, scratch };
-    const struct value *written = map_find(job->state->args, job->argument);
-    struct value *parts = value_list(scratch);
-    if (!streq(value_text(job->argument), "contents")) {
-        if (fetch_parts(job, &recorder, written, parts, err) < 0)
-            return -1;
-    } else if (written->type == VALUE_LIST) {
-        parts = (struct value *)written;
-    } else {
-        list_add(parts, written);
-    }
-
-    AUTO_BUF struct buf joined = { 0 };
-    if (join_parts(job, parts, &joined, err) < 0)
-        return -1;
-    struct text text = { buf_bytes(&joined) };
-    bool secret = value_has_secret(parts);
-    if (job->templated && render_inline(job, &recorder, secret, &text, err) < 0)
-        return -1;
-    secret |= job->templated && text_is_secret(&text, 0, text.bytes.length);
-    const struct value *encoding = argument(job, "encoding");
-    if (encoding && encode_text(scratch, encoding, argument(job, "encoding_errors"), &text.bytes, err) < 0)
-        return -1;
-    draft->result = keep_rendered(draft->arena, text.bytes, secret);
-    draft_add_reads(draft, reads_keep(draft->arena, &recorder));
-    return 0;
-}
-
-static void add_content(struct job *job, const char *name, struct bytes bytes, struct digest digest)
-{
-    PUSH(job->filler->draft->arena, job->contents, job->content_count,
-         (struct content){ .name = name,
-                           .size = bytes.length,
-                           .digest = digest,
-                           .data = bytes.data,
-                           .executable = job->file && job->file->executable });
-}
-
-/* what identifies the text before it is rendered. */
-static int add_made(struct job *job, const char *name, struct bytes what, entry_maker *make, struct error *err)
-{
-    struct draft *draft = job->filler->draft;
-    struct digest variables = digest_value(job->variables);
-    struct digest key =
-        CACHE_KEY(job->file ? "file" : "text", what, bytes_of(job->state->class_name), BYTES(variables));
-    const struct entry *entry;
-    if (cache_get(job->subject, key, make, job, draft->arena, &entry, err) < 0)
-        return -1;
-    draft_add_entry(draft, entry);
-    PUSH(draft->arena, job->provenance->entries, job->provenance->entry_count, entry);
-
-    const struct rendered *rendered = entry_result(entry);
-    job->filler->rendered_bytes += rendered->bytes.length;
-    if (job->filler->rendered_bytes > CLASS_MAX_RENDERED_BYTES)
-        return error_set(err, "the files of this class render to more than %zu MiB", CLASS_MAX_RENDERED_BYTES >> 20);
-    job->state->secrecy |= rendered->secret ? SECRET_BODY : 0;
-    add_content(job, name, rendered->bytes, rendered->digest);
-    return 0;
-}
-
-/* name is "" or the path below a tree. It must last as long as the compiler. */
-static int add_file(struct job *job, const char *name, const char *path, const struct value *source, struct error *err)
-{
-    job->path = path;
-    job->file = site_class_file(files_site(job->subject->files), path);
-    if (!job->templated) {
-        add_content(job, name, job->file->content, files_digest(job->subject->files, job->file));
-        return 0;
-    }
-    struct value *url = value_string(job->scratch, arena_printf(job->scratch, SALT_URL "%s", path));
-    url->secret = value_has_secret(source);
-    const char *target = *name ? arena_printf(job->scratch, "%s/%s", job->state->name, name) : job->state->name;
-    if (gather_variables(job, target, url, err) < 0)
-        return -1;
-    return add_made(job, name, bytes_of(path), make_from_file, err);
 }
 
 /* The paths under salt:// that source stands for, added to the map found, each under the name of its content.
@@ -362,11 +106,11 @@ static int add_tree(struct job *job, const struct value *found, struct error *er
         bool shape = ends_with(name, "/");
         int selected = is_selected(&filter, patterns, arena_copy(job->scratch, name, strlen(name) - shape), err);
         if (selected < 0 ||
-            (selected && !shape && add_file(job, name, value_text(item), job->provenance->source, err) < 0))
+            (selected && !shape && job_add_file(job, name, value_text(item), job->provenance->source, err) < 0))
             return -1;
         job->file = NULL;
         if (selected && shape)
-            add_content(job, name, bytes_of(arena_strdup(arena, value_text(item))), digest_bytes(item->string));
+            job_add_content(job, name, bytes_of(arena_strdup(arena, value_text(item))), digest_bytes(item->string));
     }
     return 0;
 }
@@ -385,7 +129,7 @@ static int no_source(const struct job *job, const struct value *source, struct e
 /* A node cannot read a file of sums under salt://, so it gets the text, which it knows by its newline. */
 static int fill_sums(struct job *job, struct error *err)
 {
-    const struct value *hash = argument(job, "source_hash");
+    const struct value *hash = job_argument(job, "source_hash");
     const char *path = hash ? salt_path(job->scratch, hash) : NULL;
     if (!path)
         return 0;
@@ -424,21 +168,7 @@ static int fill_from_source(struct job *job, enum content_kind kind, const struc
         return 0;
     }
     return kind == CONTENT_TREE ? add_tree(job, found, err)
-                                : add_file(job, "", map_text(found, ""), job->provenance->source, err);
-}
-
-static int fill_from_argument(struct job *job, const char *name, struct error *err)
-{
-    const struct value *written = argument(job, name);
-    job->argument = job->provenance->source = value_freeze(value_string(job->filler->draft->arena, name));
-    if (job->templated && streq(name, "contents_grains"))
-        return error_at(err, written->pos, "a fact is never run as a template; read it from a template instead");
-    if (job->templated && gather_variables(job, job->state->name, NULL, err) < 0)
-        return -1;
-    struct digest arguments = digest_value(job->state->args);
-    if (add_made(job, "", BYTES(arguments), make_from_argument, err) < 0)
-        return error_locate(err, written->pos);
-    return 0;
+                                : job_add_file(job, "", map_text(found, ""), job->provenance->source, err);
 }
 
 static const char *const origins[] = { "source", "contents", "contents_pillar", "contents_grains" };
@@ -470,14 +200,14 @@ static const struct value *remaining_arguments(const struct job *job)
 
 static int fill(struct job *job, enum content_kind kind, struct error *err)
 {
-    const struct value *engine = argument(job, "template");
+    const struct value *engine = job_argument(job, "template");
     job->templated = engine && template_truth(engine);
     if (job->templated && (!value_text(engine) || !streq(value_text(engine), "jinja")))
         return error_at(err, engine->pos, "the only template engine is 'jinja'");
 
     const char *origin = NULL;
     for (size_t i = 0; i < COUNT(origins); i++) {
-        const struct value *written = argument(job, origins[i]);
+        const struct value *written = job_argument(job, origins[i]);
         if (!written || (i == 0 && !template_truth(written)))
             continue;
         if (origin)
@@ -486,8 +216,8 @@ static int fill(struct job *job, enum content_kind kind, struct error *err)
     }
     if (!origin)
         return 0;
-    return streq(origin, "source") ? fill_from_source(job, kind, argument(job, origin), err)
-                                   : fill_from_argument(job, origin, err);
+    return streq(origin, "source") ? fill_from_source(job, kind, job_argument(job, origin), err)
+                                   : job_add_argument(job, origin, err);
 }
 
 /* For test.check_pillar: the data stays on the master, and the node learns only the types of the keys it asks about. */
@@ -524,26 +254,26 @@ static int add_urls(struct job *job, const struct value *value, struct error *er
         return 0;
     if (!site_class_file(files_site(job->subject->files), path))
         return no_source(job, value, err);
-    return add_file(job, arena_strdup(job->filler->draft->arena, value_text(value)), path, value, err);
+    return job_add_file(job, arena_strdup(job->filler->draft->arena, value_text(value)), path, value, err);
 }
 
 static int add_text(struct job *job, const struct value *source, struct error *err)
 {
     const char *path = salt_path(job->scratch, source);
-    if (!path && flag(job, "template", false))
+    if (!path && job_flag(job, "template", false))
         return error_at(err, source->pos, "templates render on the master, so the source must be under " SALT_URL);
     if (path && !site_class_file(files_site(job->subject->files), path))
         return no_source(job, source, err);
-    return path ? add_file(job, "", path, job->provenance->source = source, err) : 0;
+    return path ? job_add_file(job, "", path, job->provenance->source = source, err) : 0;
 }
 
 /* For CONTENT_TEXTS and CONTENT_NAMED. */
 static int add_texts(struct job *job, enum content_kind kind, struct error *err)
 {
     struct arena *arena = job->filler->draft->arena;
-    const struct value *engine = argument(job, "template"), *source = argument(job, "source");
-    const struct value *sources = argument(job, "sources");
-    job->templated = flag(job, "template", kind == CONTENT_TEXTS);
+    const struct value *engine = job_argument(job, "template"), *source = job_argument(job, "source");
+    const struct value *sources = job_argument(job, "sources");
+    job->templated = job_flag(job, "template", kind == CONTENT_TEXTS);
     if (job->templated && engine && (!value_text(engine) || !streq(value_text(engine), "jinja")))
         return error_at(err, engine->pos, "the only template engine is 'jinja'");
     if (kind == CONTENT_NAMED) {
@@ -569,7 +299,7 @@ static int add_texts(struct job *job, enum content_kind kind, struct error *err)
 
 static int add_dataset(struct job *job, struct error *err)
 {
-    const struct value *key = argument(job, "dataset_pillar");
+    const struct value *key = job_argument(job, "dataset_pillar");
     if (!key)
         return 0;
     struct arena *arena = job->filler->draft->arena;
@@ -579,8 +309,9 @@ static int add_dataset(struct job *job, struct error *err)
         return error_locate(err, key->pos);
     if (!found || found->type == VALUE_NULL)
         return error_at(err, key->pos, "dataset_pillar: '%s' is not set for %s", shown(key), job->subject->node->name);
-    if (deep_copy(arena, found, &found, err) < 0)
-        return error_locate(err, key->pos);
+    /* The leaves too: the cached state outlives this node's data. */
+    if (!(found = value_copy(arena, found)))
+        return error_at(err, key->pos, "dataset_pillar: '%s' nests too deeply", shown(key));
     FOR_EACH_ENTRY(name, value, job->state->args)
         if (!streq(value_text(name), "dataset_pillar"))
             map_put(args, name, value);

@@ -1,6 +1,8 @@
 /* compare.c - Python's equality, order, membership and sorting. */
 #include "master/template/render.h"
 
+#include <assert.h>
+
 enum order { ORDER_FAILED, ORDER_LESS, ORDER_EQUAL, ORDER_GREATER, ORDER_NONE /* as with nan */ };
 
 /* A long double holds every integer and every float exactly. */
@@ -103,6 +105,7 @@ static int contains(struct render *r, const struct value *container, const struc
     container = series && series->kind == SERIES_KEYS ? series->items : container;
     observe(r, container);
     observe(r, item);
+    assert(container);
     if (container->type == VALUE_MAP)
         return check_key(r, item) ? find_entry(r, container, item) != NULL : -1;
     if (container->type == VALUE_STRING) {

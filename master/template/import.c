@@ -1,6 +1,7 @@
 /* import.c - finding other templates, and including or importing them. */
 #include "master/template/interpret.h"
 
+#include <assert.h>
 #include <limits.h>
 
 struct module {
@@ -113,6 +114,7 @@ static struct module *run_module(struct render *r, struct source source, const s
 static struct module *shared_module(struct render *r, struct source source)
 {
     static const struct value names[] = { STATIC_NAME("tplfile"), STATIC_NAME("tpldir"), STATIC_NAME("tpldot") };
+    assert(source.name); /* only an include may ignore a missing file */
     struct module *module = table_get(&r->modules, bytes_of(source.name));
     if (module)
         return module;

@@ -7,11 +7,12 @@
 # make install    honours PREFIX and DESTDIR
 #
 # SANITIZE=address,undefined builds with those sanitizers. Give it a BUILD directory of its own.
+# WERROR=-Werror makes warnings errors, as .ci/run does.
 
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
-WERROR ?= -Werror
+WERROR ?=
 ONLY ?= *
 
 ifeq ($(filter -j%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL))$(filter clean,$(MAKECMDGOALS)),)

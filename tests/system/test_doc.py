@@ -29,9 +29,9 @@ def test_a_function(tmp):
     page = reeve_json("doc", "file.managed")
     arguments = {each["name"]: each for each in page["parameters"]}
     same((arguments["replace"]["default"], arguments["makedirs"]["default"]), ("true", "false"))
-    contains(arguments["mode"]["type"], "octal")
+    contains(arguments["dir_mode"]["type"], "octal")
     assert "user" in arguments and "watch_in" in page["requisites"] and "onlyif" in page["global_arguments"]
-    contains(reeve("doc", "file.managed").stdout, "  mode: an octal", "Requisites:\n  require, ", "unless")
+    contains(reeve("doc", "file.managed").stdout, "  dir_mode: an octal", "Requisites:\n  require, ", "unless")
 
 
 def test_all_that_is_listed_has_a_page(tmp):

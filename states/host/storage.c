@@ -62,7 +62,7 @@ static const char *next_field(struct arena *arena, char **line)
 /* A line is: id, parent, major:minor, root, point, options, any tags, "-", type, source, options. */
 int mount_find(struct arena *arena, const char *point, const struct mount **out, struct error *err)
 {
-    enum { DEVICE = 2, POINT = 4, OPTIONS, FIELDS };
+    enum { DEVICE = 2, ROOT, POINT, OPTIONS, FIELDS };
     char *table;
     if (read_table(arena, "/proc/self/mountinfo", &table, err) < 0)
         return -1;
@@ -85,6 +85,7 @@ int mount_find(struct arena *arena, const char *point, const struct mount **out,
         mount->source = next_field(arena, &line);
         mount_options_split(arena, fields[OPTIONS], options);
         mount_options_split(arena, next_field(arena, &line), options);
+        mount->partial = !streq(fields[ROOT], "/");
         *out = mount;
     }
     return 0;

@@ -7,6 +7,7 @@ struct mount {
     const char *point, *source, *type;
     const struct value *options; /* a list: the mount's own, then its file system's */
     dev_t device;
+    bool partial; /* it shows only a part of its file system, as a bind mount may */
 };
 
 /* The uppermost mount at just that path, or NULL. It looks only at the kernel's table, so a hung share is no matter. */

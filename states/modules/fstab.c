@@ -27,7 +27,7 @@ const struct value *fstab_options(struct arena *arena, const struct value *decla
 
 int fstab_open(const struct host *host, const char *path, struct plan *plan, struct fstab *out, struct error *err)
 {
-    *out = (struct fstab){ .plan = plan };
+    *out = (struct fstab){ .host = host, .plan = plan };
     if (place_find(plan->arena, host, path ? path : "/etc/fstab", FOLLOW, &out->place, err) < 0)
         return -1;
     return place_read(plan->arena, out->place, &out->text, err);
@@ -98,14 +98,43 @@ static bool has_one_place(const struct fstab_entry *entry)
     return disk && !is_bind(entry) && !streq(entry->type, "btrfs");
 }
 
-static bool matches(struct arena *arena, const struct fstab_entry *entry, const struct fstab_entry *wanted,
+static bool has_point(const struct fstab *fstab, const char *point)
+{
+    for (struct bytes text = fstab->text; text.length > 0;) {
+        const struct fstab_entry *entry = parse_entry(fstab->plan->arena, line_take(&text));
+        if (entry && streq(entry->point, point))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it is the root or is mounted now. In doubt it is. */
+static bool is_in_use(const struct host *host, const char *point)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct error ignored;
+    struct place *place;
+    const struct mount *mount;
+    if (*point != '/' || host_require_whole(host, "mounts", &ignored) < 0)
+        return streq(point, "/");
+    if (place_find(scratch, host, point, FOLLOW, &place, &ignored) < 0 || streq(place->path, "/"))
+        return true;
+    const char *foreseen = host_foreseen(host, "mount", place->path);
+    return foreseen ? *foreseen != '\0' : mount_find(scratch, place->path, &mount, &ignored) < 0 || mount;
+}
+
+static bool matches(const struct fstab *fstab, const struct fstab_entry *entry, const struct fstab_entry *wanted,
                     const struct value *match_on)
 {
+    bool same_point = streq(entry->point, wanted->point), alike;
     if (value_count(match_on) > 0 && !arg_lists(match_on, "auto"))
-        return agree(arena, entry, wanted, match_on);
-    if (*wanted->point == '/' && streq(entry->point, wanted->point))
-        return true;
-    return has_one_place(wanted) && has_one_place(entry) && same_device(entry->device, wanted->device);
+        alike = agree(fstab->plan->arena, entry, wanted, match_on);
+    else if (*wanted->point == '/' && same_point)
+        alike = true;
+    else
+        alike = has_one_place(wanted) && has_one_place(entry) && same_device(entry->device, wanted->device) &&
+                (*wanted->point != '/' || !has_point(fstab, wanted->point));
+    return alike && (same_point || !is_in_use(fstab->host, entry->point));
 }
 
 const struct fstab_entry *fstab_find(const struct fstab *fstab, const struct fstab_entry *wanted,
@@ -113,7 +142,7 @@ const struct fstab_entry *fstab_find(const struct fstab *fstab, const struct fst
 {
     for (struct bytes text = fstab->text; text.length > 0;) {
         const struct fstab_entry *entry = parse_entry(fstab->plan->arena, line_take(&text));
-        if (entry && matches(fstab->plan->arena, entry, wanted, match_on))
+        if (entry && matches(fstab, entry, wanted, match_on))
             return entry;
     }
     return NULL;
@@ -159,17 +188,22 @@ int fstab_plan_entry(const struct host *host, struct fstab *fstab, const struct 
         return 0;
     const char *newline = line_ending(fstab->text);
     AUTO_BUF struct buf edited = { 0 };
+    struct value *lost = value_list(arena);
     bool placed = false;
     for (struct bytes text = fstab->text; text.length > 0;) {
         struct bytes line = line_take(&text);
         const struct fstab_entry *entry = parse_entry(arena, line);
-        bool replaced = entry && matches(arena, entry, wanted, match_on);
+        bool replaced = entry && matches(fstab, entry, wanted, match_on);
         if (!replaced)
             buf_add(&edited, line.data, line.length);
         else if (!placed)
             add_entry(arena, wanted, newline, &edited);
         placed |= replaced;
+        if (replaced && !(streq(entry->point, wanted->point) && same_device(entry->device, wanted->device)))
+            list_add(lost, value_string(arena, arena_printf(arena, "%s at %s", entry->device, entry->point)));
     }
+    if (value_count(lost) > 0)
+        plan_change_text(fstab->plan, "replaced entry", bytes_of(names_join(arena, lost)));
     if (!placed && edited.length > 0 && edited.data[edited.length - 1] != '\n')
         buf_add_text(&edited, newline);
     if (!placed)

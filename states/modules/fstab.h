@@ -13,6 +13,7 @@ struct fstab_entry {
 };
 
 struct fstab {
+    const struct host *host;
     struct place *place;
     struct bytes text;
     struct plan *plan;

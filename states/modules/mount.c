@@ -25,8 +25,8 @@ struct args {
 #define MATCH_ON_ARG                                                                                                   \
     {                                                                                                                  \
         "match_on", ARG_TEXT, FIELD(match_on),                                                                         \
-            "The fields that tell which entry to replace. auto is the mount point, or else the disk.", ARG_LIST,       \
-            FSTAB_MATCH_CHOICES                                                                                        \
+            "The fields that tell which entry to replace. auto is the mount point, or else an unmounted disk.",        \
+            ARG_LIST, FSTAB_MATCH_CHOICES                                                                              \
     }
 #define MOUNT_BY_ARG                                                                                                   \
     {                                                                                                                  \
@@ -98,7 +98,8 @@ static const struct arg_spec fstab_absent_table[] = {
 /* What apply does, in this order. The table comes last, so that it never holds an entry that would not mount. */
 struct work {
     struct fstab_entry wanted;
-    const char *point; /* without links */
+    const char *point;       /* without links */
+    const struct mount *old; /* what makes way for wanted, or NULL */
     struct place *missing_point;
     struct attributes owner;
     bool unmount, mount, remount, swap_on;
@@ -169,14 +170,16 @@ static bool is_bind(const struct value *options)
     return arg_lists(options, "bind") || arg_lists(options, "rbind");
 }
 
-static bool is_loop_of(struct arena *arena, const struct mount *mount, const char *image)
+/* NULL unless the mount is of a loop device. */
+static const char *loop_image(struct arena *arena, const struct mount *mount)
 {
     const char *path =
         arena_printf(arena, "/sys/dev/block/%u:%u/loop/backing_file", major(mount->device), minor(mount->device));
     AUTO_BUF struct buf text = { 0 };
     struct error ignored;
-    return file_read(AT_FDCWD, path, PATH_MAX, &text, &ignored) == 0 &&
-           device_same(arena_copy(arena, buf_text(&text), strcspn(buf_text(&text), "\n")), image);
+    if (file_read(AT_FDCWD, path, PATH_MAX, &text, &ignored) < 0)
+        return NULL;
+    return arena_copy(arena, buf_text(&text), strcspn(buf_text(&text), "\n"));
 }
 
 /* server:/path, with or without a final slash, FUSE's prefix such as sshfs#, or the slash after the colon. */
@@ -203,8 +206,9 @@ static int is_of_device(struct arena *arena, const struct mount *mount, const st
         return 1; /* for tmpfs and its like, the device is only a label */
     if (*device == '/' && stat(device, &info) == 0 && S_ISBLK(info.st_mode) && info.st_rdev == mount->device)
         return 1;
+    const char *image = loop_image(arena, mount);
     return streq(share_name(arena, device), share_name(arena, mount->source)) || device_same(device, mount->source) ||
-           is_loop_of(arena, mount, device);
+           (image && device_same(image, device));
 }
 
 /* A bind mount is known by what both paths lead to. Walking them fails at a deadline where a share hangs. */
@@ -268,8 +272,10 @@ static int plan_mount(const struct host *host, const struct args *args, const st
 {
     struct work *work = plan->work;
     bool of_path = is_bind(work->wanted.options) || starts_with(work->wanted.device, "/dev/");
-    if ((of_path || device_is_tag(work->wanted.device)) && require_device(host, plan, work->wanted.device, err) < 0)
+    if ((old || of_path || device_is_tag(work->wanted.device)) &&
+        require_device(host, plan, work->wanted.device, err) < 0)
         return -1;
+    work->old = old;
     work->unmount = old != NULL;
     work->mount = true;
     if (old)
@@ -419,7 +425,7 @@ static int check_fstab_absent(const struct host *host, const void *bound, struct
     return plan_conclude(plan, "there is no such entry");
 }
 
-static int run_as(struct arena *arena, const struct host *host, const char *name, const char *const *argv,
+static int run_as(struct arena *arena, const struct host *host, const char *name, struct process process,
                   struct error *err)
 {
     const struct user *user;
@@ -431,7 +437,24 @@ static int run_as(struct arena *arena, const struct host *host, const char *name
         identity.uid = user->uid;
         identity.gid = user->gid;
     }
-    return tool_run(arena, (struct process){ argv, .user = name ? &identity : NULL }, NULL, err);
+    process.user = name ? &identity : NULL;
+    return tool_run(arena, process, NULL, err);
+}
+
+/* Anyone can read a command line, so a CIFS password goes into the environment. Gives the other options. */
+static const struct value *move_password(struct arena *arena, const struct fstab_entry *entry,
+                                         struct value *environment)
+{
+    bool cifs = streq(entry->type, "cifs") || streq(entry->type, "smb3");
+    struct value *others = value_list(arena);
+    FOR_EACH_ITEM(item, entry->options) {
+        const char *option = value_text(item);
+        if (cifs && (starts_with(option, "password=") || starts_with(option, "pass=")))
+            map_set_text(environment, "PASSWD", strchr(option, '=') + 1);
+        else
+            list_add(others, item);
+    }
+    return fstab_options(arena, others);
 }
 
 /* Given both device and point, mount takes no options from fstab. */
@@ -441,9 +464,30 @@ static int run_mount(struct arena *arena, const struct host *host, const char *u
     const struct fstab_entry *wanted = &work->wanted;
     /* Without bind, a remount would change the source's whole file system. Without relatime, it keeps noatime. */
     const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,relatime,";
-    const char *options = arena_printf(arena, "%s%s", again, names_join(arena, wanted->options));
-    return run_as(arena, host, user, ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
-                  err);
+    struct value *environment = value_map(arena);
+    const char *options =
+        arena_printf(arena, "%s%s", again, names_join(arena, move_password(arena, wanted, environment)));
+    struct process mount = { ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
+                             .environment = environment };
+    return run_as(arena, host, user, mount, err);
+}
+
+/* After a mount has failed, tries to bring back the one that made way for it, and adds the outcome to err. */
+static int restore(struct arena *arena, const struct host *host, const char *user, const struct mount *old,
+                   const char *source, struct error *err)
+{
+    if (old->partial)
+        return error_wrap(err, "a part of %s was unmounted and is not mounted again", source);
+    /* The file system's rw comes after the mount's own ro, and would win. */
+    const char *options =
+        arena_printf(arena, "%s%s", names_join(arena, old->options), arg_lists(old->options, "ro") ? ",ro" : "");
+    struct process mount = { .argv = ARGV("mount", "-t", old->type, "-o", options, "--source", source, "--target",
+                                          old->point) };
+    struct error again;
+    if (run_as(arena, host, user, mount, &again) < 0)
+        return error_wrap(err, "%s was unmounted and could not be mounted again (%s)", source, again.message);
+    bool emptied = streq(old->type, "tmpfs") || streq(old->type, "ramfs");
+    return error_wrap(err, "%s was unmounted and is mounted again%s", source, emptied ? ", but empty" : "");
 }
 
 /* Mounts may be stacked. With a device, only the uppermost is known to be meant. */
@@ -454,7 +498,8 @@ static int unmount(struct arena *arena, const struct host *host, const struct ar
     const struct mount *left = NULL;
     int rounds = 0;
     do {
-        if (run_as(arena, host, args->user, ARGV("umount", "--no-canonicalize", point), err) < 0 ||
+        if (run_as(arena, host, args->user, (struct process){ .argv = ARGV("umount", "--no-canonicalize", point) },
+                   err) < 0 ||
             (!args->device && mount_find(arena, point, &left, err) < 0))
             return -1;
     } while (left && ++rounds < MAX_STACKED);
@@ -471,11 +516,14 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     /* Files that wait to be synced are open, and would keep the mount busy. */
     if ((work->unmount || work->remount) && host_sync(host, err) < 0)
         return -1;
+    const char *image = work->old ? loop_image(plan->arena, work->old) : NULL; /* unmounting frees the loop device */
     if (work->unmount && unmount(plan->arena, host, args, work->point, err) < 0)
         return -1;
     if ((work->mount || work->remount) && run_mount(plan->arena, host, args->user, work, err) < 0)
-        return -1;
-    if (work->swap_on && run_as(plan->arena, host, NULL, ARGV("swapon", work->wanted.device), err) < 0)
+        return work->old ? restore(plan->arena, host, args->user, work->old, image ? image : work->old->source, err)
+                         : -1;
+    if (work->swap_on &&
+        run_as(plan->arena, host, NULL, (struct process){ .argv = ARGV("swapon", work->wanted.device) }, err) < 0)
         return -1;
     return fstab_apply(host, &work->fstab, err);
 }

@@ -14,11 +14,12 @@ struct git {
     const struct host *host;
     struct shell shell;
     const char *directory; /* of the repository, or NULL while there is none */
+    const char *helper;    /* the setting that names the credential helper of the URL's server, or NULL */
 };
 
-/* Sets git up so that it never prompts. */
-int git_open(const struct host *host, const struct plan *plan, const struct git_access *access, struct git *out,
-             struct error *err);
+/* Sets git up so that it never prompts, and gives the password to the server of url alone. */
+int git_open(const struct host *host, const struct plan *plan, const struct git_access *access, const char *url,
+             struct git *out, struct error *err);
 
 /* out may be NULL. The text has no final newline. */
 int git_run(const struct git *git, const char *const *words, const char **out, struct error *err);

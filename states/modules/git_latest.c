@@ -42,7 +42,8 @@ static const struct arg_spec table[] = {
     { "identity", ARG_TEXT, FIELD(access.identities), "SSH keys without a passphrase: paths or salt:// URLs.",
       ARG_LIST },
     { "https_user", ARG_TEXT, FIELD(access.https_user), "The user for an https URL." },
-    { "https_pass", ARG_TEXT, FIELD(access.https_pass), "Its password, which is not stored in the clone." },
+    { "https_pass", ARG_TEXT, FIELD(access.https_pass),
+      "Its password, which only that server gets. It is not stored in the clone." },
     { "password", ARG_TEXT, FIELD(unused), "No effect: it is for Windows." },
     { "output_encoding", ARG_TEXT, FIELD(unused), "No effect: git's output is not decoded." },
     { 0 },
@@ -296,7 +297,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     struct value *names = NULL;
     if (place_find(plan->arena, host, args->target, FOLLOW, &work->place, err) < 0 ||
         (S_ISDIR(work->place->info.st_mode) && place_list(plan->arena, host, work->place, &names, err) < 0) ||
-        git_open(host, plan, &args->access, &work->git, err) < 0 ||
+        git_open(host, plan, &args->access, args->url, &work->git, err) < 0 ||
         git_remote_references(&work->git, args->url, &work->offered, err) < 0 || resolve_revision(work, err) < 0)
         return -1;
     if (args->bare ? arg_lists(names, "HEAD") && arg_lists(names, "objects") : arg_lists(names, ".git"))

@@ -3,11 +3,18 @@
 #include "states/modules/git.h"
 
 /* The password stays out of the command line and the repository's configuration. */
-#define CREDENTIAL_HELPER                                                                                              \
-    "credential.helper=!f() { printf 'username=%s\\npassword=%s\\n' \"$HTTPS_USER\" \"$HTTPS_PASS\"; }; f"
+#define CREDENTIAL_HELPER "!f() { printf 'username=%s\\npassword=%s\\n' \"$HTTPS_USER\" \"$HTTPS_PASS\"; }; f"
 
-int git_open(const struct host *host, const struct plan *plan, const struct git_access *access, struct git *out,
-             struct error *err)
+/* Submodules and redirections lead git to other servers, with the same settings. */
+static const char *helper_setting(struct arena *arena, const char *url)
+{
+    const char *start = url + strlen("https://"), *server = arena_copy(arena, start, strcspn(start, "/?#"));
+    return arena_printf(arena, "credential.https://%s.helper",
+                        strrchr(server, '@') ? strrchr(server, '@') + 1 : server);
+}
+
+int git_open(const struct host *host, const struct plan *plan, const struct git_access *access, const char *url,
+             struct git *out, struct error *err)
 {
     struct arena *arena = plan->arena;
     struct value *environment = value_map(arena);
@@ -27,6 +34,7 @@ int git_open(const struct host *host, const struct plan *plan, const struct git_
     map_set_text(environment, "GIT_TERMINAL_PROMPT", "0");
     map_set_text(environment, "GIT_OPTIONAL_LOCKS", "0"); /* so that status does not write the index */
     *out = (struct git){ arena, host, { .directory = "/", .user = access->user, .environment = environment } };
+    out->helper = access->https_user ? helper_setting(arena, url) : NULL;
     return 0;
 }
 
@@ -36,8 +44,9 @@ static int run(const struct git *git, const char *const *words, bool question, c
     WORDS_ADD(&command, "git", "-c", "gc.autoDetach=false");
     if (git->directory)
         WORDS_ADD(&command, "-C", git->directory);
-    if (map_get(git->shell.environment, "HTTPS_USER"))
-        WORDS_ADD(&command, "-c", "credential.helper=", "-c", CREDENTIAL_HELPER);
+    if (git->helper)
+        WORDS_ADD(&command, "-c", arena_printf(git->arena, "%s=", git->helper), "-c",
+                  arena_printf(git->arena, "%s=%s", git->helper, CREDENTIAL_HELPER));
     words_add(&command, words);
     struct process_result result;
     if (program_try(git->arena, git->host, git->shell, command.words, &result, err) < 0)

@@ -48,7 +48,7 @@ static const struct arg_spec table[] = {
     { "exists_action", ARG_TEXT, FIELD(exists_action), "If one is there: switch, ignore, wipe, back up or abort.", 0,
       "s, i, w, b, a" },
     { "index_url", ARG_TEXT, FIELD(index_url), "The package index." },
-    { "extra_index_url", ARG_TEXT, FIELD(extra_index_url), "More indexes.", ARG_LIST },
+    { "extra_index_url", ARG_TEXT, FIELD(extra_index_url), "More indexes, in place of those in pip.conf.", ARG_LIST },
     { "no_index", ARG_FLAG, FIELD(no_index), "Use no index." },
     { "find_links", ARG_TEXT, FIELD(find_links), "Directories or pages that have packages.", ARG_LIST },
     { "trusted_host", ARG_TEXT, FIELD(trusted_host), "Hosts that need no valid certificate.", ARG_LIST },
@@ -92,13 +92,10 @@ static const struct {
     { "target", "--target", true },
     { "source", "--src" },
     { "exists_action", "--exists-action" },
-    { "index_url", "--index-url" },
-    { "extra_index_url", "--extra-index-url" },
     { "no_index", "--no-index" },
     { "find_links", "--find-links" },
     { "trusted_host", "--trusted-host" },
     { "cert", "--cert" },
-    { "proxy", "--proxy" },
     { "timeout", "--timeout" },
     { "no_binary", "--no-binary" },
     { "no_use_wheel", "--no-binary=:all:" },
@@ -148,8 +145,12 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     FOR_EACH_ITEM(requirement, requirements)
         if (strchr("-", *value_text(requirement)))
             return error_set(err, "a requirement cannot be empty or start with a dash");
-    if (!add_extra_words(&(struct words){ arena }, args->extra_args))
+    struct words extra = { arena };
+    if (!add_extra_words(&extra, args->extra_args))
         return error_set(err, "'extra_args' must be a list of strings, or of OPTION: VALUE");
+    for (const char *const *word = extra.words; word && *word; word++)
+        if (streq(*word, "--isolated") && (args->index_url || args->extra_index_url || args->proxy))
+            return error_set(err, "with --isolated pip would ignore 'index_url', 'extra_index_url' and 'proxy'");
     return shell_validate(&args->shell, err);
 }
 
@@ -177,6 +178,20 @@ static int find_pip(const struct host *host, const char *bin_env, struct words *
     return 0;
 }
 
+/* These may hold passwords, and every user can read a command line. */
+static void set_urls(struct arena *arena, const struct args *args, struct value *environment)
+{
+    const char *more = NULL;
+    FOR_EACH_ITEM(url, args->extra_index_url)
+        more = more ? arena_printf(arena, "%s %s", more, value_text(url)) : value_text(url);
+    if (more)
+        map_set_text(environment, "PIP_EXTRA_INDEX_URL", more);
+    if (args->index_url)
+        map_set_text(environment, "PIP_INDEX_URL", args->index_url);
+    if (args->proxy)
+        map_set_text(environment, "PIP_PROXY", args->proxy);
+}
+
 static int run(const struct host *host, const struct args *args, const struct plan *plan, const char *const *words,
                bool writes, struct process_result *out, struct error *err)
 {
@@ -187,6 +202,7 @@ static int run(const struct host *host, const struct args *args, const struct pl
     struct value *environment = shell.environment ? value_copy(plan->arena, shell.environment) : value_map(plan->arena);
     if (!writes)
         map_set_text(environment, "PYTHONDONTWRITEBYTECODE", "1");
+    set_urls(plan->arena, args, environment);
     shell.environment = environment;
     if (program_try(plan->arena, host, shell, command.words, out, err) < 0)
         return -1;

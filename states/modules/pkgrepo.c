@@ -73,8 +73,8 @@ static const struct arg_spec managed_table[] = {
     { "architectures", ARG_TEXT, FIELD(architectures), "With apt, the only ones to use, likewise.", ARG_LIST },
     { "signedby", ARG_PATH, FIELD(signedby), "With apt, the keyring that must have signed it. The key goes there." },
     { "key_url", ARG_TEXT, FIELD(key_url),
-      "With apt, its key: a salt:// URL, a path, or an http(s) URL, which is fetched while the key's file is "
-      "missing." },
+      "With apt, its key: a salt:// URL, a path, or an http(s) URL, which is fetched when it changes or the key's "
+      "file is missing." },
     { "key_text", ARG_TEXT, FIELD(key_text), "With apt, the key itself." },
     { "keyserver", ARG_TEXT, FIELD(keyserver), "With apt, where keyid is fetched from. That takes gpg." },
     { "allow_insecure_key", ARG_FLAG, FIELD(allow_insecure_key), "If false, key_url cannot be http:// or ftp://.",

@@ -117,12 +117,44 @@ static void replace_line(struct arena *arena, struct repo_file *file, size_t ind
     repo_file_delete(file, index);
 }
 
-/* Components that the line has besides the name's stay, unless comps says which there are. */
+static bool has_option(const struct entry *entry, const char *prefix)
+{
+    FOR_EACH_ITEM(option, entry->options)
+        if (starts_with(value_text(option), prefix))
+            return true;
+    return false;
+}
+
+/* Options in the name are all that the line is to have. Otherwise the old ones stay, unless an argument sets them. */
+static struct value *amended_options(struct arena *arena, const struct repo_args *args, const struct entry *old,
+                                     const struct entry *wanted)
+{
+    struct entry named;
+    parse(arena, args->name, &named);
+    struct value *kept = value_list(arena);
+    FOR_EACH_ITEM(option, old->options) {
+        const char *text = value_text(option);
+        if (value_count(named.options) == 0 && !has_option(wanted, arena_copy(arena, text, strcspn(text, "="))))
+            list_add(kept, value_string(arena, text));
+    }
+    return names_combine(arena, kept, wanted->options, NULL);
+}
+
+/* Components that the line has besides the name's stay, unless comps says which there are. Disabling leaves them in
+ * use. */
 static void amend(struct arena *arena, const struct repo_args *args, struct repo_file *file, size_t index,
                   struct entry wanted)
 {
     struct entry old;
     parse(arena, value_text(value_at(file->lines, index)), &old);
+    wanted.options = amended_options(arena, args, &old, &wanted);
+    struct entry rest = old;
+    rest.components = names_combine(arena, old.components, NULL, wanted.components);
+    if (wanted.disabled && !old.disabled && value_count(wanted.components) > 0 && value_count(rest.components) > 0) {
+        repo_file_insert(arena, file, index + 1, format(arena, &wanted));
+        replace_line(arena, file, index, &rest);
+        return;
+    }
     if (!args->comps && (!old.disabled || wanted.disabled))
         wanted.components = names_combine(arena, old.components, wanted.components, NULL);
     wanted.comment = wanted.comment ? wanted.comment : old.comment;
@@ -159,6 +191,16 @@ static void edit_entries(struct arena *arena, const struct repo_args *args, stru
         repo_file_insert(arena, files, value_count(files->lines), format(arena, wanted));
 }
 
+/* Whether a line in use is bound to a keyring that the state does not name, so that apt would ignore its key. */
+static bool has_other_keyring(struct arena *arena, const struct repo_file *file, const struct entry *wanted)
+{
+    struct entry entry;
+    FOR_EACH_ITEM(line, file->lines)
+        if (parse(arena, value_text(line), &entry) && !entry.disabled && overlaps(arena, &entry, wanted))
+            return has_option(&entry, SIGNED_BY) && !has_option(wanted, SIGNED_BY);
+    return false;
+}
+
 int apt_plan_managed(const struct host *host, const struct provider *provider, const struct repo_args *args,
                      struct plan *plan, struct error *err)
 {
@@ -182,9 +224,12 @@ int apt_plan_managed(const struct host *host, const struct provider *provider, c
     if (args->clean_file)
         value_clear(files->lines);
     edit_entries(arena, args, files, count, &wanted);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if ((args->key_url || args->key_text || args->keyids) && has_other_keyring(arena, &files[i], &wanted))
+            return error_set(err, "the line in %s has signed-by, so the key needs 'signedby'", files[i].path);
         if (repo_plan_file(host, &files[i], plan, err) < 0)
             return -1;
+    }
     return 0;
 }
 

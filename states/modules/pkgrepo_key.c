@@ -1,6 +1,8 @@
 /* pkgrepo_key.c - the keys of apt's repositories, each in a file of its own. */
+#include "pki/digest.h"
 #include "pki/encoding.h"
 #include "states/host/staging.h"
+#include "states/modules/names.h"
 #include "states/modules/pkgrepo.h"
 
 #include <ctype.h>
@@ -98,37 +100,82 @@ static int receive(const struct host *host, const char *server, const char *id, 
     return key.length > 0 ? 0 : error_set(err, "the key server sent no key with the id %s", id);
 }
 
-static int plan_key_ids(const struct host *host, const struct repo_args *args, const char *signed_by, struct plan *plan,
-                        struct error *err)
+/* The file that tells where the key in path is from. apt passes over hidden files. */
+static const char *origin_path(struct arena *arena, const char *path)
 {
-    AUTO_BUF struct buf keys = { 0 };
+    const char *name = strrchr(path, '/') + 1;
+    return arena_printf(arena, "%.*s.%s.origin", (int)(name - path), path, name);
+}
+
+/* A hash, as a URL may hold a token. Its user and password are left out: they do not choose the key. */
+static struct bytes origin_record(struct arena *arena, const char *origin)
+{
+    const char *server = strstr(origin, "://") ? strstr(origin, "://") + strlen("://") : origin;
+    size_t login = strcspn(server, "@/");
+    struct digest digest = digest_bytes(bytes_of(server[login] == '@' ? server + login + 1 : server));
+    AUTO_BUF struct buf text = { 0 };
+    hex_encode((struct bytes){ (const char *)digest.bytes, DIGEST_BYTES }, &text);
+    return bytes_of(arena_printf(arena, "%s\n", buf_text(&text)));
+}
+
+/* 1 unless path has a key, and its origin is the one in record. */
+static int is_due(struct arena *arena, const struct host *host, const char *path, struct bytes record,
+                  struct error *err)
+{
+    struct bytes old;
+    int missing = is_missing(arena, host, path, err);
+    if (missing == 0)
+        missing = is_missing(arena, host, origin_path(arena, path), err);
+    if (missing != 0)
+        return missing;
+    return host_read(arena, host, origin_path(arena, path), &old, err) < 0 ? -1 : !bytes_equal(old, record);
+}
+
+/* Each in a file that is named after it. */
+static int plan_trusted_ids(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)
+{
     FOR_EACH_ITEM(id, args->keyids) {
-        const char *path = signed_by ? signed_by : trusted_path(plan->arena, bare_id(id));
+        AUTO_BUF struct buf key = { 0 };
+        const char *path = trusted_path(plan->arena, bare_id(id));
         int missing = is_missing(plan->arena, host, path, err);
-        if (missing < 0 || (missing && receive(host, args->keyserver, bare_id(id), plan, &keys, err) < 0))
+        if (missing < 0 || (missing && (receive(host, args->keyserver, bare_id(id), plan, &key, err) < 0 ||
+                                        plan_key(host, path, buf_bytes(&key), plan, err) < 0)))
             return -1;
-        if (!missing || (signed_by && id_index + 1 < value_count(args->keyids)))
-            continue;
-        if (plan_key(host, path, buf_bytes(&keys), plan, err) < 0)
-            return -1;
-        buf_truncate(&keys, 0);
     }
     return 0;
+}
+
+/* From key_url, or all of keyid. */
+static int plan_remote_keys(const struct host *host, const struct repo_args *args, const char *path, struct plan *plan,
+                            struct error *err)
+{
+    struct arena *arena = plan->arena;
+    struct bytes record = origin_record(arena, args->key_url ? args->key_url : names_join(arena, args->keyids));
+    int due = is_due(arena, host, path, record, err);
+    if (due <= 0)
+        return due;
+    AUTO_BUF struct buf keys = { 0 };
+    FOR_EACH_ITEM(id, args->keyids)
+        if (receive(host, args->keyserver, bare_id(id), plan, &keys, err) < 0)
+            return -1;
+    struct bytes key = buf_bytes(&keys);
+    if ((args->key_url && fetch(host, args->key_url, plan, &key, err) < 0) || plan_key(host, path, key, plan, err) < 0)
+        return -1;
+    return repo_plan_bytes(host, origin_path(arena, path), record, plan, err);
 }
 
 int apt_plan_keys(const struct host *host, const struct repo_args *args, const char *uri, const char *signed_by,
                   struct plan *plan, struct error *err)
 {
     const char *path = signed_by ? signed_by : trusted_path(plan->arena, uri);
-    if (args->key_text)
-        return plan_key(host, path, bytes_of(args->key_text), plan, err);
-    if (!args->key_url)
-        return plan_key_ids(host, args, signed_by, plan, err);
-    int due = url_is_remote(args->key_url) ? is_missing(plan->arena, host, path, err) : 1;
-    struct bytes key;
-    if (due <= 0)
-        return due;
-    return fetch(host, args->key_url, plan, &key, err) < 0 ? -1 : plan_key(host, path, key, plan, err);
+    if (args->key_url ? url_is_remote(args->key_url) : signed_by && value_count(args->keyids) > 0)
+        return plan_remote_keys(host, args, path, plan, err);
+    if (!args->key_url && !args->key_text)
+        return plan_trusted_ids(host, args, plan, err);
+    struct bytes key = bytes_of(args->key_text ? args->key_text : "");
+    if ((args->key_url && fetch(host, args->key_url, plan, &key, err) < 0) || plan_key(host, path, key, plan, err) < 0)
+        return -1;
+    return repo_plan_removal(host, origin_path(plan->arena, path), plan, err);
 }
 
 int apt_plan_key_removal(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)

@@ -21,7 +21,7 @@ static const struct arg_spec table[] = {
     { "source_hash_update", ARG_FLAG, FIELD(hash_update), "Extract again when the archive is not the one last seen." },
     { "skip_files_list_verify", ARG_FLAG, FIELD(trust_hash), "The same, and while it is, do not look for its paths." },
     { "overwrite", ARG_FLAG, FIELD(overwrite), "Extract whenever a file differs, and not only when one is missing." },
-    { "if_missing", ARG_PATH, FIELD(if_missing), "If this exists, missing paths are no reason to extract." },
+    { "if_missing", ARG_PATH, FIELD(if_missing), "If this exists, nothing is done, whatever the other arguments say." },
     { "force", ARG_FLAG, FIELD(force), "Remove what is in the way." },
     { "clean", ARG_FLAG, FIELD(clean), "When extracting, do that, and remove all else below its top directories." },
     { "clean_parent", ARG_FLAG, FIELD(clean_parent), "The same for all below name." },
@@ -162,18 +162,6 @@ static int unpack(const struct host *host, const struct args *args, const struct
     return args->enforce_toplevel ? check_toplevel(layout, err) : 0;
 }
 
-/* 1 if nothing is missing, or if that is no reason to extract. */
-static int is_satisfied(const struct host *host, const struct args *args, const struct layout *layout,
-                        struct arena *arena, struct error *err)
-{
-    struct place *marker;
-    if (args->if_missing && place_find(arena, host, args->if_missing, FOLLOW, &marker, err) < 0)
-        return -1;
-    if (args->if_missing && place_exists(marker))
-        return 1;
-    return layout ? layout_is_complete(host, layout, err) : 0;
-}
-
 /* Leaves a layout in work: of the archive itself, or of its record if the archive need not be opened. */
 static int find_layout(const struct host *host, const struct args *args, struct work *work, const struct plan *plan,
                        struct place *top, struct error *err)
@@ -181,7 +169,7 @@ static int find_layout(const struct host *host, const struct args *args, struct 
     struct record record = recall(host, args, plan, top);
     int intact = 0;
     if (record.layout && !args->overwrite)
-        intact = args->trust_hash ? 1 : is_satisfied(host, args, record.layout, plan->arena, err);
+        intact = args->trust_hash ? 1 : layout_is_complete(host, record.layout, err);
     work->source.known = intact == 1 ? record.fingerprint : NULL;
     if (intact < 0 || source_find(host, &work->source_args, plan, &work->source, err) < 0)
         return -1;
@@ -193,7 +181,7 @@ static int find_layout(const struct host *host, const struct args *args, struct 
                    !streq(record.fingerprint, work->source.fingerprint);
     int satisfied = !work->source.content        ? 1
                     : args->overwrite || renewed ? 0
-                                                 : is_satisfied(host, args, work->layout, plan->arena, err);
+                                                 : layout_is_complete(host, work->layout, err);
     work->layout->only_adjust = satisfied == 1;
     return satisfied < 0 ? -1 : 0;
 }
@@ -240,6 +228,7 @@ static int declare_owner(const struct host *host, const struct args *args, struc
         struct layout_entry *entry = layout->entries[i];
         if (owned ? !*owned || streq(owned, entry->path) || path_below(owned, entry->path) : i > 0)
             entry->declared = owner;
+        entry->inherits_nothing = true;
         /* As after chown, a program does not run as an owner that the archive did not give it. */
         struct attributes *fresh = &entry->fresh;
         if (S_ISREG(entry->type) && fresh->mode != UNDECLARED)
@@ -255,10 +244,11 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     struct work *work = plan->work = NEW(plan->arena, struct work);
     work->source_args = args->source;
     work->source_args.keep = args->source.keep ? args->source.keep : args->keep;
-    bool only_marker = !args->owner.user && !args->owner.group && !args->overwrite && !args->hash_update;
-    int marked = only_marker ? is_satisfied(host, args, NULL, plan->arena, err) : 0;
-    if (marked != 0)
-        return marked < 0 ? -1 : plan_conclude(plan, "%s exists", args->if_missing);
+    struct place *marker;
+    if (args->if_missing && place_find(plan->arena, host, args->if_missing, FOLLOW, &marker, err) < 0)
+        return -1;
+    if (args->if_missing && place_exists(marker))
+        return plan_conclude(plan, "%s exists", args->if_missing);
 
     struct place *top;
     if (place_find(plan->arena, host, args->path, FOLLOW, &top, err) < 0)

@@ -92,6 +92,8 @@ int plan_diff(struct plan *plan, const char *key, const struct place *place, con
 static int plan_content(struct file_goal *goal, struct plan *plan, struct error *err)
 {
     const struct place *place = goal->place;
+    if (S_ISLNK(place->info.st_mode) && !goal->write.content)
+        return 0;
     if (!S_ISREG(place->info.st_mode)) {
         plan_change(plan, "type", place_kind(place), "file");
         if (!goal->write.content)
@@ -175,7 +177,8 @@ void file_foresee(struct host *host, const void *args, const struct plan *plan)
     (void)args;
     const struct file_goal *goal = plan->work;
     files_foresee_parents(host, goal->place, goal->parents);
-    files_foresee(host, goal->place, S_IFREG, goal->write.attributes, goal->write.content, NULL);
+    mode_t type = goal->write.content ? S_IFREG : goal->place->info.st_mode & S_IFMT;
+    files_foresee(host, goal->place, type, goal->write.attributes, goal->write.content, NULL);
 }
 
 struct bytes line_take(struct bytes *text)

@@ -18,7 +18,9 @@ static const struct arg_spec copy_table[] = {
     { "subdir", ARG_FLAG, FIELD(subdir), "If name is a directory, put the copy in it." },
     { "preserve", ARG_FLAG, FIELD(preserve), "Use the source's owners and modes, and not user, group and mode." },
     { "", ARG_GROUP, FIELD(owner), .group = owner_args },
-    { "mode", ARG_MODE, FIELD(mode), "The permissions. A new copy has the source's by default." },
+    { "mode", ARG_MODE, FIELD(mode),
+      "The permissions. By default a new copy has the source's, but a file that force overwrites keeps its own: "
+      "declare them for a secret." },
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents, with the copy's owner." },
     { "dir_mode", ARG_MODE, FIELD(dir_mode), "Their permissions. By default mode, searchable by all who have any." },
     { 0 },

@@ -38,7 +38,9 @@ static const struct arg_spec table[] = {
     { "replace", ARG_FLAG, FIELD(replace), "If false, a file that exists keeps its content.", ARG_DEFAULT_ON },
     { "create", ARG_FLAG, FIELD(create), "If false, a missing file stays missing.", ARG_DEFAULT_ON },
     { "allow_empty", ARG_COMPILED, 0, "If false, an empty text is an error." },
-    { "follow_symlinks", ARG_FLAG, FIELD(follow_symlinks), "If false, a link at name is replaced.", ARG_DEFAULT_ON },
+    { "follow_symlinks", ARG_FLAG, FIELD(follow_symlinks),
+      "If false, a link at name is replaced if content is declared and replace is true. Else it gets only the owner.",
+      ARG_DEFAULT_ON },
     { "check_cmd", ARG_COMMAND, FIELD(check_cmd), "Must accept the new file, whose temporary path is added to it." },
     { "tmp_dir", ARG_TEXT, FIELD(tmp_dir), "The directory of that path. By default the file's." },
     { "tmp_ext", ARG_TEXT, FIELD(tmp_ext), "The ending of that path, for a command that needs one." },
@@ -122,7 +124,7 @@ static int plan_marks(const struct args *args, const struct place *place, struct
 static int find_content(const struct host *host, const struct args *args, struct file_goal *goal, struct work *work,
                         const struct plan *plan, struct number *mode, struct error *err)
 {
-    bool wanted = args->replace || !S_ISREG(goal->place->info.st_mode);
+    bool wanted = args->replace || !place_exists(goal->place);
     int keep = mode_or_keep(plan->arena, "mode", args->mode, mode, err);
     if (!source_is_given(&args->source)) {
         goal->write.content = wanted && plan->state->content_count > 0 ? plan->state->contents : NULL;
@@ -156,6 +158,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (find_content(host, args, &goal, work, plan, &mode, err) < 0 ||
         attributes_resolve(host, &args->owner, mode, &goal.write.attributes, err) < 0)
         return -1;
+    if (S_ISLNK(goal.place->info.st_mode) && !goal.write.content && (args->attrs || args->selinux))
+        return error_set(err, "%s stays a link, which is given neither attrs nor selinux", goal.place->path);
     goal.parents = attributes_of_parents(goal.write.attributes, args->dir_mode);
     goal.backup = args->backup ? backup_in_cache(plan->arena, goal.place) : NULL;
     if (plan_marks(args, goal.place, work, plan, err) < 0 || file_plan(host, &goal, plan, err) < 0)

@@ -113,7 +113,11 @@ static int locate(struct arena *arena, const struct pass *pass, const struct lay
         *entry->path ? arena_printf(arena, "%s/%s", streq(pass->top, "/") ? "" : pass->top, entry->path) : pass->top;
     if (!pass->layout->follow)
         return find_exactly(arena, pass->host, path, out, err);
-    return place_find(arena, pass->host, path, entry->type == S_IFLNK ? NO_FOLLOW : FOLLOW, out, err);
+    if (place_find(arena, pass->host, path, entry->type == S_IFLNK ? NO_FOLLOW : FOLLOW, out, err) < 0)
+        return -1;
+    /* Of a link to another kind of thing, only the link is in the way. */
+    bool fits = !place_exists(*out) || ((*out)->info.st_mode & S_IFMT) == entry->type;
+    return fits ? 0 : place_find(arena, pass->host, path, NO_FOLLOW, out, err);
 }
 
 /* NULL for a file whose bytes do not count. */
@@ -255,7 +259,8 @@ int layout_plan(const struct host *host, struct layout *layout, struct plan *pla
 
 static struct attributes attributes_for(const struct layout_entry *entry)
 {
-    struct attributes wanted = entry->declared, fresh = entry->action == ENTRY_MAKE ? entry->fresh : NO_ATTRIBUTES;
+    bool is_new = entry->action == ENTRY_MAKE || (entry->action == ENTRY_REWRITE && entry->inherits_nothing);
+    struct attributes wanted = entry->declared, fresh = is_new ? entry->fresh : NO_ATTRIBUTES;
     return (struct attributes){ wanted.uid == UNDECLARED ? fresh.uid : wanted.uid,
                                 wanted.gid == UNDECLARED ? fresh.gid : wanted.gid,
                                 wanted.mode == UNDECLARED ? fresh.mode : wanted.mode };
@@ -274,7 +279,10 @@ static int write_file(struct arena *arena, struct host *host, const struct pass 
     if (content_for(arena, pass, entry, &write, err) < 0 ||
         (pass->layout->backup && file_back_up(host, place, backup_in_cache(arena, place), err) < 0))
         return -1;
-    return files_write(host, place, &write, err);
+    struct place destination = *place;
+    if (entry->inherits_nothing)
+        destination.info = (struct stat){ 0 };
+    return files_write(host, &destination, &write, err);
 }
 
 static int apply_entry(struct host *host, const struct pass *pass, const struct layout_entry *entry, struct error *err)

@@ -20,6 +20,7 @@ struct layout_entry {
     const struct layout_entry *same_as; /* an earlier entry that it is a hard link to */
     const char *target;
     struct number mtime;
+    bool inherits_nothing; /* a rewrite gives it the attributes of a new entry, not those of the old one */
 
     /* The layout's own: */
     const struct layout_entry *parent;

@@ -273,6 +273,8 @@ def test_known_fault_an_owner_or_mode_that_was_not_declared_is_never_changed(tmp
         if not path.is_symlink():
             path.chmod(0o2710 if path.is_dir() else 0o4500)
     before = {path: owner_and_mode(path) for path in paths}
+    # An archive declares the owner and mode of a member that it rewrites.
+    before[host.root / "k/opt/app/key"] = owner_and_mode(host.root / "app/key")
     host.changes_all()
     same({path: owner_and_mode(path) for path in paths}, before)
     same((host.root / "k/opt/app/key").read_text(), "new")

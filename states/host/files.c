@@ -86,6 +86,14 @@ bool attributes_differ(const struct place *place, struct attributes wanted)
            result.mode != (place->info.st_mode & PERMISSIONS);
 }
 
+struct attributes attributes_for_found(const struct host *host, const struct place *place, struct attributes wanted)
+{
+    if (S_ISLNK(place->info.st_mode) && !owner_is_trusted(host, place->info.st_uid) &&
+        owner_is_trusted(host, wanted.uid))
+        wanted.uid = UNDECLARED;
+    return wanted;
+}
+
 static int set_owner(int fd, const struct stat *info, struct attributes result, const char *path, struct error *err)
 {
     if ((result.uid != info->st_uid || result.gid != info->st_gid) &&

@@ -14,6 +14,8 @@ struct attributes {
 #define NO_ATTRIBUTES ((struct attributes){ UNDECLARED, UNDECLARED, UNDECLARED })
 
 bool attributes_differ(const struct place *place, struct attributes wanted);
+/* For what was found and not declared: wanted, less an owner that would make another user's link trusted. */
+struct attributes attributes_for_found(const struct host *host, const struct place *place, struct attributes wanted);
 
 /* Fails for a hard link, which is as good as a symbolic one for getting root to change somebody else's file. */
 int files_refuse_planted(const struct host *host, const struct place *place, struct error *err);

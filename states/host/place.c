@@ -111,7 +111,7 @@ static int note_link(struct walk *walk, struct error *err)
         return error_errno(err, ELOOP, "%s", walk->place->path);
     const uid_t owners[] = { walk->place->info.st_uid, walk->dir_owner };
     for (size_t i = 0; i < COUNT(owners); i++) {
-        if (owners[i] == 0 || owners[i] == walk->host->self || owners[i] == walk->planter)
+        if (owner_is_trusted(walk->host, owners[i]) || owners[i] == walk->planter)
             continue;
         if (walk->planter != NOBODY)
             return refuse_link(walk, err);

@@ -50,6 +50,12 @@ static inline bool place_exists(const struct place *place)
     return place->info.st_mode != 0;
 }
 
+/* Whether links of that owner are followed anywhere. So a link whose target another chose must never become theirs. */
+static inline bool owner_is_trusted(const struct host *host, uid_t uid)
+{
+    return uid == 0 || uid == host->self;
+}
+
 /* "file", "directory", "link" or "special file"; NULL for nothing. */
 const char *place_kind(const struct place *place);
 

@@ -4,6 +4,7 @@
 #include "states/host/accounts.h"
 #include "states/host/identity.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #define MAX_DIFF KIB(64)
@@ -69,6 +70,12 @@ void plan_attributes(const struct host *host, struct plan *plan, const char *pre
                     arena_printf(arena, "%04o", wanted.mode));
 }
 
+static bool holds_password_hashes(const struct place *place)
+{
+    return fnmatch("/etc/shadow*", place->path, FNM_PATHNAME) == 0 ||
+           fnmatch("/etc/gshadow*", place->path, FNM_PATHNAME) == 0 || path_below("/etc/tcb", place->path);
+}
+
 int plan_diff(struct plan *plan, const char *key, const struct place *place, const struct content *content, bool hidden,
               struct error *err)
 {
@@ -76,7 +83,7 @@ int plan_diff(struct plan *plan, const char *key, const struct place *place, con
     uint64_t old_size = regular ? (uint64_t)place->info.st_size : 0;
     AUTO_BUF struct buf after = { 0 }, diff = { 0 };
     struct bytes before = bytes_of("");
-    if (hidden)
+    if (hidden || holds_password_hashes(place))
         buf_add_text(&diff, "\\ The diff is not shown\n");
     else if (MAX(old_size, content->size) > DIFF_MAX_INPUT)
         buf_printf(&diff, "\\ Binary or large: %" PRIu64 " bytes become %" PRIu64 "\n", old_size, content->size);

@@ -26,7 +26,7 @@ static const struct arg_spec table[] = {
       "user, group, mode, ignore_files, ignore_dirs, silent" },
     { "max_depth", ARG_INTEGER, FIELD(max_depth), "How many levels of subdirectories recurse enters." },
     { "children_only", ARG_FLAG, FIELD(children_only), "Leave the directory's own owner and mode alone." },
-    { "clean", ARG_FLAG, FIELD(clean), "Remove all below it that no file state manages." },
+    { "clean", ARG_FLAG, FIELD(clean), "Remove all below it that no other state manages." },
     { "exclude_pat", ARG_TEXT, FIELD(exclude), "Relative paths that clean keeps: globs, or E@ and a regex.", ARG_LIST },
     { "", ARG_GROUP, FIELD(obstacle), .group = obstacle_args },
     { "allow_symlink", ARG_FLAG, FIELD(allow_symlink), "If false, a link to a directory is in the way.",
@@ -90,6 +90,7 @@ static int adjust(void *context, const struct place *entry, unsigned depth, stru
     (void)depth;
     struct work *work = context;
     struct attributes wanted = S_ISDIR(entry->info.st_mode) ? work->directories : work->files;
+    wanted = attributes_for_found(work->host, entry, wanted);
     if (!attributes_differ(entry, wanted))
         return 0;
     if (!work->changing && is_listed(work)) {

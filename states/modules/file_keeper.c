@@ -1,6 +1,7 @@
 #include "states/modules/file_keeper.h"
 
 #include "states/modules/file_common.h"
+#include "states/modules/ssh_common.h"
 #include "states/patterns.h"
 
 struct keeper {
@@ -81,6 +82,27 @@ static void keep_managed(struct keeper *keeper, const struct state *state)
     }
 }
 
+/* What a state writes that is not named by its name, or NULL. */
+static const char *path_in_arguments(const struct keeper *keeper, const struct state *state)
+{
+    static const struct {
+        const char *function, *argument, *usual;
+    } writers[] = {
+        { "git.latest", "target" },
+        { "pkgrepo.managed", "file" },
+        { "sysctl.present", "config", SYSCTL_DROP_IN },
+    };
+    if (starts_with(state->function, "ssh_") && !ends_with(state->function, ".absent"))
+        return ssh_file_path(keeper->arena, keeper->host, state);
+    for (size_t i = 0; i < COUNT(writers); i++) {
+        if (!streq(state->function, writers[i].function))
+            continue;
+        const char *given = map_text(state->args, writers[i].argument);
+        return given ? given : writers[i].usual;
+    }
+    return NULL;
+}
+
 static int keep_excluded(void *context, const struct place *entry, unsigned depth, struct error *err)
 {
     (void)depth;
@@ -104,6 +126,11 @@ int keeper_new(const struct host *host, const struct plan *plan, const struct pl
         const struct state *state = &plan->catalog->states[i];
         if (leaves_its_name(state->function) && state->name[0] == '/')
             keep_managed(keeper, state);
+        const char *path = path_in_arguments(keeper, state);
+        if (path) {
+            keep_name(keeper, path, NO_FOLLOW);
+            keep_name(keeper, path, FOLLOW);
+        }
     }
     if (patterns_compile(plan->arena, exclude, &keeper->exclude, err) < 0 ||
         (exclude && files_walk(host, directory, keep_excluded, NULL, keeper, err) < 0))

@@ -4,6 +4,8 @@
 #include "states/host/files.h"
 #include "states/module.h"
 
+#define SYSCTL_DROP_IN "/etc/sysctl.d/99-salt.conf"
+
 struct keeper;
 
 /* It keeps what any other state of the catalog manages, and what the patterns in exclude match. */

@@ -69,6 +69,8 @@ static int add_copied(void *context, const struct place *place, unsigned depth, 
         entry.fresh = (struct attributes){ info->st_uid, info->st_gid, entry.fresh.mode };
         entry.mtime = (struct number){ place->fd >= 0, info->st_mtime };
     }
+    if (S_ISLNK(info->st_mode))
+        entry.chooser = info->st_uid;
     if (S_ISREG(info->st_mode))
         entry.origin = arena_strdup(arena, place->path);
     else if (!S_ISLNK(info->st_mode) && !S_ISDIR(info->st_mode))
@@ -195,6 +197,8 @@ static int plan_existing(struct arena *scratch, struct pass *pass, struct layout
     int same = write.content ? place_holds(place, write.content, err) : !target || streq(target, entry->target);
     if (same < 0)
         return -1;
+    if (!target)
+        entry->declared = attributes_for_found(pass->host, place, entry->declared);
     entry->action = !same ? ENTRY_REWRITE : attributes_differ(place, entry->declared) ? ENTRY_ADJUST : ENTRY_KEEP;
     const char *prefix = entry->action == ENTRY_KEEP ? NULL : note(pass, entry->path);
     if (!prefix)
@@ -212,6 +216,9 @@ static int plan_existing(struct arena *scratch, struct pass *pass, struct layout
 static int plan_entry(struct pass *pass, struct layout_entry *entry, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
+    if (!owner_is_trusted(pass->host, entry->chooser) &&
+        (entry->declared.uid == UNDECLARED || owner_is_trusted(pass->host, entry->declared.uid)))
+        entry->declared.uid = entry->chooser;
     if (entry->parent && (entry->parent->action == ENTRY_MAKE || entry->parent->action == ENTRY_SKIP))
         return plan_making(pass, entry, &(struct place){ 0 }, err);
     struct place *place;

@@ -21,6 +21,7 @@ struct layout_entry {
     const char *target;
     struct number mtime;
     bool inherits_nothing; /* a rewrite gives it the attributes of a new entry, not those of the old one */
+    uid_t chooser;         /* the owner of the link that this one is a copy of */
 
     /* The layout's own: */
     const struct layout_entry *parent;

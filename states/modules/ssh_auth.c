@@ -6,7 +6,6 @@
 #include "states/modules/ssh_common.h"
 
 #define MAX_SOURCE MIB(16)
-#define AUTHORIZED_KEYS ".ssh/authorized_keys"
 
 struct args {
     const char *name, *user, *enc, *comment, *config, *unused;

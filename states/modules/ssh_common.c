@@ -89,6 +89,18 @@ static const char *config_path(struct arena *arena, const char *config, const st
     return arena_printf(arena, "%s%s%s", absolute ? "" : user->home, absolute ? "" : "/", buf_text(&path));
 }
 
+const char *ssh_file_path(struct arena *arena, const struct host *host, const struct state *state)
+{
+    const char *user = map_text(state->args, "user"), *config = map_text(state->args, "config");
+    if (!user)
+        return config ? config : SYSTEM_KNOWN_HOSTS;
+    if (!config)
+        config = starts_with(state->function, "ssh_auth.") ? AUTHORIZED_KEYS : USER_KNOWN_HOSTS;
+    const struct user *owner;
+    struct error ignored; /* the state itself reports that */
+    return user_require(host, user, &owner, &ignored) < 0 ? NULL : config_path(arena, config, owner);
+}
+
 int ssh_file_open(struct arena *arena, const struct host *host, const char *user, const char *config,
                   struct ssh_file *out, struct error *err)
 {

@@ -23,6 +23,13 @@ struct ssh_file {
     struct bytes text;
 };
 
+#define AUTHORIZED_KEYS ".ssh/authorized_keys"
+#define USER_KNOWN_HOSTS ".ssh/known_hosts"
+#define SYSTEM_KNOWN_HOSTS "/etc/ssh/ssh_known_hosts"
+
+/* The file of an ssh_auth or ssh_known_hosts state; NULL if its user cannot be found. */
+const char *ssh_file_path(struct arena *arena, const struct host *host, const struct state *state);
+
 /* config may be relative to the user's home, and hold %u and %h. Without a user, which may be NULL, it is absolute. */
 int ssh_file_open(struct arena *arena, const struct host *host, const char *user, const char *config,
                   struct ssh_file *out, struct error *err);

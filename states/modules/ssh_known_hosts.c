@@ -235,7 +235,7 @@ static int add_key(struct arena *arena, const struct args *args, const struct ss
 static int open_file(const struct host *host, const struct args *args, struct arena *arena, struct ssh_file *file,
                      struct lines *lines, struct error *err)
 {
-    const char *config = args->config ? args->config : args->user ? ".ssh/known_hosts" : "/etc/ssh/ssh_known_hosts";
+    const char *config = args->config ? args->config : args->user ? USER_KNOWN_HOSTS : SYSTEM_KNOWN_HOSTS;
     if (ssh_file_open(arena, host, args->user, config, file, err) < 0)
         return -1;
     return read_lines(arena, file->text, entry_name(arena, args), lines, err);

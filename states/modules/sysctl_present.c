@@ -1,5 +1,6 @@
 /* sysctl.present */
 #include "states/modules/edit.h"
+#include "states/modules/file_keeper.h"
 
 #include "common/fileio.h"
 
@@ -90,7 +91,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         plan_change(plan, "value", live, wanted);
         work->value = wanted;
     }
-    const char *usual = host_has(host, "/run/systemd/system") ? "/etc/sysctl.d/99-salt.conf" : "/etc/sysctl.conf";
+    const char *usual = host_has(host, "/run/systemd/system") ? SYSCTL_DROP_IN : "/etc/sysctl.conf";
     struct edit edit = { args->config ? args->config : usual, persist, args, MISSING_IS_MADE, .make_parents = true };
     return edits_add(host, &work->edits, &edit, plan, err) < 0 ? -1 : plan_conclude(plan, "it is set, now and at boot");
 }

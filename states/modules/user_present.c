@@ -307,7 +307,10 @@ static int plan_home(struct work *work, struct error *err)
     struct place *home;
     if (!work->exists) {
         WORDS_ADD(&work->account, work->args->createhome ? "-m" : "-M");
-        return 0;
+        /* useradd would follow any link on the way. */
+        return work->args->createhome
+                   ? place_find(work->plan->arena, work->host, work->wanted.home, NO_FOLLOW, &home, err)
+                   : 0;
     }
     /* Accounts that a package made often have a home that is meant to be missing. */
     if (!work->args->createhome || *work->wanted.home != '/' || streq(work->wanted.home, NO_HOME))

@@ -40,6 +40,51 @@ def in_namespace(host, setup, after):
     return done.stdout
 
 
+def test_a_planted_link_does_not_become_roots(tmp):
+    need_root()
+    host = Host(tmp, {"/copy": ("file.copy", {"source": "/www"}),
+                      "/owned": ("file.copy", {"source": "/www", "user": "root"}),
+                      "/www": ("file.directory", {"user": "root", "group": "root", "recurse": ["user", "group"]}),
+                      **{f"/{top}/conf": ("file.managed", {"contents": "x"}) for top in ("copy", "owned", "www")}},
+                {"www/page": "", **ACCOUNTS})
+    (host.root / "www/conf").symlink_to("/etc/shadow")
+    give_to_eve(host.root / "www/conf", host.root / "www/page")
+    host.converge({f"/{top}{rest}": status for top in ("copy", "owned", "www")
+                   for rest, status in (("", "changed"), ("/conf", "failed"))})
+    same((host.root / "etc/shadow").read_text(), ACCOUNTS["etc/shadow"])
+    same([owner_and_mode(host.root / "www" / name)[:2] for name in ("conf", "page")], [(EVE, 0), (0, 0)])
+
+
+def test_no_home_is_made_through_a_planted_link(tmp):
+    need_root()
+    host = Host(tmp, {"ada": ("user.present", {"home": "/homes/sub/ada"})}, {"homes/.keep": "", **ACCOUNTS})
+    (host.root / "homes/sub").symlink_to("/etc")
+    give_to_eve(host.root / "homes/sub")
+    contains(host.converge({"ada": "failed"})["ada"]["comment"], "could have planted")
+
+
+def test_password_hashes_are_in_no_diff(tmp):
+    paths = ("etc/shadow-", "etc/gshadow", "etc/tcb/eve/shadow")
+    host = Host(tmp, {f"/{path}": ("file.managed", {"contents": "new"}) for path in (*paths, "link")},
+                dict.fromkeys((*paths, "etc/shadow"), "old"))
+    (host.root / "link").symlink_to("etc/shadow")
+    same([state["changes"] for state in host.changes_all().values()], [{"diff": "\\ The diff is not shown\n"}] * 4)
+
+
+def test_clean_keeps_what_arguments_name(tmp):
+    idle = {"creates": "/d"}
+    key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
+    kept = ["a.conf", "a.list", "clone/file", "keys/eve"]
+    host = Host(tmp, {"/d": ("file.directory", {"clean": True}),
+                      key: ("ssh_auth.present", {"user": "eve", "config": "/d/keys/%u", **idle}),
+                      "deb file:/repo stable main": ("pkgrepo.managed", {"file": "/d/a.list", **idle}),
+                      "/upstream": ("git.latest", {"target": "/d/clone", **idle}),
+                      "vm.swappiness": ("sysctl.present", {"value": 1, "config": "/d/a.conf", **idle})},
+                {**{f"d/{path}": "" for path in (*kept, "keys/stray", "stray")}, **ACCOUNTS})
+    host.apply()
+    same(listing(host.root / "d"), sorted([*kept, "clone", "keys"]))
+
+
 def test_encodings(tmp):
     wanted = [("latin-1", "replace"), ("utf_16_le", "strict"), ("utf-16", "strict"), ("utf-8-sig", "strict"),
               ("ascii", "ignore"), ("ascii", "xmlcharrefreplace"), ("cp1251", "backslashreplace")]

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the missing Debian packages of the named groups (build, test, lint).
+# Installs the missing Debian packages of the named groups: build, test, lint, and tools, without which the tests
+# of the states that call them are skipped.
 # Without root, or on another distribution, it says what to install instead.
 set -eu
 
@@ -19,6 +20,13 @@ build sqlite3.h    libsqlite3-dev sqlite-devel
 build openssl/cms.h libssl-dev    openssl-devel
 test  python3      python3        python3
 test  openssl      openssl        openssl
+tools curl         curl           curl
+tools git          git            git
+tools ssh-keygen   openssh-client openssh-clients
+tools bzip2        bzip2          bzip2
+tools xz           xz-utils       xz
+tools zip          zip            zip
+tools unzip        unzip          unzip
 lint  clang-format clang-format   clang-tools-extra
 lint  clang-tidy   clang-tidy     clang-tools-extra
 lint  shellcheck   shellcheck     ShellCheck

@@ -1,7 +1,6 @@
 #include "agent/agent.h"
 
 #include "agent/joblog.h"
-#include "agent/join.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "states/args.h"
@@ -11,22 +10,6 @@
 #include <malloc.h>
 
 #define STORE_PATIENCE SECONDS(30)
-
-int agent_connect(struct agent *agent, struct error *err)
-{
-    if (!agent->enrolment.joined) {
-        int joined = join_master(&agent->uplink, agent->token, agent->name, err);
-        if (joined != 0)
-            return joined == JOIN_REFUSED ? AGENT_REFUSED : -1;
-        log_info("joined as %s, with key %s", agent->name, key_fingerprint(&agent->enrolment.box.public).text);
-    }
-    /* The master sends its open jobs again in each session. */
-    agent->job_count = 0;
-    if (uplink_greet(&agent->uplink, err) < 0)
-        return -1;
-    /* Facts that cannot be gathered are no reason to stay away: the next run reports them. */
-    return check_in(&agent->uplink, agent->host_root, err) < 0 && !uplink_is_open(&agent->uplink) ? -1 : 0;
-}
 
 static bool is_queued(const struct agent *agent, const struct id *id)
 {
@@ -59,6 +42,13 @@ static void take_run(struct agent *agent, const struct job *job)
     else if (!known)
         agent->jobs[agent->job_count++] = *job;
     answer_job(agent, job, started, refusal);
+}
+
+void agent_describe(void *context, struct value *alive)
+{
+    const struct agent *agent = context;
+    if (agent->interval == NEVER)
+        map_set_bool(alive, "jobs_only", true);
 }
 
 void agent_on_push(void *context, const struct message *message)
@@ -147,6 +137,7 @@ static int start_run(struct agent *agent, const struct job *job, struct error *e
         draft.job = job->id;
     if (ready) {
         draft.revision = root.revision;
+        draft.catalog = manifest_id(root.manifest);
         draft.error = "the run was interrupted, and may have made some of its changes";
     }
     if (ready && !draft.test)

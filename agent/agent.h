@@ -35,7 +35,8 @@ struct agent {
 enum { AGENT_REFUSED = 1 };
 int agent_connect(struct agent *agent, struct error *err);
 
-/* For uplink.on_push. */
+/* For the uplink. */
+void agent_describe(void *context, struct value *alive);
 void agent_on_push(void *context, const struct message *message);
 
 /*

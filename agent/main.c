@@ -116,7 +116,7 @@ static int run(char **argv, struct error *err)
 
     AUTO_CLOSE int stop = stop_signals_open(err);
     AUTO(agent_close) struct agent agent = { .state_dir = -1, .spool = -1, .cache.objects_dir = -1 };
-    agent.uplink = (struct uplink){ &agent.enrolment, stop, agent_on_push, &agent };
+    agent.uplink = (struct uplink){ &agent.enrolment, stop, agent_on_push, agent_describe, &agent };
     if (stop < 0 || take_settings(arena, &settings, &agent, err) < 0 ||
         (agent.state_dir = state_dir_open(settings.state_dir, "agent", err)) < 0)
         return -1;

@@ -60,7 +60,7 @@ static int receive(struct uplink *uplink, struct arena *arena, struct message *o
             error_set(err, "it ended the session");
             return hang_up(uplink, err);
         }
-        if (out->type != MSG_JOB && out->type != MSG_PROBE)
+        if (out->type != MSG_JOB && out->type != MSG_PROBE) /* all that comes unasked */
             return 1;
         uplink->on_push(uplink->context, out);
     }
@@ -149,10 +149,12 @@ int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct va
 {
     struct value *body = value_map(arena);
     map_set_text(body, "version", REEVE_VERSION);
+    uplink->describe(uplink->context, body);
     if (uplink_send(uplink, MSG_ALIVE, body, err) < 0 ||
         uplink_await(uplink, arena, MSG_HEARD, PROMPT_ANSWER, heard, err) < 0)
         return -1;
     uplink->last_heard = clock_steady();
+    uplink->on_push(uplink->context, &(struct message){ MSG_HEARD, *heard });
     return 0;
 }
 

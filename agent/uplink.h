@@ -17,6 +17,7 @@ struct uplink {
     struct enrolment *enrolment;
     int stop_fd; /* a wait fails as soon as this is readable */
     void (*on_push)(void *context, const struct message *message);
+    void (*describe)(void *context, struct value *alive); /* adds to each ALIVE; on_push then sees HEARD */
     void *context;
 
     struct dialer *dialer;

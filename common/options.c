@@ -6,7 +6,9 @@
 #include "common/suggest.h"
 #include "common/yaml.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 
 /* An option with its field found: groups are flattened away. */
@@ -59,6 +61,12 @@ static struct bound *find(struct parser *parser, const char *name, struct sugges
     return NULL;
 }
 
+static struct bound *find_negated(struct parser *parser, const char *name)
+{
+    struct bound *option = starts_with(name, "no-") ? find(parser, name + 3, &(struct suggestion){ 0 }) : NULL;
+    return option && option->spec->kind == OPTION_FLAG ? option : NULL;
+}
+
 static int parse_count(const char *text, int64_t *out, struct error *err)
 {
     char *end;
@@ -79,15 +87,43 @@ static int parse_span(const char *text, bool may_be_off, int64_t *out, struct er
     return *out > 0 ? 0 : error_set(err, "the duration must be above zero");
 }
 
+static int parse_size(const char *text, int64_t *out, struct error *err)
+{
+    static const char units[] = "KMGT";
+    if (streq(text, "off")) {
+        *out = INT64_MAX;
+        return 0;
+    }
+    char *end;
+    double size = strtod(text, &end);
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit)
+        size = ldexp(size, 10 * (int)(unit - units + 1));
+    const char *rest = end + (unit != NULL);
+    if (!(size >= 1 && size < 0x1p62) || (*rest && strcasecmp(rest, "B") != 0 && !(unit && streq(rest, "iB"))))
+        return error_set(err, "'%s' is not a size such as 512M or 2G", text);
+    *out = (int64_t)size;
+    return 0;
+}
+
+static int parse_flag(const char *text, bool *out, struct error *err)
+{
+    bool on = streq(text, "true") || streq(text, "on");
+    if (!on && !streq(text, "false") && !streq(text, "off"))
+        return error_set(err, "'%s' is neither true nor false", text);
+    *out = on;
+    return 0;
+}
+
 static int assign(struct parser *parser, const struct bound *option, const char *text, struct error *err)
 {
     struct value **list = option->field;
     switch (option->spec->kind) {
     case OPTION_FLAG:
-        if (!streq(text, "true") && !streq(text, "false"))
-            return error_set(err, "'%s' is neither true nor false", text);
-        *(bool *)option->field = streq(text, "true");
-        return 0;
+        return parse_flag(text, option->field, err);
+    case OPTION_SIZE:
+        return parse_size(text, option->field, err);
     case OPTION_TEXTS:
         if (!*list)
             *list = value_list(parser->arena);
@@ -111,6 +147,11 @@ static int parse_option(struct parser *parser, char ***argv, struct error *err)
     const char *start = word + MIN(strspn(word, "-"), 2), *name = arena_copy(parser->arena, start, equals - start);
     struct suggestion near;
     struct bound *option = find(parser, name, &near);
+    struct bound *negated = option || *equals ? NULL : find_negated(parser, name);
+    if (negated) {
+        negated->given = true;
+        return assign(parser, negated, "false", err);
+    }
     if (!option)
         return error_set(err, "unknown option %.*s%s", (int)(equals - word), word, suggest_hint(&near));
     const char *text = *equals ? equals + 1 : option->spec->kind == OPTION_FLAG ? "true" : *++*argv;

@@ -1,7 +1,8 @@
 /*
  * options.h - command lines and configuration files, from one table that also gives --help.
  *
- * Options and operands mix freely, "--name=value" equals "--name value", and "--" ends the options.
+ * Options and operands mix freely, "--name=value" equals "--name value", and "--" ends the options. A flag is
+ * turned off by "--no-name" or "--name=false".
  */
 #pragma once
 
@@ -15,6 +16,7 @@ enum option_kind {
     OPTION_COUNT,    /* int64_t, 1 or more */
     OPTION_DURATION, /* int64_t, in milliseconds, above 0 */
     OPTION_INTERVAL, /* the same, or NEVER for "off" */
+    OPTION_SIZE,     /* int64_t, in bytes, from "512M" or "2GiB"; INT64_MAX for "off" */
     OPTION_GROUP,    /* the table in .group, whose offsets count from .offset */
 };
 

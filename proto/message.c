@@ -12,6 +12,7 @@ static const char *const role_names[ROLE_COUNT] = {
     [ROLE_AGENT] = "an agent",
     [ROLE_MASTER] = "the master",
     [ROLE_OPERATOR] = "an operator",
+    [ROLE_VIEWER] = "a read-only operator",
 };
 
 static int too_large(const struct message_spec *spec, struct error *err)
@@ -47,7 +48,7 @@ static int check_header(struct bytes frame, enum role sender, struct error *err)
     if (type >= MSG_COUNT || !message_specs[type].name)
         return error_set(err, "message %u is unknown", type);
     const struct message_spec *spec = &message_specs[type];
-    if (spec->sender != sender)
+    if (!role_covers(sender, spec->sender))
         return error_set(err, "%s may not send %s", role_names[sender], spec->name);
     if (frame.length - FRAME_HEADER > spec->limit + (spec->wrapping == BOXED ? SESSION_OVERHEAD : 0))
         return too_large(spec, err);

@@ -21,13 +21,19 @@
 #define KEEP_ALIVE 60000
 
 /* It follows from the key or the credentials that a frame came with, never from the frame. */
-enum role { ROLE_JOINING, ROLE_AGENT, ROLE_MASTER, ROLE_OPERATOR, ROLE_COUNT };
+enum role { ROLE_JOINING, ROLE_AGENT, ROLE_MASTER, ROLE_OPERATOR, ROLE_VIEWER, ROLE_COUNT };
+
+/* An operator may send all that a viewer may. */
+static inline bool role_covers(enum role role, enum role sender)
+{
+    return role == sender || (role == ROLE_OPERATOR && sender == ROLE_VIEWER);
+}
 
 enum message_type {
 #define MESSAGE(name, number, sender, wrapping, limit) MSG_##name = (number),
 #include "proto/messages.def"
 #undef MESSAGE
-    MSG_COUNT,
+    MSG_COUNT = 200,
 };
 
 struct message_spec {

@@ -88,6 +88,9 @@ void report_write(const struct report *report, struct buf *out)
     map_set_text(record, "run", report->run.text);
     map_set_text(record, "job", report->job.text);
     map_set_text(record, "revision", report->revision.text);
+    map_set_text(record, "catalog", report->catalog.text);
+    if (report->command)
+        map_set(record, "command", report->command);
     map_set_int(record, "started", report->started);
     map_set_int(record, "duration_ms", report->duration_ms);
     map_set_bool(record, "test", report->test);
@@ -188,10 +191,13 @@ int report_read(struct arena *arena, struct bytes packed, struct report *out, st
         .error = map_text(record, "error"),
         .chaos_seed = map_int(record, "chaos_seed", 0),
         .lost = map_int(record, "lost", 0),
+        .command = map_get(record, "command"),
     };
     if (!id_parse(map_text(record, "run"), &report.run) || !read_optional_id(record, "job", &report.job) ||
-        !read_optional_id(record, "revision", &report.revision) || report.started < 0 ||
-        report.started > LATEST_START || !read_counts(map_get(record, "counts"), &report) ||
+        !read_optional_id(record, "revision", &report.revision) ||
+        !read_optional_id(record, "catalog", &report.catalog) ||
+        (report.command && report.command->type != VALUE_MAP) || report.started < 0 || report.started > LATEST_START ||
+        !read_counts(map_get(record, "counts"), &report) ||
         !read_list(arena, map_get(record, "merged"), REPORT_MERGED_LIMIT, is_id, &report.merged) ||
         !read_list(arena, map_get(record, "unmanaged"), UNMANAGED_LIMIT, unmanaged_is_valid, &report.unmanaged) ||
         !read_states(arena, map_get(record, "states"), &report))

@@ -11,8 +11,10 @@
 
 struct report {
     struct id run;
-    struct id job, revision; /* empty if there is none */
-    struct value *merged;    /* a list of the ids of more jobs that the run answers; may be NULL */
+    struct id job, revision;     /* empty if there is none */
+    struct id catalog;           /* manifest_id of what was enforced; empty if nothing was */
+    const struct value *command; /* set in the report of an exec job, which is no run: a map of how the command ended */
+    struct value *merged;        /* a list of the ids of more jobs that the run answers; may be NULL */
     int64_t started, duration_ms;
     bool test;
     bool cached;       /* the master was away, and the cached catalog was enforced */

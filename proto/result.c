@@ -1,8 +1,11 @@
 #include "proto/result.h"
 
 static const char *const status_names[STATUS_COUNT] = {
-    [STATUS_OK] = "ok",       [STATUS_CHANGED] = "changed", [STATUS_FAILED] = "failed",   [STATUS_SKIPPED] = "skipped",
-    [STATUS_ERROR] = "error", [STATUS_RUNNING] = "running", [STATUS_OFFLINE] = "offline", [STATUS_TIMEOUT] = "timeout",
+    [STATUS_OK] = "ok",           [STATUS_CHANGED] = "changed",
+    [STATUS_FAILED] = "failed",   [STATUS_SKIPPED] = "skipped",
+    [STATUS_ERROR] = "error",     [STATUS_RUNNING] = "running",
+    [STATUS_OFFLINE] = "offline", [STATUS_TIMEOUT] = "timeout",
+    [STATUS_PAUSED] = "paused",   [STATUS_CANCELLED] = "cancelled",
 };
 
 const char *status_name(enum status status)

@@ -1,6 +1,7 @@
 #include "proto/root.h"
 
 #include "common/msgpack.h"
+#include "pki/encoding.h"
 
 #include <inttypes.h>
 
@@ -76,4 +77,14 @@ struct digest root_identity(const struct root *root)
     buf_add_text(&text, root->revision.text);
     msgpack_write(root->manifest, &text);
     return digest_bytes(buf_bytes(&text));
+}
+
+struct id manifest_id(const struct value *manifest)
+{
+    AUTO_BUF struct buf hex = { 0 };
+    struct digest digest = digest_value(manifest);
+    struct id id = { 0 };
+    hex_encode(BYTES(digest), &hex);
+    memcpy(id.text, hex.data, sizeof id.text - 1);
+    return id;
 }

@@ -36,3 +36,6 @@ int root_open(struct arena *arena, struct bytes sealed, const struct root_expect
 
 /* Equal for two roots that differ only in their sequence. An agent sends it to ask whether anything changed. */
 struct digest root_identity(const struct root *root);
+
+/* Equal for two catalogs that ask the same of a node, whichever revisions they come from. */
+struct id manifest_id(const struct value *manifest);

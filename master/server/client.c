@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define REQUEST_LIMIT MIB(1)
+#define REQUEST_LIMIT MIB(65)
 
 static void client_release(void *resource)
 {

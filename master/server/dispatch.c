@@ -1,29 +1,14 @@
 #include "master/server/dispatch.h"
 
 #include "master/server/enrol.h"
-#include "master/server/jobs.h"
-#include "master/server/pull.h"
-#include "master/server/queries.h"
-#include "master/server/records.h"
 #include "master/server/sessions.h"
 
+#define ROUTE(message, function) handler function; /* NOLINT */
+#include "master/server/routes.def"
+
 static handler *const handlers[MSG_COUNT] = {
-    [MSG_KEYS_WANTED] = on_keys_wanted,
-    [MSG_JOIN] = on_join,
-    [MSG_HELLO] = on_hello,
-    [MSG_ALIVE] = on_alive,
-    [MSG_FACTS] = on_facts,
-    [MSG_PULL] = on_pull,
-    [MSG_FETCH] = on_fetch,
-    [MSG_REPORT] = on_report,
-    [MSG_JOB_TAKEN] = on_job_taken,
-    [MSG_TOKEN_CREATE] = on_token_create,
-    [MSG_KEY_LIST] = on_key_list,
-    [MSG_NODE_LIST] = on_node_list,
-    [MSG_NODE_REPIN] = on_node_repin,
-    [MSG_JOB_START] = on_job_start,
-    [MSG_RESULTS] = on_results,
-    [MSG_SQL] = on_sql,
+#define ROUTE(message, function) [MSG_##message] = (function),
+#include "master/server/routes.def"
 };
 
 int dispatch_message(struct master *master, const struct peer *peer, const struct message *message, struct error *err)

@@ -126,6 +126,7 @@ static int load_member(struct fleet *fleet, const struct value *row, struct erro
     COPY_TEXT(member->version, map_text(row, "version"));
     COPY_TEXT(member->status, map_text(row, "status"));
     COPY_TEXT(member->revision, map_text(row, "revision"));
+    COPY_TEXT(member->catalog.text, map_text(row, "catalog"));
     member_set_pins(member, pins);
     return packed_facts.data ? member_set_facts(member, packed_facts, err) : 0;
 }

@@ -5,6 +5,7 @@
 #include "common/table.h"
 #include "master/data/node.h"
 #include "master/store/store.h"
+#include "pki/random.h"
 #include "pki/session.h"
 #include "proto/listener.h"
 #include "proto/package.h"
@@ -38,6 +39,8 @@ struct member {
     const struct profile *profile;
     struct digest stored_tags; /* the digest of those in the database */
     char version[32], status[16], revision[17];
+    struct id catalog; /* that it last ran */
+    bool jobs_only;    /* its agent was given --interval off */
     struct link link;
     bool pulling, reporting, saving; /* one of each at a time, so that a node cannot pile up work */
     bool seen_unsaved, facts_unsaved;

@@ -1,5 +1,6 @@
 #include "master/server/jobs.h"
 
+#include "master/server/deploys.h"
 #include "master/server/selection.h"
 #include "master/server/sessions.h"
 
@@ -16,6 +17,7 @@ struct assignment {
 
 struct job {
     struct arena *arena;
+    struct master *master;
     struct id id;
     bool ping, test;
     int64_t deadline, next_review;
@@ -31,10 +33,11 @@ static void job_release(void *resource)
 }
 
 /* record has the columns of the job table. */
-static struct job *job_new(struct arena *arena, const struct value *record)
+static struct job *job_new(struct master *master, struct arena *arena, const struct value *record)
 {
     struct job *job = NEW(arena, struct job);
     job->arena = arena;
+    job->master = master;
     id_parse(map_text(record, "job"), &job->id);
     job->ping = streq(map_text(record, "kind"), "ping");
     job->test = map_int(record, "test", 0) != 0;
@@ -97,6 +100,7 @@ static void settle(struct job *job, struct assignment *assignment, const struct 
 {
     assignment->settled = true;
     job->open--;
+    deploys_note_outcome(job->master, job->id.text, outcome);
     if (job->client)
         client_item(job->client, outcome);
 }
@@ -130,14 +134,16 @@ int on_job_taken(struct master *master, const struct peer *peer, const struct va
     return 0;
 }
 
-bool job_note_start(struct master *master, const char *id, const struct member *member, bool *test)
+bool job_note_start(struct master *master, const char *id, const struct member *member, struct arena *holder,
+                    struct job_terms *terms)
 {
     const struct job *job = job_find(master, id);
     struct assignment *assignment = open_assignment(job, member);
     if (!assignment)
         return false;
     assignment->started = true;
-    *test = job->test;
+    arena_keep(holder, job->arena);
+    *terms = (struct job_terms){ job->test };
     return true;
 }
 
@@ -157,6 +163,39 @@ static void settle_by_report(struct job *job, const struct member *member, const
     map_set(outcome, "states", report->states);
     map_set(outcome, "unmanaged", report->unmanaged);
     settle(job, assignment, outcome);
+}
+
+void job_store_report(struct task *task, const struct member *member, const struct report *report)
+{
+    struct value *row = member_parameters(task->arena, member);
+    map_set_text(row, "status", status_name(report_status(report)));
+    map_set_text(row, "job", report->job.text);
+    if (report->job.text[0])
+        task_add_change(task, SQL_SET_JOB_RESULT, row);
+    FOR_EACH_ITEM(job, report->merged) {
+        struct value *other = value_copy(task->arena, row);
+        map_set(other, "job", job);
+        task_add_change(task, SQL_SET_MERGED_RESULT, other);
+    }
+}
+
+void job_cancel(struct master *master, const char *id)
+{
+    struct job *job = job_find(master, id);
+    if (!job)
+        return;
+    FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments)
+        if (!assignment->settled && !assignment->started)
+            settle_and_store(master, job, assignment, STATUS_CANCELLED, NULL);
+}
+
+void jobs_forget_node(struct master *master, const struct member *member)
+{
+    FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {
+        struct assignment *assignment = open_assignment(job, member);
+        if (assignment)
+            settle_and_store(master, job, assignment, STATUS_CANCELLED, NULL);
+    }
 }
 
 void job_note_report(struct master *master, const struct member *member, const struct report *report)
@@ -224,7 +263,8 @@ static void job_stored(struct task *task)
     struct job *job = task->data;
     if (task->result < 0) {
         error_wrap(&task->err, "the job was not started, because it could not be stored");
-        client_fail(job->client, &task->err);
+        if (job->client)
+            client_fail(job->client, &task->err);
         return;
     }
     arena_retain(job->arena);
@@ -252,7 +292,7 @@ static int start_job(struct master *master, const struct targeted_request *reque
     map_set_int(record, "deadline", clock_wall() + map_int(request->body, "timeout", 0));
     task_add_change(task, SQL_ADD_JOB, record);
 
-    struct job *job = task->data = job_new(task->arena, record);
+    struct job *job = task->data = job_new(master, task->arena, record);
     job->client = client_keep(task->arena, request->client);
     for (size_t i = 0; i < request->count; i++) {
         struct value *row = member_parameters(task->arena, request->nodes[i].member);
@@ -262,6 +302,33 @@ static int start_job(struct master *master, const struct targeted_request *reque
     }
     master_write(master, task);
     return 0;
+}
+
+struct id job_submit(struct master *master, const struct job_order *order)
+{
+    struct task *task = task_new(master, job_stored);
+    struct value *record = value_map(task->arena);
+    map_set_text(record, "job", id_new().text);
+    map_set_text(record, "kind", "run");
+    map_set_text(record, "target", order->target);
+    map_set_int(record, "test", false);
+    map_set_text(record, "operator", order->operator);
+    map_set_text(record, "revision", master->survey.edition->revision->id.text);
+    map_set_text(record, "now", timestamp_of(clock_wall()).text);
+    map_set_int(record, "deadline", clock_wall() + order->timeout);
+    task_add_change(task, SQL_ADD_JOB, record);
+
+    struct job *job = task->data = job_new(master, task->arena, record);
+    struct id id = job->id;
+    FOR_EACH_ITEM(name, order->nodes) {
+        struct value *row = value_map(task->arena);
+        map_set_text(row, "node", value_text(name));
+        map_set(row, "job", map_get(record, "job"));
+        task_add_change(task, SQL_ADD_JOB_NODE, row);
+        assign(job, value_text(name));
+    }
+    master_write(master, task);
+    return id;
 }
 
 int on_job_start(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
@@ -284,7 +351,7 @@ int jobs_load(struct master *master, struct error *err)
     FOR_EACH_ITEM(row, rows) {
         struct job *job = job_find(master, map_text(row, "job"));
         if (!job) {
-            job = job_new(arena_new(), row);
+            job = job_new(master, arena_new(), row);
             table_put(&master->jobs, bytes_of(job->id.text), job);
         }
         assign(job, map_text(row, "node"));

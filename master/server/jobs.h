@@ -18,8 +18,36 @@ void jobs_free(struct master *master);
 /* Sends the member its open jobs. */
 void jobs_offer(struct master *master, struct member *member);
 
+/* A run that the master starts by itself. */
+struct job_order {
+    const char *target, *operator; /* for the record */
+    const struct value *nodes;     /* a list of names */
+    int64_t timeout;
+    int64_t splay;    /* the nodes start at random times within this */
+    int64_t max_fail; /* 0 for no limit */
+};
+
+/* The job starts once it is stored. deploys_note_outcome hears of each node, also if it cannot be stored. */
+struct id job_submit(struct master *master, const struct job_order *order);
+
+/* Its nodes that have not begun end as cancelled. */
+void job_cancel(struct master *master, const char *id);
+
+/* The member's key is about to die: its open jobs end as cancelled, and its pause goes. */
+void jobs_forget_node(struct master *master, const struct member *member);
+
+/* What a job asks of its catalog. With either of these, the catalog is the job's own and is never cached. */
+struct job_terms {
+    bool test;
+    const struct value *classes; /* instead of the node's own, or NULL; frozen, and kept alive by holder */
+};
+
 /* The member is about to run that job. False if the job no longer waits for it. */
-bool job_note_start(struct master *master, const char *id, const struct member *member, bool *test);
+bool job_note_start(struct master *master, const char *id, const struct member *member, struct arena *holder,
+                    struct job_terms *terms);
+
+/* Adds what the report means for its jobs to the task that stores it. */
+void job_store_report(struct task *task, const struct member *member, const struct report *report);
 
 /* Call it once the report is stored. */
 void job_note_report(struct master *master, const struct member *member, const struct report *report);

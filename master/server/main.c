@@ -3,7 +3,6 @@
 #include "common/options.h"
 #include "master/server/client.h"
 #include "master/server/dispatch.h"
-#include "master/server/enrol.h"
 #include "master/server/jobs.h"
 #include "proto/control.h"
 
@@ -36,14 +35,6 @@ static const struct option_spec option_specs[] = {
     { 0 },
 };
 
-static const struct usage usage = {
-    .program = "reeve-master",
-    .operands = "",
-    .summary = "Compiles a site into catalogs, serves them to agents and stores their reports.",
-    .options = option_specs,
-    .config = "/etc/reeve/master.yaml",
-};
-
 static int open_records(struct master *master, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -51,9 +42,11 @@ static int open_records(struct master *master, struct error *err)
     if (store_open_writer(master->state_path, &master->store, err) < 0)
         return -1;
     if (store_read(master->store, arena, (struct change){ SQL_COUNT_START }, &rows, err) < 0 ||
-        fleet_load(&master->fleet, master->store, err) < 0 || invitations_load(master, err) < 0 ||
-        jobs_load(master, err) < 0)
+        fleet_load(&master->fleet, master->store, err) < 0 || jobs_load(master, err) < 0)
         return error_wrap(err, "the database in %s", master->state_path);
+    for (size_t i = 0; i < SERVICE_COUNT; i++)
+        if (services[i]->open && services[i]->open(master, err) < 0)
+            return -1;
     master->sequence.epoch = map_int(value_at(rows, 0), "epoch", 0);
     master->sequence.serial = map_int(value_at(rows, 0), "starts", 0) << SERIAL_START_SHIFT;
     return 0;
@@ -110,7 +103,12 @@ static int master_open(struct master *master, const struct settings *settings, s
         return -1;
     master->packer = packer_new(master->arena, &master->keys.object_secret);
     master->control = control_listen(master->state_dir, err);
-    return master->control < 0 ? -1 : 0;
+    if (master->control < 0)
+        return -1;
+    for (size_t i = 0; i < SERVICE_COUNT; i++)
+        if (services[i]->start && services[i]->start(master, err) < 0)
+            return -1;
+    return 0;
 }
 
 static void master_close(struct master *master)
@@ -126,7 +124,9 @@ static void master_close(struct master *master)
     workers_stop(&master->writer);
     mailbox_close(&master->mailbox);
     jobs_free(master);
-    invitations_free(master);
+    for (size_t i = 0; i < SERVICE_COUNT; i++)
+        if (services[i]->close)
+            services[i]->close(master);
     fleet_free(&master->fleet);
     survey_free(&master->survey);
     store_close(&master->store);
@@ -134,18 +134,46 @@ static void master_close(struct master *master)
     close_fd(&master->state_dir);
 }
 
+/* One block holds the master's own settings and then each service's state, so that one table can describe it all. */
+static int read_options(struct master *master, char **argv, struct settings **out, struct error *err)
+{
+    struct option_spec groups[1 + SERVICE_COUNT + 1] = { { "", OPTION_GROUP, 0, .group = option_specs } };
+    size_t size = sizeof(struct settings);
+    for (size_t i = 0; i < SERVICE_COUNT; i++) {
+        size += -size % _Alignof(max_align_t);
+        groups[1 + i] = (struct option_spec){ "", OPTION_GROUP, size, .group = services[i]->options };
+        size += services[i]->size;
+    }
+    char *block = arena_alloc(master->arena, 1, size);
+    for (size_t i = 0; i < SERVICE_COUNT; i++) {
+        master->service_state[i] = block + groups[1 + i].offset;
+        if (services[i]->defaults)
+            memcpy(master->service_state[i], services[i]->defaults, services[i]->size);
+    }
+    *out = (struct settings *)block;
+    (*out)->state_dir = MASTER_STATE_DIR;
+    const struct usage usage = {
+        .program = "reeve-master",
+        .operands = "",
+        .summary = "Compiles a site into catalogs, serves them to agents and stores their reports.",
+        .options = groups,
+        .config = "/etc/reeve/master.yaml",
+    };
+    struct value *operands;
+    return options_parse(master->arena, &usage, argv, block, &operands, err);
+}
+
 static int run(char **argv, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct settings settings = { .state_dir = MASTER_STATE_DIR };
-    struct value *operands;
-    int parsed = options_parse(arena, &usage, argv, &settings, &operands, err);
+    AUTO(master_close) struct master master = { .arena = arena, .state_dir = -1, .control = -1, .mailbox.fd = -1 };
+    struct settings *settings;
+    int parsed = read_options(&master, argv, &settings, err);
     if (parsed != OPTIONS_PARSED)
         return parsed < 0 ? -1 : 0;
     umask(077);
     AUTO_CLOSE int stop = stop_signals_open(err);
-    AUTO(master_close) struct master master = { .arena = arena, .state_dir = -1, .control = -1, .mailbox.fd = -1 };
-    if (stop < 0 || master_open(&master, &settings, err) < 0)
+    if (stop < 0 || master_open(&master, settings, err) < 0)
         return -1;
     master_serve(&master, stop);
     return 0;

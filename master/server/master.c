@@ -1,17 +1,25 @@
 /* master.c - the network thread's loop. It never blocks but to wait for the next event. */
 #include "master/server/master.h"
 
+#include "master/server/access.h"
 #include "master/server/client.h"
+#include "master/server/deploys.h"
 #include "master/server/dispatch.h"
-#include "master/server/enrol.h"
+#include "master/server/expiry.h"
 #include "master/server/jobs.h"
+#include "master/server/pauses.h"
+#include "master/server/retention.h"
 #include "master/server/sessions.h"
 
 /* So that a flood of frames leaves time for all else. */
 enum { FRAMES_PER_TURN = 256 };
-#define SWEEP_INTERVAL SECONDS(10)
 
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
+
+const struct service *const services[SERVICE_COUNT] = {
+    [SERVICE_ACCESS] = &access_service,   [SERVICE_EXPIRY] = &expiry_service,       [SERVICE_PAUSES] = &pauses_service,
+    [SERVICE_DEPLOYS] = &deploys_service, [SERVICE_RETENTION] = &retention_service,
+};
 
 void master_log_write_failure(struct task *task)
 {
@@ -38,19 +46,19 @@ static void serve_network(struct master *master)
 void master_serve(struct master *master, int stop_fd)
 {
     struct pollfd fds[FD_CLIENTS + MAX_CLIENTS];
-    for (int64_t next_sweep = 0;;) {
-        if (clock_steady() >= next_sweep) {
-            sessions_sweep(master);
-            invitations_sweep(master);
-            next_sweep = clock_steady() + SWEEP_INTERVAL;
+    for (;;) {
+        int64_t next = jobs_tend(master);
+        for (size_t i = 0; i < SERVICE_COUNT; i++) {
+            int64_t due = services[i]->tend ? services[i]->tend(master) : NEVER;
+            next = MIN(next, due);
         }
-        int64_t next_job = jobs_tend(master), next_survey = survey_tend(master);
+        int64_t next_survey = survey_tend(master); /* last, since the others may outdate it */
 
         size_t clients = clients_to_poll(master, fds + FD_CLIENTS);
         fds[FD_STOP] = (struct pollfd){ stop_fd, POLLIN };
         fds[FD_MAILBOX] = (struct pollfd){ master->mailbox.fd, POLLIN };
         fds[FD_CONTROL] = (struct pollfd){ master->control, clients < MAX_CLIENTS ? POLLIN : 0 };
-        listener_wait(master->listener, fds, FD_CLIENTS + clients, MIN(next_sweep, MIN(next_job, next_survey)));
+        listener_wait(master->listener, fds, FD_CLIENTS + clients, MIN(next, next_survey));
         if (fds[FD_STOP].revents)
             return;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/log.h"
+#include "common/options.h"
 #include "master/server/authority.h"
 #include "master/server/fleet.h"
 #include "master/server/survey.h"
@@ -9,7 +10,27 @@
 #include "proto/message.h"
 #include "proto/root.h"
 
+/* A part of the master that has options, state or timers of its own. Any member may be NULL. */
+struct service {
+    const struct option_spec *options; /* their offsets count from the start of its state */
+    size_t size;                       /* of its state, which starts as a copy of defaults, or zeroed */
+    const void *defaults;
+    /* Before any thread starts, so it may read master->store. The fleet is loaded. */
+    int (*open)(struct master *master, struct error *err);
+    /* The first edition, the port and the control socket are there. */
+    int (*start)(struct master *master, struct error *err);
+    /* Called on each turn of the loop. Does what is due, and returns when there will be more. */
+    int64_t (*tend)(struct master *master);
+    /* After the threads have stopped, also if it was never opened. */
+    void (*close)(struct master *master);
+};
+
+enum service_id { SERVICE_ACCESS, SERVICE_EXPIRY, SERVICE_PAUSES, SERVICE_DEPLOYS, SERVICE_RETENTION, SERVICE_COUNT };
+extern const struct service *const services[SERVICE_COUNT];
+
 struct master {
+    void *service_state[SERVICE_COUNT];
+
     /* Constant once it serves */
     struct arena *arena;
     const char *state_path;

@@ -9,8 +9,9 @@ enum { MAX_PULLS = 512 };
 
 struct pull {
     struct asker asker;
-    struct digest have; /* the identity of the agent's cached root, or zero */
-    struct id dry_run;  /* empty unless the catalog is for one */
+    struct digest have;          /* the identity of the agent's cached root, or zero */
+    struct id job;               /* empty unless the catalog is that job's own */
+    const struct value *classes; /* the job's, or NULL */
 
     /* For the compile thread */
     const struct edition *edition;
@@ -36,12 +37,12 @@ static int compile_work(struct task *task, struct error *err)
     struct pull *pull = task->data;
     const struct master *master = task->master;
     const struct revision *revision = pull->edition->revision;
-    const struct compile_request request = { pull->profile->input, pull->edition->roster };
+    const struct compile_request request = { pull->profile->input, pull->edition->roster, pull->classes };
     struct catalog catalog;
     if (compile_node(revision->compiler, pull->package_arena, &request, &catalog, err) < 0 ||
         package_build(pull->package_arena, master->packer, &catalog, &pull->package, err) < 0)
         return -1;
-    struct root root = { pull->sequence, revision->id, pull->dry_run.text[0] ? pull->dry_run.text : NULL,
+    struct root root = { pull->sequence, revision->id, pull->job.text[0] ? pull->job.text : NULL,
                          pull->package->manifest };
     pull->identity = root_identity(&root);
     if (digest_equal(pull->identity, pull->have))
@@ -88,7 +89,7 @@ static void compile_done(struct task *task)
         session_refuse(master, member, text.data);
         return;
     }
-    member->served.edition = member->profile == pull->profile ? pull->edition->number : 0;
+    member->served.edition = member->profile == pull->profile && !pull->classes ? pull->edition->number : 0;
     member->served.identity = pull->identity;
     if (!pull->sealed.data) {
         answer_with_flag(master, member, "unchanged");
@@ -125,6 +126,7 @@ static void start_compile(struct master *master, const struct pull *asked)
     struct pull *pull = task->data = NEW(task->arena, struct pull);
     master->sequence.serial++;
     *pull = *asked;
+    pull->classes = asked->classes ? value_freeze(value_copy(task->arena, asked->classes)) : NULL;
     pull->edition = master->survey.edition;
     pull->profile = member->profile;
     pull->box = member->box;
@@ -147,7 +149,7 @@ static void edition_ready(struct task *task)
     struct member *member = pull->asker.member;
     if (!asker_waits(pull->asker)) {
         end_pull(master, member);
-    } else if (member->served.edition == master->survey.edition->number &&
+    } else if (!pull->classes && member->served.edition == master->survey.edition->number &&
                digest_equal(member->served.identity, pull->have)) {
         end_pull(master, member);
         answer_with_flag(master, member, "unchanged");
@@ -161,14 +163,14 @@ int on_pull(struct master *master, const struct peer *peer, const struct value *
 {
     struct member *member = peer->member;
     const char *job = map_text(body, "job");
-    bool test = false;
+    struct job_terms terms = { 0 };
     if (!member->profile->input.facts)
         return error_set(err, "PULL came before any facts");
     if (member->pulling || master->pulls >= MAX_PULLS) {
         session_defer(master, member, BUSY_DELAY, "it is busy compiling");
         return 0;
     }
-    if (job && !job_note_start(master, job, member, &test)) {
+    if (job && !job_note_start(master, job, member, peer->arena, &terms)) {
         answer_with_flag(master, member, "job_over");
         return 0;
     }
@@ -179,8 +181,10 @@ int on_pull(struct master *master, const struct peer *peer, const struct value *
     struct pull *pull = task->data = NEW(task->arena, struct pull);
     pull->asker = asker_keep(task->arena, member);
     map_fixed(body, "have", &pull->have, sizeof pull->have);
-    if (test)
-        id_parse(job, &pull->dry_run);
+    arena_keep(task->arena, peer->arena);
+    pull->classes = terms.classes;
+    if (terms.test || terms.classes)
+        id_parse(job, &pull->job);
     survey_await(master, task, false);
     return 0;
 }

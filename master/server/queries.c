@@ -10,29 +10,6 @@ static void set_optional(struct value *map, const char *key, const char *text)
     map_set_text(map, key, *text ? text : NULL);
 }
 
-static int list_keys(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)master, (void)err;
-    for (size_t i = 0; i < request->count; i++) {
-        AUTO_ARENA struct arena *arena = arena_new();
-        const struct member *member = request->nodes[i].member;
-        struct value *item = value_map(arena);
-        map_set_text(item, "node", member->name);
-        map_set_text(item, "status", "accepted");
-        map_set_text(item, "fingerprint", key_fingerprint(&member->box).text);
-        map_set_text(item, "enrolled", member->enrolled.text);
-        client_item(request->client, item);
-    }
-    client_done(request->client, NULL);
-    return 0;
-}
-
-int on_key_list(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    (void)err;
-    return select_nodes(master, peer, body, false, list_keys);
-}
-
 static int list_nodes(struct master *master, const struct targeted_request *request, struct error *err)
 {
     (void)master, (void)err;
@@ -88,29 +65,6 @@ static struct task *query_task(struct master *master, struct client *client)
     struct query *query = task->data = NEW(task->arena, struct query);
     query->client = client_keep(task->arena, client);
     return task;
-}
-
-static int repin(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)err;
-    struct task *task = query_task(master, request->client);
-    struct query *query = task->data;
-    query->items = value_list(task->arena);
-    for (size_t i = 0; i < request->count; i++) {
-        struct value *row = value_map(task->arena);
-        map_set_text(row, "node", request->nodes[i].member->name);
-        member_set_pins(request->nodes[i].member, NULL);
-        task_add_change(task, SQL_SET_PINS, row);
-        list_add(query->items, row);
-    }
-    survey_outdate(master);
-    master_write(master, task);
-    return 0;
-}
-
-int on_node_repin(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    return map_text(body, "target") ? select_nodes(master, peer, body, false, repin) : error_set(err, "no target");
 }
 
 static int sql_work(struct task *task, struct error *err)

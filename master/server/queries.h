@@ -3,4 +3,4 @@
 
 #include "master/server/master.h"
 
-handler on_key_list, on_node_list, on_node_repin, on_results, on_sql;
+handler on_node_list, on_results, on_sql;

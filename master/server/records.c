@@ -1,6 +1,7 @@
 #include "master/server/records.h"
 
 #include "common/msgpack.h"
+#include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/sessions.h"
 #include "proto/report.h"
@@ -117,7 +118,8 @@ static void report_stored(struct task *task)
         return;
     }
     member->last_seen = timestamp_of(clock_wall());
-    if (!report->test) {
+    if (!report->test && !report->command) {
+        member->catalog = report->catalog;
         member->last_run = timestamp_of(report->started);
         snprintf(member->status, sizeof member->status, "%s", status_name(report_status(report)));
         memcpy(member->revision, report->revision.text, sizeof member->revision);
@@ -125,6 +127,7 @@ static void report_stored(struct task *task)
     if (report->lost)
         log_limited(&master->loss_warnings, "%s has lost %lld reports", member->name, (long long)report->lost);
     job_note_report(master, member, report);
+    deploys_note_report(master, member, report);
     if (asker_waits(filing->asker))
         session_send(master, member, MSG_STORED, NULL);
 }
@@ -136,6 +139,7 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     map_set_text(row, "run", report->run.text);
     map_set_text(row, "job", report->job.text[0] ? report->job.text : NULL);
     map_set_text(row, "revision", report->revision.text[0] ? report->revision.text : NULL);
+    map_set_text(row, "catalog", report->catalog.text[0] ? report->catalog.text : NULL);
     map_set_text(row, "started", timestamp_of(report->started).text);
     map_set_int(row, "duration_ms", report->duration_ms);
     map_set_text(row, "status", status_name(report_status(report)));
@@ -171,13 +175,6 @@ static void add_report_rows(struct task *task, const struct member *member, cons
     task_add_change(task, SQL_SET_SEEN, run);
     if (!report->test)
         task_add_change(task, SQL_SET_LAST_RUN, run);
-    if (report->job.text[0])
-        task_add_change(task, SQL_SET_JOB_RESULT, run);
-    FOR_EACH_ITEM(job, report->merged) {
-        struct value *row = value_copy(task->arena, run);
-        map_set(row, "job", job);
-        task_add_change(task, SQL_SET_MERGED_RESULT, row);
-    }
     add_item_rows(task, SQL_ADD_RESULT, run, report->states);
     add_item_rows(task, SQL_ADD_UNMANAGED, run, report->unmanaged);
 }
@@ -196,7 +193,9 @@ int on_report(struct master *master, const struct peer *peer, const struct value
         struct filing *filing = task->data = NEW(task->arena, struct filing);
         *filing = (struct filing){ asker_keep(task->arena, member), report };
         arena_keep(task->arena, peer->arena);
-        add_report_rows(task, member, &report);
+        if (!report.command)
+            add_report_rows(task, member, &report);
+        job_store_report(task, member, &report);
         member->reporting = true;
         master_write(master, task);
     }

@@ -1,6 +1,5 @@
 #include "master/server/sessions.h"
 
-#include "master/server/jobs.h"
 #include "master/server/records.h"
 
 #include <stdio.h>
@@ -84,30 +83,6 @@ int on_hello(struct master *master, const struct peer *peer, const struct value 
     map_set_binary(welcome, "nonce", BYTES(nonces.master));
     map_set_binary(welcome, "keys", buf_bytes(&master->keys.signed_list));
     send_plain(master, &link->route, MSG_WELCOME, welcome);
-    return 0;
-}
-
-int on_alive(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    struct member *member = peer->member;
-    const char *version = map_text(body, "version");
-    if (!version)
-        return error_set(err, "ALIVE has no version");
-    bool first = !member->link.greeted;
-    member->link.greeted = true;
-    member->link.doubted = false;
-    member->last_seen = timestamp_of(clock_wall());
-    member->seen_unsaved = true;
-    snprintf(member->version, sizeof member->version, "%s", version);
-
-    struct value *heard = value_map(peer->arena);
-    map_set_text(heard, "node", member->name);
-    map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
-    session_send(master, member, MSG_HEARD, heard);
-    if (first) {
-        member_save(master, member);
-        jobs_offer(master, member);
-    }
     return 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include "master/server/master.h"
 
-handler on_hello, on_alive;
+handler on_hello;
 
 void send_plain(struct master *master, const struct route *route, enum message_type type, const struct value *body);
 

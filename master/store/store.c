@@ -10,6 +10,7 @@
 #define QUERY_SECONDS 30
 
 static const char *const statement_sql[SQL_COUNT] = {
+#define SCHEMA(version, sql)
 #define STATEMENT(name, sql) [SQL_##name] = (sql),
 #include "master/store/statements.def"
 };

@@ -12,9 +12,9 @@
 #define ANSWER_LIMIT MIB(256)
 
 enum statement {
+#define SCHEMA(version, sql)
 #define STATEMENT(name, sql) SQL_##name,
 #include "master/store/statements.def"
-#undef STATEMENT
     SQL_COUNT,
 };
 

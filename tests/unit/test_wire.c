@@ -80,7 +80,7 @@ TEST(each_message_is_taken_from_one_role_only)
             struct bytes frame = frame_of(arena, type, &ends.agent, err);
             CHECK_INT(memmem(frame.data, frame.length, "readable", 8) == NULL, message_specs[type].wrapping == BOXED);
             CHECK_INT(message_read(arena, frame, role, &ends.master, &message, err) == 0,
-                      role == message_specs[type].sender);
+                      role_covers(role, message_specs[type].sender));
         }
     }
 }

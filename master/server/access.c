@@ -1,0 +1,3 @@
+#include "master/server/access.h"
+
+const struct service access_service = { 0 };

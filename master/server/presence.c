@@ -1,0 +1,34 @@
+#include "master/server/presence.h"
+
+#include "master/server/deploys.h"
+#include "master/server/jobs.h"
+#include "master/server/records.h"
+#include "master/server/sessions.h"
+
+#include <stdio.h>
+
+int on_alive(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct member *member = peer->member;
+    const char *version = map_text(body, "version");
+    if (!version)
+        return error_set(err, "ALIVE has no version");
+    bool first = !member->link.greeted;
+    member->link.greeted = true;
+    member->link.doubted = false;
+    member->last_seen = timestamp_of(clock_wall());
+    member->seen_unsaved = true;
+    member->jobs_only = map_bool(body, "jobs_only");
+    snprintf(member->version, sizeof member->version, "%s", version);
+
+    struct value *heard = value_map(peer->arena);
+    map_set_text(heard, "node", member->name);
+    map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
+    session_send(master, member, MSG_HEARD, heard);
+    if (first) {
+        member_save(master, member);
+        jobs_offer(master, member);
+        deploys_note_arrival(master, member);
+    }
+    return 0;
+}

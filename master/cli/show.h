@@ -8,3 +8,6 @@
  * diff. The map may come from a node: any field may be missing or of any type, and no text can steer the terminal.
  */
 void show_state(const struct value *state, int indent);
+
+/* Adds the same to page, on a new line unless page is empty, and with no final newline. */
+void add_state(struct buf *page, const struct value *state, int indent);

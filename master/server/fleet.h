@@ -35,7 +35,7 @@ struct member {
     const char *name;
     struct public_key box, curve;
     struct timestamp enrolled, last_seen, last_run; /* empty for "never" */
-    bool admitted;                                  /* its enrolment is on disk */
+    bool admitted;                                  /* its enrolment is on disk, and it has not been removed since */
     const struct profile *profile;
     struct digest stored_tags; /* the digest of those in the database */
     char version[32], status[16], revision[17];

@@ -1,0 +1,3 @@
+#include "master/server/backup.h"
+
+const struct service backup_service = { 0 };

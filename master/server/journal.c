@@ -1,0 +1,3 @@
+#include "master/server/journal.h"
+
+const struct service journal_service = { 0 };

@@ -182,6 +182,22 @@ static struct value *required_features(struct arena *arena, const struct catalog
     return features;
 }
 
+static int compare_refs(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct object_ref));
+}
+
+/* What the catalog asks of a node. An order that site::enable_chaos drew is no part of that. */
+static struct digest gist_of(const struct catalog *catalog, struct bytes parts)
+{
+    AUTO_BUF struct buf refs = { 0 };
+    buf_add(&refs, parts.data, parts.length);
+    if (catalog->chaos_seed && refs.length > 0)
+        qsort(refs.data, refs.length / sizeof(struct object_ref), sizeof(struct object_ref), compare_refs);
+    buf_printf(&refs, "%lld", (long long)catalog->interval);
+    return digest_bytes(buf_bytes(&refs));
+}
+
 static void package_release(void *resource)
 {
     struct package *package = resource;
@@ -210,6 +226,8 @@ int package_build(struct arena *arena, struct packer *packer, const struct catal
     map_set_binary(manifest, "parts", buf_bytes(&builder.parts));
     map_set_int(manifest, "interval", catalog->interval);
     map_set_int(manifest, "chaos_seed", catalog->chaos_seed);
+    struct digest gist = gist_of(catalog, buf_bytes(&builder.parts));
+    map_set_binary(manifest, "gist", BYTES(gist));
     builder.package->manifest = manifest;
     *out = builder.package;
     return 0;

@@ -8,6 +8,11 @@ const struct edition *edition_of(const struct master *master, const struct membe
     return master->survey.edition;
 }
 
+bool member_up_to_date(const struct master *master, const struct member *member)
+{
+    return streq(member->revision, edition_of(master, member)->revision->id.text);
+}
+
 void deploys_note_arrival(struct master *master, struct member *member)
 {
     (void)master, (void)member;

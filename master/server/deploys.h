@@ -10,6 +10,9 @@ extern const struct service deploys_service;
 /* The edition that the member's catalog comes from. */
 const struct edition *edition_of(const struct master *master, const struct member *member);
 
+/* Whether the catalog that it last ran is the one that it would get now, whichever revision that came from. */
+bool member_up_to_date(const struct master *master, const struct member *member);
+
 /* A session has begun. */
 void deploys_note_arrival(struct master *master, struct member *member);
 /* A report is stored. */

@@ -117,6 +117,11 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     FOR_EACH_ITEM(pattern, args->device_patterns)
         if (regex_compile(arena, pattern->string, REGEX_AT_START, &regex, err) < 0)
             return error_wrap(err, "'device_name_regex'");
+    struct fstab_entry entry = { .device = args->device,
+                                 .type = args->type,
+                                 .options = fstab_options(arena, args->options) };
+    if (args->type && mount_password_validate(arena, &entry, args->options, err) < 0)
+        return -1;
     return option_hints_validate(&args->hints, err);
 }
 
@@ -441,22 +446,6 @@ static int run_as(struct arena *arena, const struct host *host, const char *name
     return tool_run(arena, process, NULL, err);
 }
 
-/* Anyone can read a command line, so a CIFS password goes into the environment. Gives the other options. */
-static const struct value *move_password(struct arena *arena, const struct fstab_entry *entry,
-                                         struct value *environment)
-{
-    bool cifs = streq(entry->type, "cifs") || streq(entry->type, "smb3");
-    struct value *others = value_list(arena);
-    FOR_EACH_ITEM(item, entry->options) {
-        const char *option = value_text(item);
-        if (cifs && (starts_with(option, "password=") || starts_with(option, "pass=")))
-            map_set_text(environment, "PASSWD", strchr(option, '=') + 1);
-        else
-            list_add(others, item);
-    }
-    return fstab_options(arena, others);
-}
-
 /* Given both device and point, mount takes no options from fstab. */
 static int run_mount(struct arena *arena, const struct host *host, const char *user, const struct work *work,
                      struct error *err)
@@ -465,8 +454,10 @@ static int run_mount(struct arena *arena, const struct host *host, const char *u
     /* Without bind, a remount would change the source's whole file system. Without relatime, it keeps noatime. */
     const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,relatime,";
     struct value *environment = value_map(arena);
-    const char *options =
-        arena_printf(arena, "%s%s", again, names_join(arena, move_password(arena, wanted, environment)));
+    const char *password, *shown = names_join(arena, mount_password_split(arena, wanted, &password).options);
+    if (password) /* anyone can read a command line */
+        map_set_text(environment, "PASSWD", password);
+    const char *options = arena_printf(arena, "%s%s", again, shown);
     struct process mount = { ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
                              .environment = environment };
     return run_as(arena, host, user, mount, err);

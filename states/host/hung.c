@@ -2,10 +2,10 @@
 
 #include "common/clock.h"
 #include "common/fileio.h"
+#include "states/host/storage.h"
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -15,13 +15,18 @@
 #define ANSWER_LASTS SECONDS(1)
 #define REAP_TRIES 100
 
-/* autofs is here because a question would mount it. */
 static const char local_types[] =
     " ext2 ext3 ext4 xfs btrfs zfs f2fs vfat squashfs tmpfs ramfs devtmpfs overlay proc sysfs "
-    "devpts cgroup cgroup2 mqueue hugetlbfs securityfs selinuxfs debugfs nsfs autofs ";
+    "devpts cgroup cgroup2 mqueue hugetlbfs securityfs selinuxfs debugfs nsfs ";
 
-struct remote {
+/* A mount that is not of a local kind. */
+struct suspect {
     long id;
+    bool automatic; /* autofs: a look at it, or at a name in it, has a daemon mount something */
+};
+
+/* What was asked about one path on one mount. */
+struct remote {
     int64_t trusted_until;
     pid_t asker; /* 0 unless a question is open */
     int answer;  /* a pipe that ends when the asker does */
@@ -29,9 +34,10 @@ struct remote {
 
 struct hung_mounts {
     struct arena *arena;
-    int table; /* mountinfo, whose poll tells of a change */
-    bool read;
-    struct table by_path; /* those that are mounted now */
+    int table;             /* mountinfo, whose poll tells of a change */
+    struct arena *reading; /* holds the suspects; NULL until the table is read */
+    struct table suspects; /* by mount point */
+    struct table remotes;  /* by id and path */
     struct remote **all;
     size_t count;
 };
@@ -52,7 +58,9 @@ static void release(void *resource)
     for (size_t i = 0; i < mounts->count; i++)
         if (mounts->all[i]->asker)
             end_question(mounts->all[i]);
-    table_free(&mounts->by_path);
+    table_free(&mounts->suspects);
+    table_free(&mounts->remotes);
+    arena_free(&mounts->reading);
     close_fd(&mounts->table);
 }
 
@@ -64,24 +72,14 @@ struct hung_mounts *hung_mounts_new(struct arena *arena)
     return mounts;
 }
 
-/* The kernel writes a space as \040. */
-static void unescape(char *text)
+static struct remote *remote_of(struct hung_mounts *mounts, long id, const char *point)
 {
-    for (const char *from = text; (*text = *from); text++, from++) {
-        if (*from == '\\' && strspn(from + 1, "01234567") >= 3) {
-            *text = (char)((from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0'));
-            from += 3;
-        }
-    }
-}
-
-static struct remote *remote_of(struct hung_mounts *mounts, long id)
-{
-    for (size_t i = 0; i < mounts->count; i++)
-        if (mounts->all[i]->id == id && mounts->all[i]->asker)
-            return mounts->all[i];
-    struct remote *remote = NEW(mounts->arena, struct remote);
-    remote->id = id;
+    AUTO_FREE char *key = xprintf("%ld%s", id, point);
+    struct remote *remote = table_get(&mounts->remotes, bytes_of(key));
+    if (remote)
+        return remote;
+    remote = NEW(mounts->arena, struct remote);
+    table_put(&mounts->remotes, bytes_of(arena_strdup(mounts->arena, key)), remote);
     PUSH(mounts->arena, mounts->all, mounts->count, remote);
     return remote;
 }
@@ -97,24 +95,27 @@ static void read_line(struct hung_mounts *mounts, char *line)
         point = strsep(&line, " ");
     if (!point)
         return;
-    unescape(point);
+    point = mount_field_decode(mounts->reading, point);
+    struct suspect *suspect = NEW(mounts->reading, struct suspect);
+    *suspect = (struct suspect){ id, streq(word, " autofs ") };
     if (strstr(local_types, word))
-        table_remove(&mounts->by_path, bytes_of(point));
+        table_remove(&mounts->suspects, bytes_of(point));
     else
-        table_put(&mounts->by_path, bytes_of(arena_strdup(mounts->arena, point)), remote_of(mounts, id));
+        table_put(&mounts->suspects, bytes_of(point), suspect);
 }
 
 static int refresh(struct hung_mounts *mounts, struct error *err)
 {
-    if (mounts->table < 0 || (poll(&(struct pollfd){ mounts->table, POLLPRI }, 1, 0) <= 0 && mounts->read))
+    if (mounts->table < 0 || (poll(&(struct pollfd){ mounts->table, POLLPRI }, 1, 0) <= 0 && mounts->reading))
         return 0;
     AUTO_BUF struct buf text = { 0 };
     lseek(mounts->table, 0, SEEK_SET);
     if (fd_read_all(mounts->table, MOUNT_TABLE_LIMIT, &text, err) < 0)
         return error_wrap(err, "reading the mount table");
-    mounts->read = true;
-    table_free(&mounts->by_path);
-    mounts->by_path = (struct table){ 0 };
+    table_free(&mounts->suspects);
+    mounts->suspects = (struct table){ 0 };
+    arena_free(&mounts->reading);
+    mounts->reading = arena_new();
     for (char *rest = text.data; rest;)
         read_line(mounts, strsep(&rest, "\n"));
     return 0;
@@ -142,12 +143,21 @@ static int ask(struct remote *remote, const char *point, struct error *err)
     return 0;
 }
 
+static const struct suspect *suspect_at(const struct hung_mounts *mounts, const char *point)
+{
+    const struct suspect *own = table_get(&mounts->suspects, bytes_of(point));
+    const struct suspect *above =
+        table_get(&mounts->suspects, (struct bytes){ point, (size_t)(strrchr(point, '/') - point) });
+    return own ? own : above && above->automatic ? above : NULL;
+}
+
 int hung_check(const struct host *host, const char *path, struct error *err)
 {
     if (refresh(host->mounts, err) < 0)
         return -1;
     AUTO_FREE char *point = xprintf("%s%s", host->root ? host->root : "", path);
-    struct remote *remote = table_get(&host->mounts->by_path, bytes_of(point));
+    const struct suspect *suspect = suspect_at(host->mounts, point);
+    struct remote *remote = suspect ? remote_of(host->mounts, suspect->id, point) : NULL;
     if (!remote || clock_steady() < remote->trusted_until)
         return 0;
     int64_t deadline = clock_steady() + (remote->asker ? 0 : host->path_timeout);

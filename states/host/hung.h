@@ -3,6 +3,7 @@
  *
  * A call into such a mount never returns, and no signal but a fatal one ends it. So before a path enters a mount that
  * is not of a local kind, a child process asks that mount a question, and is given a deadline.
+ * The question also wakes an automounter, which a path that is walked a name at a time would not.
  */
 #pragma once
 
@@ -10,6 +11,5 @@
 
 struct hung_mounts *hung_mounts_new(struct arena *arena);
 
-/* Fails with ETIMEDOUT if path, a place's, is the mount point of one that does not answer. It waits only once for each.
- */
+/* Fails with ETIMEDOUT if path, a place's, leads to a mount that does not answer. It waits only once for each. */
 int hung_check(const struct host *host, const char *path, struct error *err);

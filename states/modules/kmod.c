@@ -2,6 +2,7 @@
 #include "states/modules/edit.h"
 
 #include "states/host/commands.h"
+#include "states/modules/names.h"
 
 #include <sys/utsname.h>
 
@@ -106,6 +107,17 @@ static int plan_module(const struct host *host, const struct lines *listing, con
     return 0;
 }
 
+/* lsmod has a module before those that it uses, and only in that order can they be removed. */
+static struct value *in_listed_order(const struct lines *listing, const struct value *names)
+{
+    struct value *listed = value_list(listing->arena);
+    for (size_t i = 0; i < listing->count; i++)
+        FOR_EACH_ITEM(name, names)
+            if (line_names(listing->arena, listing->at[i].text, value_text(name)))
+                list_add(listed, name);
+    return names_combine(listing->arena, listed, names, NULL);
+}
+
 static void list_module(struct lines *lines, const char *name)
 {
     size_t place = lines->count;
@@ -159,6 +171,7 @@ static int check(const struct host *host, const struct args *args, bool load, st
     FOR_EACH_ITEM(name, work->declared)
         if (plan_module(host, &listing, value_text(name), plan, err) < 0)
             return -1;
+    work->due = in_listed_order(&listing, work->due);
     struct edit edit = { host_has(host, "/etc/modules-load.d") ? "/etc/modules-load.d/salt_managed.conf"
                                                                : "/etc/modules",
                          persist, work, load ? MISSING_IS_MADE : MISSING_IS_FINE };

@@ -56,6 +56,25 @@ static const char *find(const struct lines *lines, const char *name)
     return NULL;
 }
 
+/* localedef knows a character map only as its file spells it, which is not how locale -a does. */
+static int spell_charmap(struct arena *arena, const struct host *host, const char **charmap, struct error *err)
+{
+    struct place *directory;
+    struct value *files = NULL;
+    if (place_find(arena, host, I18N "charmaps", FOLLOW, &directory, err) < 0 ||
+        (place_exists(directory) && place_list(arena, host, directory, &files, err) < 0))
+        return -1;
+    FOR_EACH_ITEM(file, files) {
+        const char *name = arena_copy(arena, value_text(file),
+                                      file->string.length - (ends_with(value_text(file), ".gz") ? strlen(".gz") : 0));
+        if (streq(comparable(arena, name), comparable(arena, *charmap))) {
+            *charmap = name;
+            return 0;
+        }
+    }
+    return error_missing(err, I18N "charmaps has no %s", *charmap);
+}
+
 /* The character map is the declared one, else the one that the system pairs with the name, else the name's own. */
 static int find_recipe(struct arena *arena, const struct host *host, const char *declared, struct work *work,
                        struct error *err)
@@ -71,11 +90,10 @@ static int find_recipe(struct arena *arena, const struct host *host, const char 
     work->charmap = value_text(value_at(words, 1));
     if (!work->charmap && *dot == '.')
         work->charmap = arena_copy(arena, dot + 1, (size_t)(modifier - dot) - 1);
-    if (work->charmap && streq(comparable(arena, work->charmap), "utf8"))
-        work->charmap = "UTF-8";
     if (!host_has(host, arena_printf(arena, I18N "locales/%s", work->source)))
         return error_missing(err, I18N "locales has no %s to make the locale from", work->source);
-    return work->charmap ? 0 : error_set(err, "the locale needs a character map, as in de_DE.UTF-8");
+    return work->charmap ? spell_charmap(arena, host, &work->charmap, err)
+                         : error_set(err, "the locale needs a character map, as in de_DE.UTF-8");
 }
 
 /* Where there is a locale.gen, an upgrade of the C library keeps only the locales that it lists. */

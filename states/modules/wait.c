@@ -65,6 +65,8 @@ static int find_endpoint(struct arena *arena, const struct args *args, struct en
         const char *host = args->name + bracket;
         *out = (struct endpoint){ arena_copy(arena, host, (size_t)(colon - host) - bracket), colon + 1 };
     }
+    if (!arg_is_word(out->host))
+        return error_set(err, "the host must be a name or an address");
     long port = strtol(out->port, NULL, 10);
     if (out->port[strspn(out->port, "0123456789")] || port < 1 || port > UINT16_MAX)
         return error_set(err, "the port must be from 1 to %d", UINT16_MAX);
@@ -86,6 +88,15 @@ static int validate_port(struct arena *arena, const void *args, struct error *er
     return validate_timing(arena, args, err) < 0 ? -1 : find_endpoint(arena, args, &endpoint, err);
 }
 
+/* Where nothing listens on a local port, the kernel may choose that very port for the other end. */
+static bool is_connected_to_itself(int fd)
+{
+    struct sockaddr_storage near = { 0 }, far = { 0 };
+    socklen_t length = sizeof near;
+    return getsockname(fd, (struct sockaddr *)&near, &length) == 0 &&
+           getpeername(fd, (struct sockaddr *)&far, &length) == 0 && memcmp(&near, &far, length) == 0;
+}
+
 /* 0, or the errno. */
 static int connect_within(const struct addrinfo *address, int64_t patience)
 {
@@ -95,7 +106,11 @@ static int connect_within(const struct addrinfo *address, int64_t patience)
     int errnum = ETIMEDOUT;
     if (poll(&(struct pollfd){ fd, POLLOUT }, 1, (int)patience) > 0)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &errnum, &(socklen_t){ sizeof errnum });
-    return errnum;
+    if (errnum != 0 || !is_connected_to_itself(fd))
+        return errnum;
+    /* A plain close would keep the port from its server for a minute. */
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 }, sizeof(struct linger));
+    return ECONNREFUSED;
 }
 
 /* Fails, with the reason, if the thing is not there yet. */

@@ -1,6 +1,8 @@
 /* cmd_apply.c - reeve apply: compiles for this host and enforces the result, with no master. */
 #include "agent/engine.h"
 #include "agent/facts.h"
+#include "agent/inventory.h"
+#include "common/fileio.h"
 #include "common/log.h"
 #include "master/cli/command.h"
 #include "master/cli/local.h"
@@ -8,6 +10,9 @@
 #include "master/compile/compile.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+#define APPLY_STATE_DIR "/var/lib/reeve/apply"
 
 struct settings {
     struct site_settings site;
@@ -55,7 +60,30 @@ static void reveal(struct arena *arena, struct catalog *catalog)
     catalog->states = states;
 }
 
-static void print_outcome(const struct invocation *call, const struct outcome *outcome, const size_t *counts)
+struct errand {
+    const struct invocation *call;
+    struct catalog catalog; /* with its secrecy, whatever is revealed */
+};
+
+/* Only a run of all of a host's classes says what that host has managed. The agent keeps a list of its own. */
+static const struct value *find_unmanaged(const struct errand *errand)
+{
+    const struct invocation *call = errand->call;
+    const struct engine_options *engine = &((const struct settings *)call->settings)->engine;
+    if (value_count(call->operands) > 0 || engine->root || geteuid() != 0)
+        return NULL;
+    struct error err;
+    struct report report = { 0 };
+    int status = engine->test ? 0 : dir_make_path(APPLY_STATE_DIR, 0700, &err);
+    AUTO_CLOSE int dir = open(APPLY_STATE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct bytes inventory = inventory_compare(call->arena, dir, &errand->catalog, &report);
+    if (status < 0 || (!engine->test && inventory_keep(dir, inventory, &err) < 0))
+        log_warning("keeping the list of what is managed in " APPLY_STATE_DIR ": %s", err.message);
+    return report.unmanaged;
+}
+
+static void print_outcome(const struct invocation *call, const struct outcome *outcome, const struct value *unmanaged,
+                          const size_t *counts)
 {
     struct value *states = value_list(call->arena), *answer = value_map(call->arena);
     map_set(answer, "states", states);
@@ -66,9 +94,16 @@ static void print_outcome(const struct invocation *call, const struct outcome *o
         else if (result->status != STATUS_OK || streq(result->function, "test.show_notification"))
             show_state(result_to_value(call->arena, result), 0);
     }
+    if (unmanaged)
+        map_set(answer, "unmanaged", unmanaged);
     if (call->json) {
         print_json(answer);
         return;
+    }
+    FOR_EACH_ITEM(thing, unmanaged) {
+        struct value *line = value_copy(call->arena, thing);
+        map_set_text(line, "status", "no longer managed:");
+        show_state(line, 0);
     }
     bool test = ((const struct settings *)call->settings)->engine.test;
     printf("%zu ok, %zu %s, %zu %s", counts[STATUS_OK], counts[STATUS_CHANGED], test ? "would change" : "changed",
@@ -79,14 +114,15 @@ static void print_outcome(const struct invocation *call, const struct outcome *o
 }
 
 /* Gives the exit status. */
-static int conclude(void *call, const struct outcome *outcome)
+static int conclude(void *context, const struct outcome *outcome)
 {
+    const struct errand *errand = context;
     size_t counts[STATUS_COUNT] = { 0 };
     for (size_t i = 0; i < outcome->count; i++)
         counts[outcome->results[i].status]++;
     if (outcome->warning)
         log_warning("%s", outcome->warning);
-    print_outcome(call, outcome, counts);
+    print_outcome(errand->call, outcome, find_unmanaged(errand), counts);
     fflush(stdout);
     return counts[STATUS_FAILED] + counts[STATUS_SKIPPED] > 0 ? EXIT_FAILED : EXIT_OK;
 }
@@ -103,12 +139,13 @@ static int run(const struct invocation *call, struct error *err)
     struct outcome outcome;
     if (compile(call, &catalog, err) < 0)
         return -1;
+    struct errand errand = { call, catalog };
     if (settings->reveal)
         reveal(call->arena, &catalog);
     struct engine_options engine = settings->engine;
     engine.on_wait = say_waiting;
     engine.on_stuck = conclude;
-    engine.context = (void *)call;
+    engine.context = &errand;
     return engine_run(call->arena, &catalog, &engine, &outcome, err) < 0 ? -1 : conclude(engine.context, &outcome);
 }
 

@@ -22,6 +22,12 @@ struct progress {
     enum status status;
 };
 
+/* A success that is looked at again when all have run. */
+struct provisional {
+    const struct state *state; /* NULL if there is none */
+    size_t result;
+};
+
 /* How the states of a group, or of several, came out. */
 struct tally {
     bool complete; /* all have run */
@@ -38,13 +44,14 @@ struct prediction {
 struct run {
     struct enforcement how;
     const struct graph *graph;
-    struct progress *progress;      /* by state */
-    struct tally *tallies;          /* by group */
-    struct prediction *predictions; /* by group */
-    size_t epoch;                   /* counts the changes, from 1 */
-    size_t turn;                    /* the place in the graph's order of the state that runs */
-    const struct vertex *current;   /* whose turn it is, or NULL */
-    bool changing;                  /* it has begun to change the host */
+    struct progress *progress;       /* by state */
+    struct provisional *provisional; /* by state */
+    struct tally *tallies;           /* by group */
+    struct prediction *predictions;  /* by group */
+    size_t epoch;                    /* counts the changes, from 1 */
+    size_t turn;                     /* the place in the graph's order of the state that runs */
+    const struct vertex *current;    /* whose turn it is, or NULL */
+    bool changing;                   /* it has begun to change the host */
     const struct state *failed_hard;
     const struct engine_options *options;
     struct run_lock lock;
@@ -250,15 +257,16 @@ static enum status enforce(struct run *run, const struct state *state, bool trig
     bool listener = state != vertex->state;
     debts_begin(run->debts, vertex, listener);
     AUTO_ARENA struct arena *arena = arena_new();
-    struct result raw = { .status = STATUS_FAILED };
     double start = now_ms();
-    int errnum = enforce_state(arena, &run->how, state, triggered, &raw);
+    struct enforced enforced = enforce_state(arena, &run->how, state, triggered);
+    struct result raw = enforced.result;
     raw.duration_ms = (double)(int64_t)((now_ms() - start) * 1e3) / 1e3;
     run->changing = false;
     debts_end(run->debts, vertex, listener, raw.status != STATUS_FAILED);
     if (!listener && !changed_the_host(state, &raw))
         debts_retract(run->debts, vertex);
-    results_add(&run->results, state, &raw, errnum);
+    run->provisional[vertex->index] = (struct provisional){ enforced.provisional ? state : NULL, run->results.count };
+    results_add(&run->results, state, &raw, enforced.errnum);
     run->epoch += raw.status != STATUS_OK;
     if (raw.status == STATUS_FAILED && map_bool(state->args, "failhard"))
         run->failed_hard = state;
@@ -299,6 +307,15 @@ static void notify(struct run *run, const struct vertex *vertex)
     *listener = *vertex->state;
     listener->id = arena_printf(run->how.host->arena, "listener_%s", listener->id);
     enforce(run, listener, true);
+}
+
+static void confirm(struct run *run, const struct vertex *vertex)
+{
+    const struct provisional *success = &run->provisional[vertex->index];
+    struct error err;
+    run->current = vertex;
+    if (success->state && confirm_state(&run->how, success->state, &err) < 0)
+        results_overrule(&run->results, success->result, success->state, err.message);
 }
 
 static const struct state sync_state = { .id = "sync", .function = "reeve.sync", .name = "sync" };
@@ -359,6 +376,8 @@ static int take_turns(struct run *run, struct arena *arena, struct error *err)
     for (size_t i = 0; i < run->graph->count; i++)
         notify(run, run->graph->order[i]);
     debts_save(run->debts);
+    for (size_t i = 0; run->epoch > 1 && i < run->graph->count; i++)
+        confirm(run, run->graph->order[i]);
     sync_files(run);
     results_finish(&run->results);
     return 0;
@@ -380,6 +399,7 @@ int engine_run(struct arena *arena, const struct catalog *catalog, const struct 
     if (options->path_timeout > 0)
         run.how.host->path_timeout = MIN(options->path_timeout, HOURS(24));
     run.progress = NEW_ARRAY(scratch, struct progress, run.graph->count);
+    run.provisional = NEW_ARRAY(scratch, struct provisional, run.graph->count);
     run.tallies = NEW_ARRAY(scratch, struct tally, run.graph->group_count);
     run.predictions = NEW_ARRAY(scratch, struct prediction, run.graph->group_count);
 

@@ -9,6 +9,7 @@
 /* Once a run's comments and changes have come to this much, each further text gets only a line. */
 #define RUN_TEXT_BUDGET MIB(2)
 #define MAX_TEXT_OVER_BUDGET 200
+#define WHY_WITHHELD "the details are withheld, since a secret reaches this state"
 
 /* Where a path leads, however it is spelled. */
 static struct bytes resolve(struct arena *arena, const struct host *host, const char *path)
@@ -120,8 +121,7 @@ void results_add(struct results *results, const struct state *state, const struc
         result.comment =
             raw->status != STATUS_FAILED
                 ? ""
-                : arena_printf(results->arena, "%s%sthe details are withheld, since a secret reaches this state",
-                               errnum ? strerror(errnum) : "", errnum ? "; " : "");
+                : arena_printf(results->arena, "%s%s" WHY_WITHHELD, errnum ? strerror(errnum) : "", errnum ? "; " : "");
     }
     add(results, state, result);
 }
@@ -130,4 +130,10 @@ void results_add_unrun(struct results *results, const struct state *state, enum 
 {
     const char *comment = keep_text(results, bytes_of(reason));
     add(results, state, (struct result){ .status = status, .comment = comment, .changes = value_map(results->arena) });
+}
+
+void results_overrule(struct results *results, size_t index, const struct state *state, const char *reason)
+{
+    results->items[index].status = STATUS_FAILED;
+    results->items[index].comment = is_withheld(results, state) ? WHY_WITHHELD : keep_text(results, bytes_of(reason));
 }

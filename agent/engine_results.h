@@ -25,3 +25,6 @@ void results_add(struct results *results, const struct state *state, const struc
 
 /* The same for a state that did not run. The reason holds no secret. */
 void results_add_unrun(struct results *results, const struct state *state, enum status status, const char *reason);
+
+/* Turns the item at index, which is state's, into a failure. Its changes stay. */
+void results_overrule(struct results *results, size_t index, const struct state *state, const char *reason);

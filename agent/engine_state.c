@@ -21,21 +21,10 @@ static struct plan plan_new(const struct task *task, struct arena *arena)
                           task->triggered, task->how->ahead,   .changes = value_map(arena) };
 }
 
-/* 1 if all of the commands succeed, else 0. */
-static int all_succeed(const struct task *task, const char *guard, const struct value *commands, struct error *err)
+static int all_true(const struct task *task, const char *name, const struct value *guard, struct error *err)
 {
-    struct shell shell = task->bound.type->shell ? *task->bound.type->shell(task->bound.args) : (struct shell){ 0 };
-    shell.input = NULL;
-    FOR_EACH_ITEM(command, commands) {
-        struct process_result result;
-        if (shell_run(task->arena, task->how->host, &shell, value_text(command), &result, err) < 0)
-            return error_wrap(err, "%s", guard);
-        if (result.timed_out)
-            return command_failure(guard, &result, err);
-        if (result.status != 0)
-            return 0;
-    }
-    return 1;
+    int truth = guard_holds(task->how->host, &task->bound.controls.guards, guard, err);
+    return truth < 0 ? error_wrap(err, "%s", name) : truth;
 }
 
 static int all_exist(const struct task *task, const struct value *paths, struct error *err)
@@ -59,9 +48,9 @@ static int run_guards(const struct task *task, const char **reason, struct error
     *reason = NULL;
     if (value_count(controls->creates) > 0 && (answer = all_exist(task, controls->creates, err)) != 0)
         *reason = "what it creates exists";
-    else if ((answer = all_succeed(task, "onlyif", controls->onlyif, err)) != 1)
+    else if ((answer = all_true(task, "onlyif", controls->onlyif, err)) != 1)
         *reason = "the onlyif condition is false";
-    else if (value_count(controls->unless) > 0 && (answer = all_succeed(task, "unless", controls->unless, err)) != 0)
+    else if (value_count(controls->unless) > 0 && (answer = all_true(task, "unless", controls->unless, err)) != 0)
         *reason = "the unless condition is true";
     return answer < 0 ? -1 : 0;
 }
@@ -152,7 +141,7 @@ static int attempt(struct task *task, struct error *err)
     if (value_count(commands) == 0 || task->guarded || task->plan.verdict == VERDICT_NONE)
         return status;
     /* As in Salt, these overrule a failure too. */
-    int passed = all_succeed(task, "check_cmd", commands, err);
+    int passed = all_true(task, "check_cmd", commands, err);
     return passed == 1 ? 0 : passed == 0 ? error_set(err, "check_cmd says that the state failed") : -1;
 }
 
@@ -188,7 +177,7 @@ static int attempt_with_retries(struct task *task, struct error *err)
 /* Its guards cannot run in a directory that a dry run has not really made. */
 static bool starts_in_foreseen_directory(const struct task *task)
 {
-    const char *directory = task->bound.type->shell ? task->bound.type->shell(task->bound.args)->directory : NULL;
+    const char *directory = task->bound.controls.guards.shell.directory;
     struct place *place;
     struct error ignored;
     return directory && place_find(task->arena, task->how->host, directory, FOLLOW, &place, &ignored) == 0 &&
@@ -214,26 +203,45 @@ static int predict(struct task *task, struct error *err)
     return 0;
 }
 
-int enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state, bool triggered,
-                  struct result *out)
+static int take_on(struct task *task, struct error *err)
+{
+    if (state_bind(task->arena, task->state, &task->bound, err) < 0)
+        return -1;
+    struct number mask = task->bound.controls.umask;
+    task->how->host->umask = mask.set ? (mode_t)mask.value : DEFAULT_UMASK;
+    return 0;
+}
+
+struct enforced enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state,
+                              bool triggered)
 {
     struct task task = { arena, how, state, .triggered = triggered, .plan.changes = value_map(arena) };
     struct error err;
-    int status = state_bind(arena, state, &task.bound, &err);
+    int status = take_on(&task, &err);
     if (status == 0 && how->test)
         status = predict(&task, &err);
     else if (status == 0)
         status =
             task.bound.controls.retry.attempts.value > 1 ? attempt_with_retries(&task, &err) : attempt(&task, &err);
-    out->changes = task.plan.changes;
+    struct enforced out = { .result.changes = task.plan.changes };
     if (status < 0) {
-        out->status = STATUS_FAILED;
-        out->comment = arena_printf(arena, "%s%s", err.message, err.notes);
-        return err.kind == ERROR_SYSTEM ? err.errnum : 0;
+        out.result.status = STATUS_FAILED;
+        out.result.comment = arena_printf(arena, "%s%s", err.message, err.notes);
+        out.errnum = err.kind == ERROR_SYSTEM ? err.errnum : 0;
+        return out;
     }
-    out->status = task.plan.verdict == VERDICT_KEEP ? STATUS_OK : STATUS_CHANGED;
-    out->comment = task.plan.comment ? task.plan.comment : "";
-    return 0;
+    out.result.status = task.plan.verdict == VERDICT_KEEP ? STATUS_OK : STATUS_CHANGED;
+    out.result.comment = task.plan.comment ? task.plan.comment : "";
+    out.provisional =
+        task.bound.type->confirm && !how->test && !task.guarded && value_count(task.bound.controls.check_cmd) == 0;
+    return out;
+}
+
+int confirm_state(const struct enforcement *how, const struct state *state, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct task task = { arena, how, state };
+    return take_on(&task, err) < 0 ? -1 : task.bound.type->confirm(arena, how->host, task.bound.args, err);
 }
 
 bool state_would_change(const struct enforcement *how, const struct state *state, bool triggered)
@@ -241,7 +249,7 @@ bool state_would_change(const struct enforcement *how, const struct state *state
     AUTO_ARENA struct arena *arena = arena_new();
     struct task task = { arena, how, state, .triggered = triggered };
     struct error err;
-    if (state_bind(arena, state, &task.bound, &err) < 0)
+    if (take_on(&task, &err) < 0)
         return false;
     if (rehearse(&task, &err) < 0)
         return err.errnum == ENOENT; /* what it lacks may be made before its turn */

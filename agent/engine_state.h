@@ -13,9 +13,17 @@ struct enforcement {
     struct lookahead ahead;
 };
 
-/* Sets the status, comment and changes of out, which live in arena and may hold secrets. Gives errnum on a failure. */
-int enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state, bool triggered,
-                  struct result *out);
+struct enforced {
+    struct result result; /* its status, comment and changes, which live in arena and may hold secrets */
+    int errnum;           /* why it failed, or 0 */
+    bool provisional;     /* it succeeded, and confirm_state may yet say otherwise */
+};
+
+struct enforced enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state,
+                              bool triggered);
+
+/* Fails if a provisional success has not lasted. */
+int confirm_state(const struct enforcement *how, const struct state *state, struct error *err);
 
 /* Whether enforce_state would change something now. It runs only what a dry run would. */
 bool state_would_change(const struct enforcement *how, const struct state *state, bool triggered);

@@ -12,13 +12,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <termios.h>
 #include <unistd.h>
 
-#define KILL_PATIENCE SECONDS(5) /* a process that is stuck in the kernel is then left behind */
+#define KILL_PATIENCE SECONDS(5)   /* a process that is stuck in the kernel is then left behind */
+#define START_PATIENCE SECONDS(20) /* for a detached program to say that it could not start */
 #define KILL_SWEEPS 3
 #define LONGEST_NAP 50 /* milliseconds between two looks at a silent program */
 #define READ_SIZE KIB(64)
-#define DRAIN_READS 16 /* enough for the largest pipe */
+#define DRAIN_READS 32 /* enough for the largest pipe, and for a terminal, which gives less at a time */
 
 /* The child's descriptors, by number. It writes a struct failure to REPORT unless it gets to exec. */
 enum channel { INPUT, OUTPUT, ERRORS, REPORT, CHANNELS };
@@ -52,19 +54,35 @@ static void channels_close(struct channels *channels)
     close_all(channels->theirs);
 }
 
-static int channels_open(struct channels *channels, struct bytes input, struct error *err)
+/* As pipe2. What is written arrives unchanged, without a terminal's carriage returns. */
+static int open_terminal(int ends[static 2])
+{
+    AUTO_CLOSE int ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    char name[64];
+    struct termios modes;
+    if (ours < 0 || unlockpt(ours) < 0 || ptsname_r(ours, name, sizeof(name)) != 0 || tcgetattr(ours, &modes) < 0)
+        return -1;
+    cfmakeraw(&modes);
+    if (tcsetattr(ours, TCSANOW, &modes) < 0 || (ends[1] = open(name, O_WRONLY | O_NOCTTY | O_CLOEXEC)) < 0)
+        return -1;
+    ends[0] = take_fd(&ours);
+    return 0;
+}
+
+static int channels_open(struct channels *channels, const struct process *process, struct error *err)
 {
     /* A file, since feeding a pipe could block or raise SIGPIPE. */
     int file = channels->theirs[INPUT] = memfd_create("input", MFD_CLOEXEC);
     if (file < 0)
         return error_errno(err, errno, "making a program's input");
-    if (fd_write_all(file, input, err) < 0)
+    if (fd_write_all(file, process->input, err) < 0)
         return -1;
     lseek(file, 0, SEEK_SET);
     for (int i = OUTPUT; i < CHANNELS; i++) {
         int ends[2];
-        if (pipe2(ends, O_CLOEXEC) < 0)
-            return error_errno(err, errno, "making a pipe");
+        bool terminal = process->terminal && i != REPORT;
+        if ((terminal ? open_terminal(ends) : pipe2(ends, O_CLOEXEC)) < 0)
+            return error_errno(err, errno, "making a %s", terminal ? "terminal" : "pipe");
         channels->ours[i] = ends[0];
         channels->theirs[i] = ends[1];
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -72,19 +90,20 @@ static int channels_open(struct channels *channels, struct bytes input, struct e
     return 0;
 }
 
-static char **make_environment(struct arena *arena, const struct value *extra)
+static char **make_environment(struct arena *arena, const struct process *process)
 {
     struct value *all = value_map(arena);
     map_set_text(all, "PATH", PROCESS_PATH);
-    map_set_text(all, "LANG", "C.UTF-8");
+    if (!process->bare)
+        map_set_text(all, "LANG", "C.UTF-8");
     struct passwd entry, *self = NULL;
     char room[KIB(4)];
-    if (getpwuid_r(geteuid(), &entry, room, sizeof(room), &self) == 0 && self) {
+    if (!process->bare && getpwuid_r(geteuid(), &entry, room, sizeof(room), &self) == 0 && self) {
         map_set_text(all, "HOME", self->pw_dir);
         map_set_text(all, "USER", self->pw_name);
         map_set_text(all, "LOGNAME", self->pw_name);
     }
-    FOR_EACH_ENTRY(name, text, extra)
+    FOR_EACH_ENTRY(name, text, process->environment)
         map_put(all, name, text);
     char **environment = NEW_ARRAY(arena, char *, value_count(all) + 1), **next = environment;
     FOR_EACH_ENTRY(name, text, all)
@@ -114,6 +133,7 @@ static enum stage become_program(const struct process *process, int fds[static C
 {
     fds[INPUT] = process->input_file ? *process->input_file : fds[INPUT];
     fds[OUTPUT] = process->output_file ? *process->output_file : fds[OUTPUT];
+    fds[ERRORS] = process->merge_errors ? fds[OUTPUT] : fds[ERRORS];
     sigset_t none;
     sigemptyset(&none);
     for (int number = 1; number < NSIG; number++)
@@ -131,6 +151,12 @@ static enum stage become_program(const struct process *process, int fds[static C
     environ = environment;
     execvp(process->argv[0], (char *const *)process->argv);
     return STAGE_EXEC;
+}
+
+static _Noreturn void give_up(const struct channels *channels, enum stage stage)
+{
+    struct failure failure = { stage, errno };
+    _exit(write(channels->theirs[REPORT], &failure, sizeof(failure)) < 0 ? 126 : 127);
 }
 
 static int explain(const struct process *process, struct failure failure, struct error *err)
@@ -174,12 +200,18 @@ struct keeper {
     int pipe;
 };
 
-static _Noreturn void keep(int pipe)
+/* So that what ends the caller does not end this process too. */
+static void stand_apart(void)
 {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
+}
+
+static _Noreturn void keep(int pipe)
+{
+    stand_apart();
     pid_t leader;
     char nothing;
     if (read(pipe, &leader, sizeof(leader)) == sizeof(leader) && read(pipe, &nothing, 1) == 0)
@@ -221,7 +253,7 @@ static bool capture_more(struct capture *capture, struct pollfd *pipe, size_t li
 {
     char piece[READ_SIZE];
     ssize_t got = pipe->fd < 0 ? 0 : read(pipe->fd, piece, sizeof(piece));
-    if (got == 0)
+    if (got == 0 || (got < 0 && errno == EIO)) /* which is how a terminal ends */
         pipe->fd = -1;
     if (got <= 0)
         return false;
@@ -277,9 +309,9 @@ int process_run(struct arena *arena, const struct process *process, struct proce
 {
     AUTO(channels_close) struct channels channels = { { -1, -1, -1, -1 }, { -1, -1, -1, -1 } };
     AUTO(keeper_dismiss) struct keeper keeper = { .pipe = -1 };
-    if (keeper_start(&keeper, err) < 0 || channels_open(&channels, process->input, err) < 0)
+    if (keeper_start(&keeper, err) < 0 || channels_open(&channels, process, err) < 0)
         return -1;
-    char **environment = make_environment(arena, process->environment);
+    char **environment = make_environment(arena, process);
     struct failure failure;
     pid_t pid = fork();
     if (pid < 0)
@@ -287,9 +319,7 @@ int process_run(struct arena *arena, const struct process *process, struct proce
     if (pid == 0) {
         pid = getpid();
         bool kept = write(keeper.pipe, &pid, sizeof(pid)) == sizeof(pid);
-        failure.stage = kept ? become_program(process, channels.theirs, environment) : STAGE_SETUP;
-        failure.errnum = errno;
-        _exit(write(channels.theirs[REPORT], &failure, sizeof(failure)) < 0 ? 126 : 127);
+        give_up(&channels, kept ? become_program(process, channels.theirs, environment) : STAGE_SETUP);
     }
     close_all(channels.theirs);
 
@@ -303,4 +333,59 @@ int process_run(struct arena *arena, const struct process *process, struct proce
     result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     *out = result;
     return 0;
+}
+
+/* The parent of a detached program. It holds none of the caller's descriptors, and so none of its locks. */
+static _Noreturn void supervise(const struct process *process, pid_t pid, const char *leftover)
+{
+    closefrom(0);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    for (int64_t start = clock_steady(); (leftover || process->timeout != NEVER) && !has_ended(pid);) {
+        int64_t left = MIN(process->timeout - (clock_steady() - start), HOURS(1));
+        if (left <= 0) {
+            kill_session(pid);
+            break;
+        }
+        sigtimedwait(&child, NULL, &(struct timespec){ left / 1000, left % 1000 * 1000000 });
+    }
+    _exit(leftover && unlink(leftover) < 0);
+}
+
+static _Noreturn void detach(const struct process *process, struct channels *channels, char **environment,
+                             const char *leftover)
+{
+    stand_apart();
+    pid_t pid = chdir("/") < 0 ? -1 : fork();
+    if (pid > 0)
+        _exit(0); /* so the caller has no child to wait for */
+    if (pid == 0 && (pid = fork()) > 0)
+        supervise(process, pid, leftover);
+    give_up(channels, pid < 0 ? STAGE_SETUP : become_program(process, channels->theirs, environment));
+}
+
+int process_detach(struct arena *arena, const struct process *process, const char *leftover, struct error *err)
+{
+    AUTO(channels_close) struct channels channels = { { -1, -1, -1, -1 }, { -1, -1, -1, -1 } };
+    AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere < 0)
+        return error_errno(err, errno, "opening /dev/null");
+    if (channels_open(&channels, process, err) < 0)
+        return -1;
+    struct process silent = *process;
+    silent.output_file = &nowhere;
+    silent.merge_errors = true;
+    char **environment = make_environment(arena, process);
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_errno(err, errno, "starting %s", process->argv[0]);
+    if (pid == 0)
+        detach(&silent, &channels, environment, leftover);
+    close_all(channels.theirs);
+    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    struct failure failure;
+    TEMP_FAILURE_RETRY(poll(&(struct pollfd){ channels.ours[REPORT], POLLIN }, 1, START_PATIENCE));
+    return read(channels.ours[REPORT], &failure, sizeof(failure)) == sizeof(failure) ? explain(process, failure, err)
+                                                                                     : 0;
 }

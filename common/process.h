@@ -34,6 +34,9 @@ struct process {
     const struct process_user *user;     /* NULL for the caller */
     const mode_t *umask;                 /* NULL for 022 */
     size_t output_limit;                 /* for each stream, of which the end is kept; 0 for PROCESS_OUTPUT_LIMIT */
+    bool bare;                           /* of the fixed environment it gets only PATH */
+    bool terminal;                       /* its output and errors go to terminals, though it controls none */
+    bool merge_errors;                   /* its errors go where its output does */
 };
 
 struct process_result {
@@ -45,3 +48,9 @@ struct process_result {
 
 /* Returns when the program ends, though it may leave children behind. -1 means that it could not be run. */
 int process_run(struct arena *arena, const struct process *process, struct process_result *out, struct error *err);
+
+/*
+ * Starts the program and leaves it, with its output going nowhere. It outlives the caller, and so does its timeout,
+ * which may be NEVER. leftover, unless it is NULL, is the absolute path of a file to remove when the program has ended.
+ */
+int process_detach(struct arena *arena, const struct process *process, const char *leftover, struct error *err);

@@ -10,14 +10,21 @@
 
 #define CONTROL(field) offsetof(struct controls, field)
 const struct arg_spec control_args[] = {
-    { "onlyif", ARG_COMMAND, CONTROL(onlyif), "Do nothing unless all of these commands succeed.", ARG_LIST },
-    { "unless", ARG_COMMAND, CONTROL(unless), "Do nothing if all of these commands succeed.", ARG_LIST },
+    { "onlyif", ARG_ANY, CONTROL(onlyif), "Do nothing unless all of these are true." },
+    { "unless", ARG_ANY, CONTROL(unless), "Do nothing if all of these are true." },
     { "creates", ARG_PATH, CONTROL(creates), "Do nothing if all of these paths exist.", ARG_LIST },
-    { "check_cmd", ARG_COMMAND, CONTROL(check_cmd), "Commands that run afterwards and decide the result.", ARG_LIST },
+    { "check_cmd", ARG_ANY, CONTROL(check_cmd), "Commands that run afterwards and decide the result." },
+    { "cmd_opts_exclude", ARG_TEXT, CONTROL(unshared), "Arguments that the guards do without.", ARG_LIST },
+    { "umask", ARG_MODE, CONTROL(umask), "For what the state makes with no declared mode." },
+    { "saltenv", ARG_TEXT, CONTROL(saltenv), "A site has only one environment.", .choices = "base" },
     { "failhard", ARG_FLAG, CONTROL(failhard), "If this state fails, skip all that have not run." },
     { "reload_modules", ARG_FLAG, CONTROL(reload_modules), "After a change, read the installed packages again." },
     { "parallel", ARG_REFUSED, 0, "states run one at a time" },
     { "fire_event", ARG_REFUSED, 0, "there is no event bus; query the results instead" },
+    { "reload_grains", ARG_REFUSED, 0,
+      "the catalog is complete before the run starts; the next one has the new facts" },
+    { "reload_pillar", ARG_REFUSED, 0, "the catalog is complete before the run starts; the next one has the new data" },
+    { "runas_password", ARG_REFUSED, 0, "it is for Windows; runas needs none" },
     { 0 },
 };
 
@@ -73,6 +80,8 @@ static int unknown_argument(const struct state_type *type, const struct value *k
 {
     if (!value_text(key) || key->secret)
         return error_at(err, pos, "an argument's name is not one that it takes");
+    if (args_find(guard_setting_args, value_text(key)))
+        return error_at(err, pos, "unknown argument '%s'; it would be for a guard, and there is none", value_text(key));
     struct suggestion near = { .word = value_text(key) };
     args_suggest(type->args, &near);
     args_suggest(runas_args_of(type), &near);
@@ -82,6 +91,34 @@ static int unknown_argument(const struct state_type *type, const struct value *k
     suggest_offer(&near, "retry");
     suggest_offer(&near, "order");
     return error_at(err, pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
+}
+
+/* A function's own shell or timeout, as of user.present or service.running, means something else. */
+static bool is_for_guards(const struct bound_state *bound, const char *name)
+{
+    return !arg_lists(bound->controls.unshared, name) &&
+           (bound->type->shares_shell || streq(name, "runas") || !args_find(bound->type->args, name));
+}
+
+static int bind_guards(struct arena *arena, const struct state *state, struct bound_state *bound, struct error *err)
+{
+    struct controls *controls = &bound->controls;
+    struct value *shared = value_map(arena);
+    FOR_EACH_ENTRY(key, item, state->args)
+        if (args_find(guard_setting_args, value_text(key)) && is_for_guards(bound, value_text(key)))
+            map_put(shared, key, item);
+    if (guard_bind(arena, "onlyif", &controls->onlyif, err) < 0 ||
+        guard_bind(arena, "unless", &controls->unless, err) < 0 ||
+        guard_bind(arena, "check_cmd", &controls->check_cmd, err) < 0 ||
+        args_bind(arena, guard_setting_args, shared, &controls->guards, err) < 0)
+        return -1;
+    return shell_validate(&controls->guards.shell, err);
+}
+
+static bool has_guard(const struct state_type *type, const struct value *args)
+{
+    return map_get(args, "onlyif") || map_get(args, "unless") ||
+           (map_get(args, "check_cmd") && !args_find(type->args, "check_cmd"));
 }
 
 static int bind_arguments(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err)
@@ -95,13 +132,14 @@ static int bind_arguments(struct arena *arena, const struct state *state, struct
             map_put(own, key, item);
         else if (name && args_find(control_args, name))
             map_put(controls, key, item);
-        else if (!name || !(is_flow_argument(name) || args_find(runas_args_of(type), name)))
+        else if (!name || !(is_flow_argument(name) || args_find(runas_args_of(type), name) ||
+                            (args_find(guard_setting_args, name) && has_guard(type, state->args))))
             return unknown_argument(type, key, key_pos(key, item), err);
     }
     void *args = arena_alloc(arena, 1, type->args_size);
     out->args = args;
     if (args_bind(arena, type->args, own, args, err) < 0 || runas_bind(arena, state, &out->type, err) < 0 ||
-        args_bind(arena, control_args, controls, &out->controls, err) < 0 ||
+        args_bind(arena, control_args, controls, &out->controls, err) < 0 || bind_guards(arena, state, out, err) < 0 ||
         bind_retry(arena, map_get(state->args, "retry"), &out->controls.retry, err) < 0)
         return -1;
     return type->validate ? type->validate(arena, args, err) : 0;

@@ -1,6 +1,7 @@
 /* bind.h - a state's arguments, read into its function's struct and the engine's. */
 #pragma once
 
+#include "states/guard.h"
 #include "states/module.h"
 
 struct retry {
@@ -8,9 +9,13 @@ struct retry {
     bool until;                              /* the success or failure that ends the attempts */
 };
 
-/* The arguments that every function takes, but for requisites. The first four are lists of strings, or NULL. */
+/* The arguments that every function takes, but for requisites. */
 struct controls {
-    const struct value *onlyif, *unless, *creates, *check_cmd;
+    const struct value *onlyif, *unless, *check_cmd; /* for guard_holds */
+    const struct value *creates, *unshared;          /* lists of strings, or NULL */
+    struct guard_setting guards;
+    const char *saltenv;
+    struct number umask;
     bool failhard, reload_modules;
     struct retry retry;
 };

@@ -50,16 +50,15 @@ void plan_change_text(struct plan *plan, const char *key, struct bytes text);
 /* Notes a change of an integer, if it is declared and differs. Returns whether it did. */
 bool plan_change_number(struct plan *plan, const char *property, struct number old, struct number new);
 
-struct shell;
-
 struct state_type {
     const char *function;        /* "file.managed" */
     const char *summary;         /* one sentence */
     const struct arg_spec *args; /* a row called name gets the state's name */
     size_t args_size;
     enum content_kind content;
-    bool reacts; /* it heeds plan->triggered, so it can listen */
-    bool action; /* it does something rather than make something so: no check follows apply */
+    bool reacts;       /* it heeds plan->triggered, so it can listen */
+    bool action;       /* it does something rather than make something so: no check follows apply */
+    bool shares_shell; /* its cwd, env and so on are its guards' too */
 
     /* Optional. Rules that span arguments, for the compiler too. The error must not quote a value. */
     int (*validate)(struct arena *arena, const void *args, struct error *err);
@@ -74,8 +73,8 @@ struct state_type {
     void (*foresee)(struct host *host, const void *args, const struct plan *plan);
     /* Optional. After a real run's check found nothing to change: keeps what would spare the next one work. */
     void (*remember)(struct host *host, const void *args, const struct plan *plan);
-    /* Optional. How the state's guards are to be run. */
-    const struct shell *(*shell)(const void *args);
+    /* Optional. At the end of a run that changed anything: fails if what the state found or made has not lasted. */
+    int (*confirm)(struct arena *arena, const struct host *host, const void *args, struct error *err);
 };
 
 /* For a function that makes nothing which another could need. */

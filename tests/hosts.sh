@@ -14,14 +14,21 @@ export REEVE_BUILD TEST_HOSTS_DIR=${TEST_HOSTS_DIR:-$scratch}
 trap 'th down && rm -rf --one-file-system "$scratch"' EXIT
 [ -d "${TEST_HOSTS_IMAGE:-$TEST_HOSTS_DIR}/base" ] || th build
 
-passed=0 failed=()
+export SKIPPED=77 # the status of a script that lacks what it needs
+passed=0 skipped=0 failed=()
 for script in "$here"/hosts/*.sh; do
     name=$(basename "$script" .sh)
     # shellcheck disable=SC2053 # the glob is meant to match
     [[ $name != prelude && $name == ${2:-*} ]] || continue
     echo "== $name"
-    if bash "$script"; then passed=$((passed + 1)); else failed+=("$name"); fi
+    status=0
+    bash "$script" || status=$?
+    case $status in
+    0) passed=$((passed + 1)) ;;
+    "$SKIPPED") skipped=$((skipped + 1)) ;;
+    *) failed+=("$name") ;;
+    esac
     th down
 done
-echo "$passed passed, ${#failed[@]} failed${failed[*]:+: ${failed[*]}}"
-[[ $passed -gt 0 && ${#failed[@]} -eq 0 ]]
+echo "$passed passed, $skipped skipped, ${#failed[@]} failed${failed[*]:+: ${failed[*]}}"
+[[ $((passed + skipped)) -gt 0 && ${#failed[@]} -eq 0 ]]

@@ -23,6 +23,8 @@ int shell_validate(const struct shell *shell, struct error *err)
     FOR_EACH_ENTRY(name, text, shell->environment)
         if (!*value_text(name) || strchr(value_text(name), '=') || !value_text(text))
             return error_set(err, "each entry of 'env' must be NAME: VALUE");
+    if (shell->timeout.set && shell->timeout.value == 0)
+        return error_set(err, "'timeout' must be more than 0");
     return 0;
 }
 
@@ -50,21 +52,56 @@ int shell_check(struct arena *arena, const struct host *host, const struct shell
     const struct user *user;
     if (shell && shell->user && user_require(host, shell->user, &user, err) < 0)
         return -1;
+    const struct user_group *group;
+    return shell && shell->group ? group_require(host, shell->group, &group, err) : 0;
+}
+
+static const char *outside_root(struct arena *arena, const struct host *host, const char *path)
+{
+    return arena_printf(arena, "%s%s", host->root ? host->root : "", path);
+}
+
+int shell_enter_root(struct arena *arena, const struct host **host, const char *root, struct error *err)
+{
+    struct place *place;
+    struct host *inner;
+    if (place_find(arena, *host, root, FOLLOW, &place, err) < 0 ||
+        host_open(arena, outside_root(arena, *host, place->path), &inner, err) < 0)
+        return -1;
+    inner->path_timeout = (*host)->path_timeout;
+    *host = inner;
     return 0;
 }
 
-static int become_user(struct arena *arena, const struct host *host, const struct user *user, struct value *environment,
+static int become_user(struct arena *arena, const struct host *host, const struct user *user, const char *group_name,
                        struct process *process, struct error *err)
 {
-    map_set_text(environment, "HOME", user->home);
-    map_set_text(environment, "USER", user->name);
-    map_set_text(environment, "LOGNAME", user->name);
-    if (host->self != 0 && host->self == user->uid)
+    const struct user_group *group = NULL;
+    if (group_name && group_require(host, group_name, &group, err) < 0)
+        return -1;
+    if (host->self != 0 && host->self == user->uid && !group)
         return 0;
     struct process_user *identity = NEW(arena, struct process_user);
-    *identity = (struct process_user){ user->uid, user->gid };
+    *identity = (struct process_user){ user->uid, group ? group->gid : user->gid };
     process->user = identity;
     return user_all_groups(arena, host, user, &identity->groups, &identity->group_count, err);
+}
+
+static const struct value *environment_of(struct arena *arena, const struct shell *shell, const struct user *user)
+{
+    struct value *environment = value_map(arena);
+    if (shell->user && user && !shell->bare) {
+        map_set_text(environment, "HOME", user->home);
+        map_set_text(environment, "USER", user->name);
+        map_set_text(environment, "LOGNAME", user->name);
+    }
+    FOR_EACH_ENTRY(name, text, shell->environment)
+        map_put(environment, name, text);
+    if (shell->path_prefix) {
+        const char *path = map_text(environment, "PATH");
+        map_set_text(environment, "PATH", arena_printf(arena, "%s:%s", shell->path_prefix, path ? path : PROCESS_PATH));
+    }
+    return environment;
 }
 
 /* NULL if the command had better start in /. */
@@ -76,38 +113,53 @@ static const char *reachable_home(struct arena *arena, const struct host *host, 
     return user && !hung ? user->home : NULL;
 }
 
-int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
-              struct process_result *out, struct error *err)
+static int describe(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
+                    struct process *out, struct error *err)
 {
-    static const struct shell plain = { 0 };
-    shell = shell ? shell : &plain;
-    if (shell_check(arena, host, shell, err) < 0)
-        return -1;
     const struct user *user;
-    if ((shell->user ? user_require(host, shell->user, &user, err) : user_find_id(host, host->self, &user, err)) < 0)
+    if (shell_check(arena, host, shell, err) < 0 ||
+        (shell->user ? user_require(host, shell->user, &user, err) : user_find_id(host, host->self, &user, err)) < 0)
         return -1;
-    struct value *environment = value_map(arena);
-    mode_t mask = (mode_t)shell->umask.value;
-    struct process process = {
-        .argv = ARGV(shell_program(shell), "-c", command),
+    struct words argv = { arena };
+    WORDS_ADD(&argv, shell_program(shell), "-c", command);
+    mode_t *mask = NEW(arena, mode_t);
+    *mask = (mode_t)shell->umask.value;
+    *out = (struct process){
+        .argv = argv.words,
         .timeout = shell->timeout.set ? shell->timeout.value : COMMAND_TIMEOUT,
-        .environment = environment,
+        .environment = environment_of(arena, shell, user),
         .input = bytes_of(shell->input ? shell->input : ""),
         .root = host->root,
         .directory = shell->directory ? shell->directory : reachable_home(arena, host, user),
         .directory_optional = !shell->directory,
-        .umask = shell->umask.set ? &mask : NULL,
+        .umask = shell->umask.set ? mask : NULL,
         .output_limit = shell->output_limit,
+        .bare = shell->bare,
+        .terminal = shell->terminal,
+        .merge_errors = shell->merge_errors,
     };
-    if (shell->user && user && become_user(arena, host, user, environment, &process, err) < 0)
+    if (!shell->user && !shell->group)
+        return 0;
+    return user ? become_user(arena, host, user, shell->group, out, err) : error_set(err, "'group' needs 'runas' here");
+}
+
+int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
+              struct process_result *out, struct error *err)
+{
+    struct process process;
+    if (describe(arena, host, shell ? shell : &(struct shell){ 0 }, command, &process, err) < 0)
         return -1;
-    FOR_EACH_ENTRY(name, text, shell->environment)
-        map_put(environment, name, text);
-    if (shell->path_prefix) {
-        const char *path = map_text(environment, "PATH");
-        map_set_text(environment, "PATH", arena_printf(arena, "%s:%s", shell->path_prefix, path ? path : PROCESS_PATH));
-    }
     return process_run(arena, &process, out, err);
+}
+
+int shell_detach(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
+                 const char *leftover, struct error *err)
+{
+    struct process process;
+    if (describe(arena, host, shell, command, &process, err) < 0)
+        return -1;
+    process.timeout = shell->timeout.set ? process.timeout : NEVER;
+    return process_detach(arena, &process, leftover ? outside_root(arena, host, leftover) : NULL, err);
 }
 
 const char *shell_add_word(struct arena *arena, const char *command, const char *word)
@@ -131,6 +183,7 @@ int program_try(struct arena *arena, const struct host *host, struct shell shell
     const char *command = "exec";
     for (const char *const *word = argv; *word; word++)
         command = shell_add_word(arena, command, *word);
+    shell.umask = shell.umask.set ? shell.umask : (struct number){ true, host->umask };
     shell.output_limit = TOOL_OUTPUT_LIMIT;
     if (shell_run(arena, host, &shell, command, out, err) < 0)
         return -1;

@@ -15,18 +15,26 @@ struct shell {
     const struct value *environment;
     struct number umask, timeout;
     const char *input;
-    size_t output_limit; /* as in struct process */
+    const char *group;   /* in place of the user's primary one */
+    size_t output_limit; /* this and the rest are as in struct process */
+    bool bare, terminal, merge_errors;
 };
 
-/* The arguments that fill a struct shell, but for its timeout and input. */
+/* The arguments that say where and as whom a command runs. */
 extern const struct arg_spec shell_args[];
 int shell_validate(const struct shell *shell, struct error *err);
 
 /* Under a root the command is chrooted, which takes privilege and a shell there. shell may be NULL. */
 int shell_run(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
               struct process_result *out, struct error *err);
+/* The same as process_detach does it, with no deadline unless shell has one. leftover is a place's path, or NULL. */
+int shell_detach(struct arena *arena, const struct host *host, const struct shell *shell, const char *command,
+                 const char *leftover, struct error *err);
 /* Fails if shell_run could not even start the command. */
 int shell_check(struct arena *arena, const struct host *host, const struct shell *shell, struct error *err);
+
+/* Replaces *host with one whose root is its directory root, for commands to be chrooted there. */
+int shell_enter_root(struct arena *arena, const struct host **host, const char *root, struct error *err);
 
 /* command, with word quoted after it. */
 const char *shell_add_word(struct arena *arena, const char *command, const char *word);

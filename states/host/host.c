@@ -39,6 +39,7 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
         .root = streq(real, "/") ? NULL : arena_strdup(arena, real),
         .root_fd = fd,
         .self = geteuid(),
+        .umask = DEFAULT_UMASK,
         .path_timeout = DEFAULT_PATH_TIMEOUT,
         .mounts = hung_mounts_new(arena),
         .accounts = account_cache_new(arena),

@@ -13,12 +13,14 @@
 #include <sys/types.h>
 
 #define DEFAULT_PATH_TIMEOUT 20000
+#define DEFAULT_UMASK 022
 
 struct host {
     struct arena *arena; /* lasts for the run */
     const char *root;    /* NULL for the whole machine */
     int root_fd;
     uid_t self;
+    mode_t umask;         /* the running state's, for what it makes with no declared mode */
     int64_t path_timeout; /* the milliseconds that a mount has to answer */
 
     /* Read when first needed, so these change behind a const host. */

@@ -3,9 +3,12 @@
 #include "states/host/place.h"
 
 #include <glob.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SETTLE_NAP 100
+/* systemd calls most services active once they are forked, which is before they have read their configuration. */
+#define PROBATION SECONDS(2)
 /* Among the foreseen services: how many files had been foreseen at the last daemon-reload. No unit has this name. */
 #define FILES_AT_RELOAD "/reload"
 
@@ -157,6 +160,36 @@ int service_find(struct arena *arena, const struct host *host, const char *name,
         return -1;
     allow_for_dry_run(host, &files, out);
     return 0;
+}
+
+static bool is_on_probation(struct arena *arena, const char *shown)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t since = strtoll(property(arena, shown, "ActiveEnterTimestampMonotonic"), NULL, 10) / 1000;
+    int64_t age = SECONDS(now.tv_sec) + now.tv_nsec / 1000000 - since;
+    return streq(property(arena, shown, "SubState"), "running") && age >= 0 && age < PROBATION;
+}
+
+int service_confirm(struct arena *arena, const char *name, struct error *err)
+{
+    struct process show = { ARGV("systemctl", "show", "-p",
+                                 "Id,SubState,Result,ExecMainStatus,NRestarts,ActiveEnterTimestampMonotonic", "--",
+                                 name) };
+    for (int64_t deadline = clock_steady() + PROBATION;; clock_pause(SETTLE_NAP)) {
+        struct bytes shown;
+        if (tool_run(arena, show, &shown, err) < 0)
+            return -1;
+        const char *id = property(arena, shown.data, "Id"), *result = property(arena, shown.data, "Result");
+        if (*result && !streq(result, "success"))
+            return error_set(err, "the unit was active but did not stay up (%s, status %s); see journalctl -u %s",
+                             result, property(arena, shown.data, "ExecMainStatus"), id);
+        if (!is_on_probation(arena, shown.data) || clock_steady() > deadline)
+            return 0;
+        if (strtol(property(arena, shown.data, "NRestarts"), NULL, 10) > 0)
+            return error_set(
+                err, "the unit did not stay up, and systemd has just started it again; see journalctl -u %s", id);
+    }
 }
 
 int service_control(struct arena *arena, struct host *host, const char *const *words, int64_t timeout,

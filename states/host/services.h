@@ -21,6 +21,9 @@ struct service {
 int service_find(struct arena *arena, const struct host *host, const char *name, int64_t patience, struct service *out,
                  struct error *err);
 
+/* Fails if the unit has failed. One whose process has only just started is watched until that has run for a while. */
+int service_confirm(struct arena *arena, const char *name, struct error *err);
+
 /* Runs systemctl with those words. timeout may be 0. */
 int service_control(struct arena *arena, struct host *host, const char *const *words, int64_t timeout,
                     struct error *err);

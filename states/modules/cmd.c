@@ -9,20 +9,25 @@
 #include "states/module.h"
 #include "states/modules/cmd_stateful.h"
 
+#include <ctype.h>
+#include <iconv.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 struct args {
-    const char *name, *log_level, *root, *source, *script_args, *saltenv;
+    const char *name, *log_level, *root, *source, *script_args, *encoding, *template;
     struct shell shell;
     const struct value *success_codes, *success_out, *success_err, *stateful;
-    bool background, hide_output, ignore_timeout;
+    bool background, hide_output, ignore_timeout, strip, raw_input, unused;
 };
 
 #define FIELD(name) offsetof(struct args, name)
 static const struct arg_spec common_table[] = {
     { "", ARG_GROUP, FIELD(shell), .group = shell_args },
-    { "stdin", ARG_TEXT, FIELD(shell.input), "Its standard input. Empty by default." },
+    { "stdin", ARG_TEXT, FIELD(shell.input), "Its standard input, in which \\n is a newline. Empty by default." },
+    { "stdin_raw_newlines", ARG_FLAG, FIELD(raw_input), "There, \\n stays as it is." },
+    { "group", ARG_FIELD, FIELD(shell.group), "The group that it runs as. By default its user's." },
+    { "clean_env", ARG_FLAG, FIELD(shell.bare), "It gets no variables but PATH and those of env." },
     { "timeout", ARG_SECONDS, FIELD(shell.timeout), "When it is killed with its children. By default after an hour." },
     { "ignore_timeout", ARG_FLAG, FIELD(ignore_timeout), "Being killed so is no failure." },
     { "success_retcodes", ARG_TEXT, FIELD(success_codes), "Exit statuses that count as success, besides 0.", ARG_LIST },
@@ -31,17 +36,26 @@ static const struct arg_spec common_table[] = {
     { "stateful", ARG_ANY, FIELD(stateful),
       "If true, it has changed something only if it says changed=yes, in a last line of NAME=VALUE words or in a JSON "
       "object. [test_name: TEXT] means the same, and a dry run then runs it with TEXT for name." },
-    { "bg", ARG_FLAG, FIELD(background), "Start it and do not wait. It has no input, output or deadline." },
+    { "bg", ARG_FLAG, FIELD(background), "Start it and do not wait. Its output is lost, and only timeout ends it." },
     { "hide_output", ARG_FLAG, FIELD(hide_output), "Leave what it prints out of the result." },
     { "output_loglevel", ARG_TEXT, FIELD(log_level), "quiet does the same. At any other level the result has it.",
       .choices = "quiet, all, garbage, trace, debug, profile, info, warning, error, critical" },
-    { "use_vt", ARG_REFUSED, 0, "commands get no terminal" },
+    { "use_vt", ARG_FLAG, FIELD(shell.terminal), "It prints to a terminal. The result has that as usual." },
+    { "redirect_stderr", ARG_FLAG, FIELD(shell.merge_errors), "Its standard error goes into its output." },
+    { "rstrip", ARG_FLAG, FIELD(strip), "If false, white space at the end of its output is kept.", ARG_DEFAULT_ON },
+    { "output_encoding", ARG_WORD, FIELD(encoding), "That of its output, as iconv names it. By default UTF-8." },
+    { "ignore_retcode", ARG_FLAG, FIELD(unused), "Has no effect: in Salt it only keeps a failure out of the log." },
+    { "reset_system_locale", ARG_FLAG, FIELD(unused), "Has no effect: LANG is C.UTF-8 unless env sets it." },
+    { "password", ARG_REFUSED, 0, "it is for Windows; runas needs none" },
+    { "encoded_cmd", ARG_REFUSED, 0, "it is for PowerShell" },
     { 0 },
 };
 
 static const struct arg_spec command_table[] = {
     { "name", ARG_COMMAND, FIELD(name), "The command.", ARG_REQUIRED },
     { "root", ARG_PATH, FIELD(root), "A directory to chroot into, whose users runas names. Nothing is mounted there." },
+    { "template", ARG_TEXT, FIELD(template), "The class is rendered already, so the command must have no Jinja left.",
+      .choices = "jinja" },
     { "", ARG_GROUP, .group = common_table },
     { 0 },
 };
@@ -53,9 +67,7 @@ static const struct arg_spec script_table[] = {
     { "template", ARG_COMPILED, 0, "jinja, to render the script on the master." },
     { "context", ARG_COMPILED, 0, "Variables for the template." },
     { "defaults", ARG_COMPILED, 0, "Variables for the template that context overrides." },
-    { "saltenv", ARG_TEXT, FIELD(saltenv), "A site has only one environment.", .choices = "base" },
     { "", ARG_GROUP, .group = common_table },
-    { "password", ARG_REFUSED, 0, "it is for Windows; runas needs none" },
     { 0 },
 };
 
@@ -78,10 +90,10 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
             return error_set(err, "'success_retcodes' must be a list of exit statuses");
     if (args->stateful && args->stateful->type != VALUE_BOOL && !(test_name(args) && value_count(args->stateful) == 1))
         return error_set(err, "'stateful' must be true, false, or a list of one test_name: TEXT");
-    if (args->shell.timeout.set && args->shell.timeout.value == 0)
-        return error_set(err, "'timeout' must be more than 0");
-    if (args->background && (args->shell.timeout.set || args->shell.input || is_stateful(args)))
-        return error_set(err, "'bg' excludes 'timeout', 'stdin' and 'stateful'");
+    if (args->background && is_stateful(args))
+        return error_set(err, "'bg' excludes 'stateful'");
+    if (args->template && (strstr(args->name, "{{") || strstr(args->name, "{%") || strstr(args->name, "{#")))
+        return error_set(err, "nothing is rendered on the node; let the class render the command");
     return shell_validate(&args->shell, err);
 }
 
@@ -99,20 +111,10 @@ static int check_directory(struct arena *arena, const struct host *host, const c
     return place_exists(place) ? 0 : error_missing(err, "the directory %s does not exist", path);
 }
 
-static int enter_root(struct arena *arena, const struct host **host, const char *root, struct error *err)
-{
-    struct place *place;
-    struct host *inner;
-    if (place_find(arena, *host, root, FOLLOW, &place, err) < 0 ||
-        host_open(arena, arena_printf(arena, "%s%s", (*host)->root ? (*host)->root : "", place->path), &inner, err) < 0)
-        return -1;
-    *host = inner;
-    return 0;
-}
-
 struct work {
     const struct host *host;      /* where it runs */
     const struct content *script; /* NULL if it has to be downloaded */
+    iconv_t decoder;              /* NULL for UTF-8 */
 };
 
 static int read_script(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
@@ -142,16 +144,44 @@ static int read_script(const struct host *host, const struct args *args, struct 
     return 0;
 }
 
+static void close_decoder(void *decoder)
+{
+    iconv_close(decoder);
+}
+
+static int open_decoder(struct arena *arena, const char *encoding, iconv_t *out, struct error *err)
+{
+    *out = iconv_open("UTF-8", streq(encoding, "latin-1") ? "latin1" : encoding); /* Python's spelling */
+    if ((intptr_t)*out == -1)
+        return error_set(err, "this host does not know the encoding %s", encoding);
+    arena_defer(arena, close_decoder, *out);
+    return 0;
+}
+
+/* A byte that is not of the encoding becomes a question mark. */
+static struct bytes decode(struct arena *arena, iconv_t decoder, struct bytes text)
+{
+    enum { MOST_GROWTH = 12 }; /* some encodings have a byte for several characters */
+    size_t room = MOST_GROWTH * text.length;
+    char *start = arena_alloc(arena, room + 1, 1), *out = start, *in = (char *)text.data;
+    while (iconv(decoder, &in, &text.length, &out, &room) == (size_t)-1 && text.length > 0 && room > 0) {
+        *out++ = '?';
+        in++, text.length--, room--;
+    }
+    return (struct bytes){ start, (size_t)(out - start) };
+}
+
 static int check_run(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
-    if ((args->root && enter_root(plan->arena, &host, args->root, err) < 0) ||
+    if ((args->root && shell_enter_root(plan->arena, &host, args->root, err) < 0) ||
         shell_check(plan->arena, host, &args->shell, err) < 0 ||
         (args->shell.directory && check_directory(plan->arena, host, args->shell.directory, err) < 0))
         return -1;
     struct work *work = plan->work = NEW(plan->arena, struct work);
     work->host = host;
-    if (is_script(plan) && read_script(host, args, plan, err) < 0)
+    if ((is_script(plan) && read_script(host, args, plan, err) < 0) ||
+        (args->encoding && open_decoder(plan->arena, args->encoding, &work->decoder, err) < 0))
         return -1;
     plan->verdict = VERDICT_CHANGE;
     plan->comment = "the command would run";
@@ -177,10 +207,10 @@ static int place_script(struct arena *arena, const struct host *host, struct pla
     return error_set(err, "neither /tmp, /var/tmp, /var/cache nor / can hold a script that runs");
 }
 
-static void remove_script(void *resource)
+static void remove_script(const struct place **place)
 {
-    const struct place *place = resource;
-    unlinkat(place->dir, place->name, 0);
+    if (*place)
+        unlinkat((*place)->dir, (*place)->name, 0);
 }
 
 static int write_piece(void *fd, struct bytes piece, struct error *err)
@@ -188,8 +218,8 @@ static int write_piece(void *fd, struct bytes piece, struct error *err)
     return fd_write_all(*(int *)fd, piece, err);
 }
 
-/* Only the user that runs the file can read it. It goes with arena, unless it is to run in the background. */
-static int write_script(struct arena *arena, const struct args *args, const struct work *work, const char **path,
+/* Only the user that runs the file can read it. *out is set as soon as there is one to remove. */
+static int write_script(struct arena *arena, const struct args *args, const struct work *work, const struct place **out,
                         struct error *err)
 {
     struct place *place;
@@ -202,32 +232,47 @@ static int write_script(struct arena *arena, const struct args *args, const stru
     AUTO_CLOSE int fd = openat(place->dir, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
     if (fd < 0)
         return error_errno(err, errno, "making %s", place->path);
-    if (!args->background)
-        arena_defer(arena, remove_script, place);
+    *out = place;
     if (content_stream(download.content, write_piece, &fd, err) < 0)
         return error_wrap(err, "writing %s", place->path);
     if (fchmod(fd, 0500) < 0 || (user && fchown(fd, user->uid, (gid_t)-1) < 0))
         return error_errno(err, errno, "handing over %s", place->path);
-    *path = place->path;
     return 0;
+}
+
+static const char *input_of(struct arena *arena, const struct args *args)
+{
+    char *input = arena_strdup(arena, args->shell.input ? args->shell.input : ""), *out = input;
+    for (const char *in = input; *in; in++) {
+        bool escape = !args->raw_input && starts_with(in, "\\n");
+        *out++ = (char)(escape ? '\n' : *in);
+        in += escape;
+    }
+    *out = '\0';
+    return input;
 }
 
 static int start(const struct args *args, const char *name, struct plan *plan, struct process_result *out,
                  struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
+    AUTO(remove_script) const struct place *script = NULL;
     const struct work *work = plan->work;
-    const char *command = name, *script = NULL;
+    const char *command = name;
     if (is_script(plan)) {
         if (write_script(arena, args, work, &script, err) < 0)
             return -1;
         const char *words = args->script_args && *args->script_args ? args->script_args : strchrnul(name, ' ');
-        command = arena_printf(arena, "%s %s", shell_add_word(arena, "", script), words);
+        command = arena_printf(arena, "%s %s", shell_add_word(arena, "", script->path), words);
     }
-    if (args->background)
-        command = arena_printf(arena, "(%s; %s) >/dev/null 2>&1 &", shell_add_word(arena, "\"$0\" -c", command),
-                               script ? shell_add_word(arena, "rm -f", script) : ":");
-    return shell_run(plan->arena, work->host, &args->shell, command, out, err);
+    struct shell shell = args->shell;
+    shell.input = input_of(arena, args);
+    if (!args->background)
+        return shell_run(plan->arena, work->host, &shell, command, out, err);
+    if (shell_detach(arena, work->host, &shell, command, script ? script->path : NULL, err) < 0)
+        return -1;
+    script = NULL;
+    return 0;
 }
 
 static bool holds_any(struct bytes output, const struct value *texts)
@@ -246,9 +291,9 @@ static bool succeeded(struct arena *arena, const struct args *args, const struct
            holds_any(result->out, args->success_out) || holds_any(result->err, args->success_err);
 }
 
-static void note_output(struct plan *plan, const char *stream, struct bytes text)
+static void note_output(const struct args *args, struct plan *plan, const char *stream, struct bytes text)
 {
-    while (text.length > 0 && text.data[text.length - 1] == '\n')
+    while (args->strip && text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
         text.length--;
     if (text.length > 0)
         plan_change_text(plan, stream, text);
@@ -256,9 +301,19 @@ static void note_output(struct plan *plan, const char *stream, struct bytes text
 
 static int execute(const struct args *args, const char *name, struct plan *plan, struct error *err)
 {
-    struct process_result result;
+    const struct work *work = plan->work;
+    struct process_result result = { 0 };
     if (start(args, name, plan, &result, err) < 0)
         return -1;
+    if (args->background) {
+        plan_change_text(plan, "started", bytes_of("in the background"));
+        plan->comment = NULL;
+        return 0;
+    }
+    if (work->decoder) {
+        result.out = decode(plan->arena, work->decoder, result.out);
+        result.err = decode(plan->arena, work->decoder, result.err);
+    }
     plan->comment = result.truncated ? "only the end of the output is kept" : NULL;
     int status = 0;
     if (!succeeded(plan->arena, args, &result))
@@ -269,8 +324,8 @@ static int execute(const struct args *args, const char *name, struct plan *plan,
         return status;
     map_set_int(plan->changes, "retcode", result.status);
     if (!args->hide_output && !(args->log_level && streq(args->log_level, "quiet"))) {
-        note_output(plan, "stdout", result.out);
-        note_output(plan, "stderr", result.err);
+        note_output(args, plan, "stdout", result.out);
+        note_output(args, plan, "stderr", result.err);
     }
     return status;
 }
@@ -289,11 +344,6 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
     return test_name(args) ? execute(args, test_name(args), plan, err) : 0;
 }
 
-static const struct shell *shell_of(const void *args)
-{
-    return &((const struct args *)args)->shell;
-}
-
 #define CMD_STATE(name, table, kind, checker, text)                                                                    \
     const struct state_type state_cmd_##name = {                                                                       \
         .function = "cmd." #name,                                                                                      \
@@ -307,7 +357,7 @@ static const struct shell *shell_of(const void *args)
         .check = (checker),                                                                                            \
         .apply = apply,                                                                                                \
         .rehearse = rehearse,                                                                                          \
-        .shell = shell_of,                                                                                             \
+        .shares_shell = true,                                                                                          \
     }
 
 CMD_STATE(run, command_table, CONTENT_NONE, check_run,

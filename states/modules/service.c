@@ -247,22 +247,28 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
                         work->mask_verbs[MASK_RUNTIME]);
 }
 
-#define SERVICE_STATE(name, table, listens, text)                                                                      \
-    const struct state_type state_service_##name = {                                                                   \
-        .function = "service." #name,                                                                                  \
-        .summary = (text),                                                                                             \
-        .args = (table),                                                                                               \
-        .args_size = sizeof(struct args),                                                                              \
-        .reacts = (listens),                                                                                           \
-        .check = check_##name,                                                                                         \
-        .apply = apply,                                                                                                \
-        .foresee = foresee,                                                                                            \
-    }
+static int confirm_running(struct arena *arena, const struct host *host, const void *bound, struct error *err)
+{
+    (void)host;
+    const struct args *args = bound;
+    return args->no_block ? 0 : service_confirm(arena, args->name, err);
+}
 
-SERVICE_STATE(running, running_table, true,
-              "A systemd unit is active. It is restarted, once, when states that it watches have changed.");
-SERVICE_STATE(dead, dead_table, true, "A systemd unit is not active, or does not exist.");
-SERVICE_STATE(enabled, enabled_table, false, "A systemd unit starts at boot. Whether it runs now is left alone.");
-SERVICE_STATE(disabled, unit_table, false, "A systemd unit does not start at boot, or does not exist.");
-SERVICE_STATE(masked, mask_table, false, "A systemd unit cannot be started. One that runs is not stopped.");
-SERVICE_STATE(unmasked, mask_table, false, "A systemd unit is not masked.");
+#define SERVICE_STATE(name, table, text, ...)                                                                          \
+    const struct state_type state_service_##name = { .function = "service." #name,                                     \
+                                                     .summary = (text),                                                \
+                                                     .args = (table),                                                  \
+                                                     .args_size = sizeof(struct args),                                 \
+                                                     .check = check_##name,                                            \
+                                                     .apply = apply,                                                   \
+                                                     .foresee = foresee,                                               \
+                                                     __VA_ARGS__ }
+
+SERVICE_STATE(running, running_table,
+              "A systemd unit is active. It is restarted, once, when states that it watches have changed.",
+              .reacts = true, .confirm = confirm_running);
+SERVICE_STATE(dead, dead_table, "A systemd unit is not active, or does not exist.", .reacts = true);
+SERVICE_STATE(enabled, enabled_table, "A systemd unit starts at boot. Whether it runs now is left alone.");
+SERVICE_STATE(disabled, unit_table, "A systemd unit does not start at boot, or does not exist.");
+SERVICE_STATE(masked, mask_table, "A systemd unit cannot be started. One that runs is not stopped.");
+SERVICE_STATE(unmasked, mask_table, "A systemd unit is not masked.");

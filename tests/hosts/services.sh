@@ -102,3 +102,36 @@ if apply t; then fail 'it survived'; fi
 logged ''
 converge 1 t
 logged start6
+
+echo "a service that ends soon after its start has failed, whoever started it"
+printf '[Service]\nExecStart=sh -c "sleep 0.5; exit 3"\n' >$units/brief.service
+printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=timeout 0.5 sleep 9\nRestart=always\nRestartSec=0\n' >$units/flap.service
+class <<<'brief: service.running'
+out=$(apply t) && fail "$out"
+[[ $out == *'did not stay up (exit-code, status 3)'* || $out == *'still not as declared'* ]] || fail "$out"
+class <<<'{systemctl start flap: cmd.run, flap: service.running}'
+refuses 'did not stay up' t
+class <<<'{a: test.succeed_with_changes, brief: {service.running: [onlyif: false]}}'
+apply t >/dev/null
+
+echo "guards ask about units, and a dry run allows for earlier states"
+class <<'END'
+app: {service.dead: [enable: false]}
+/run/asked:
+  file.managed:
+    - onlyif: [{fun: service.disabled, name: app}, {fun: service.available, name: app}, {fun: service.missing, name: no-such}]
+    - unless: {fun: service.status, args: [app]}
+/run/not-asked: {file.managed: [onlyif: {fun: service.enabled, name: app}]}
+END
+converge 2 t
+
+echo "a run of all classes lists what it no longer manages"
+echo 'site::all: [t]' >$site/data/common.yaml
+class <<<'{/run/kept: file.managed, /run/gone: file.managed}'
+converge 2
+class <<<'/run/kept: file.managed'
+same "$(apply t | grep -c 'no longer')" 0
+same "$(apply --test --json | tr -d ' \n' | grep -o '"unmanaged".*')" \
+    '"unmanaged":[{"id":"/run/gone","function":"file.managed","name":"/run/gone"}]}'
+same "$(apply | grep 'no longer')" 'no longer managed: file.managed /run/gone'
+same "$(apply | grep -c 'no longer')" 0

@@ -201,6 +201,40 @@ def test_a_command_ends_with_its_agent(tmp):
                 await_end(alive)
 
 
+def test_a_background_command_outlives_its_run_but_not_its_timeout(tmp):
+    states = {
+        "timed": ("cmd.script", {"source": "/timed", "bg": True, "timeout": 0.1}),
+        "free": ("cmd.run", {"name": "read a; read b </gate; echo $a $b >/done", "stdin": "fed", "bg": True}),
+        "lost": ("cmd.run", {"name": "true", "shell": "/timed", "cwd": "/timed", "bg": True}),
+    }
+    host = host_with_shell(tmp, states)
+    write_files(host.root, {"timed": "#!/bin/sh\nexec 3>/alive; sleep 600 & sleep 600\n", "tmp/kept": ""})
+    for name in "alive", "gate":
+        os.mkfifo(host.root / name)
+    with open(host.root / "alive", "rb", 0, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as alive:
+        same(statuses(host.apply(status=1)), {"timed": "changed", "free": "changed", "lost": "failed"})
+        eventually(lambda: os.listdir(host.root / "tmp") == ["kept"], "the script is removed")
+        eventually(lambda: alive.read(1) == b"", "its children have ended")
+    write_files(host.site, {"classes/t.sls": "a: test.nop"})
+    host.apply()  # the lock is free
+    (host.root / "gate").write_text("late\n")
+    eventually(lambda: (host.root / "done").exists() and (host.root / "done").read_text() == "fed late\n", "it ends")
+
+
+def test_a_broken_site_fact_stops_the_run_and_is_reported(tmp):
+    with Cluster(tmp, site_of("/etc/conf: file.managed")) as cluster:
+        (agent,) = cluster.start_agents("node1")
+        cluster.reeve("run", "*")
+        (agent.root / "etc/conf").unlink()
+        for name, text, place in ("role.yaml", "a: b\nc: [\n", "role.yaml:"), ("role.txt", "x" * 200000, "role.txt"):
+            write_files(agent.root, {f"etc/reeve/facts.d/{name}": text})
+            contains(cluster.reeve("run", "*", status=1).stdout, f"/etc/reeve/facts.d/{place}")
+            same(agent.read("/etc/conf"), None)
+            (agent.root / "etc/reeve/facts.d" / name).unlink()
+        cluster.reeve("run", "*")
+        same(agent.read("/etc/conf"), "")
+
+
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
     def log_message(self, *args):
         pass

@@ -259,6 +259,20 @@ def test_command_options(tmp):
     same([state["changes"].get("stdout") for state in states], [None, "it's", None, None])
 
 
+def test_what_a_command_prints(tmp):
+    cases = [
+        ({"name": "test -t 1 && test -t 2 && seq 9999; echo e >&2", "use_vt": True},
+         {"stdout": "\n".join(map(str, range(1, 10000))), "stderr": "e"}),
+        ({"name": "echo 'a '; echo e >&2", "rstrip": False}, {"stdout": "a \n", "stderr": "e\n"}),
+        ({"name": "echo a; echo 'e ' >&2", "redirect_stderr": True}, {"stdout": "a\ne"}),
+        ({"name": r"printf 'bl\345'", "output_encoding": "latin-1"}, {"stdout": "blå"}),
+        ({"name": r"printf 'a\377b'", "output_encoding": "ascii"}, {"stdout": "a?b"}),
+    ]
+    host = Host(tmp, {f"s{index}": ("cmd.run", args) for index, (args, _) in enumerate(cases)})
+    states = reeve_json("apply", "t", "--site", host.site, "--node", "n1")["states"]
+    same([state["changes"] for state in states], [{"retcode": 0, **printed} for _, printed in cases])
+
+
 def test_what_cannot_be_confined_fails(tmp):
     host = Host(tmp, {
         "cmd": ("cmd.run", {"name": f"touch {tmp}/escaped"}),
@@ -379,7 +393,22 @@ def test_bad_arguments_are_compile_errors(tmp):
         "file.managed: [mode: 999]": "octal",
         "file.managed: [source: 's3://bucket/f']": "source",
         "file.symlink: []": "'target' is required",
-        "cmd.run: [use_vt: true]": "not supported",
+        "cmd.run: [password: x]": "not supported",
+        "cmd.run: [name: '{% raw %}{{ x }}{% endraw %}', template: jinja]": "nothing is rendered on the node",
+        "test.nop: [cwd: /]": "for a guard",
+        "test.nop: [saltenv: prod]": "one of: base",
+        "test.nop: [reload_grains: true]": "not supported",
+        "test.nop: [unless: [[a]]]": "shell command",
+        "test.nop: [unless: {fun: file.remove}]": "one of: file.directory_exists",
+        "test.nop: [unless: {fun: file.search, args: [/a]}]": "'pattern' is required",
+        "test.nop: [unless: {fun: file.search, args: [/a, '(']}]": "regular expression",
+        "test.nop: [unless: {fun: pkg.version, args: [a, b]}]": "too many",
+        "test.nop: [unless: {fun: user.info, name: a, get_return: uid}]": "does not take 'get_return'",
+        "mount.mounted: [device: //a/b, fstype: cifs, opts: 'password=a,,b']": "credentials file",
+        "mount.mounted: [device: //a/b, fstype: cifs, opts: 'pass=\"a,b\"']": "credentials file",
+        "mount.mounted: [device: //a/b, fstype: cifs, opts: password2=a]": "credentials file",
+        "locale.system: [name: 'C$(id)']": "that of a locale",
+        "wait.port: [name: 'http://a:80']": "a name or an address",
         "pkg.installed: [name: vim-]": "name",
         "user.present: [name: -o]": "leading dash",
         "test.nop: [retry: {tries: 2}]": "attempts",

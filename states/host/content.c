@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const struct content *content_of(struct arena *arena, struct bytes bytes)
 {
@@ -52,6 +53,26 @@ static int write_piece(void *fd, struct bytes piece, struct error *err)
 int content_write(const struct content *content, int fd, struct error *err)
 {
     return content_stream(content, write_piece, &fd, err);
+}
+
+static int write_unless_zeros(void *fd, struct bytes piece, struct error *err)
+{
+    static const char zeros[KIB(4)];
+    for (size_t at = 0; at < piece.length; at += sizeof(zeros)) {
+        struct bytes block = { piece.data + at, MIN(sizeof(zeros), piece.length - at) };
+        if (memcmp(block.data, zeros, block.length) == 0)
+            lseek(*(int *)fd, (off_t)block.length, SEEK_CUR);
+        else if (write_piece(fd, block, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int content_write_sparse(const struct content *content, int fd, struct error *err)
+{
+    if (ftruncate(fd, (off_t)content->size) < 0)
+        return error_errno(err, errno, "setting its size");
+    return content_stream(content, write_unless_zeros, &fd, err);
 }
 
 int content_bytes(struct arena *arena, const struct content *content, struct bytes *out, struct error *err)

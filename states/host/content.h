@@ -12,6 +12,8 @@ int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, 
 int content_of_file(struct arena *arena, int fd, const struct content **out, struct error *err);
 
 int content_write(const struct content *content, int fd, struct error *err);
+/* Into an empty file, with a hole for each block of zeros. */
+int content_write_sparse(const struct content *content, int fd, struct error *err);
 /* All the bytes, with a NUL after them. */
 int content_bytes(struct arena *arena, const struct content *content, struct bytes *out, struct error *err);
 

@@ -4,6 +4,7 @@
 #include "pki/random.h"
 #include "states/host/commands.h"
 #include "states/host/identity.h"
+#include "states/host/overwrite.h"
 
 #include <linux/limits.h>
 #include <stdio.h>
@@ -269,13 +270,15 @@ static int dress_draft(const struct place *place, int fd, const struct file_writ
 }
 
 /* Returns its descriptor. */
-static int fill_draft(const struct draft *draft, const struct place *place, const struct content *content,
+static int fill_draft(const struct draft *draft, const struct place *place, const struct file_write *write,
                       struct error *err)
 {
     AUTO_CLOSE int fd = openat(draft->dir, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(err, errno, "writing %s", place->path);
-    return content_write(content, fd, err) < 0 ? error_wrap(err, "writing %s", place->path) : take_fd(&fd);
+    if ((write->sparse ? content_write_sparse : content_write)(write->content, fd, err) < 0)
+        return error_wrap(err, "writing %s", place->path);
+    return take_fd(&fd);
 }
 
 /* The command gets a copy of its own, so that nothing it does to that reaches the real file. */
@@ -292,7 +295,7 @@ static int vet(const struct host *host, const struct place *place, const struct 
         place = elsewhere;
     }
     AUTO(draft_discard) struct draft draft = draft_beside(place, write->suffix);
-    int fd = fill_draft(&draft, place, write->content, err);
+    int fd = fill_draft(&draft, place, write, err);
     if (fd < 0)
         return -1;
     close(fd);
@@ -308,16 +311,8 @@ static int vet(const struct host *host, const struct place *place, const struct 
 static int overwrite(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
 {
     AUTO_CLOSE int fd = files_refuse_planted(host, place, err) < 0 ? -1 : place_open(place, O_WRONLY, err);
-    if (fd < 0)
+    if (fd < 0 || overwrite_bytes(place, fd, write->content, err) < 0)
         return -1;
-    /* The room is taken first, so that a full disk leaves the old bytes. */
-    off_t size = (off_t)write->content->size;
-    if (size > 0 && fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, size) < 0 && errno != EOPNOTSUPP)
-        return error_errno(err, errno, "writing %s", place->path);
-    if (content_write(write->content, fd, err) < 0)
-        return error_wrap(err, "writing %s", place->path);
-    if (ftruncate(fd, size) < 0 || fsync(fd) < 0)
-        return error_errno(err, errno, "writing %s", place->path);
     return set_attributes(fd, settle(&place->info, write->attributes), place->path, err);
 }
 
@@ -356,7 +351,7 @@ int files_write(struct host *host, const struct place *place, const struct file_
             return in_place < 0 ? -1 : overwrite(host, place, write, err);
     }
     AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
-    AUTO_CLOSE int fd = fill_draft(&draft, place, write->content, err);
+    AUTO_CLOSE int fd = fill_draft(&draft, place, write, err);
     return fd < 0 || dress_draft(place, fd, write, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
 }
 

@@ -45,14 +45,15 @@ struct file_write {
     struct attributes attributes;
     const char *check_command;       /* must accept the new file, whose path is added to it; or NULL */
     const char *suffix;              /* for that path, or NULL */
-    bool keep_hard_links;            /* a file that has any is overwritten in place, which is not atomic */
+    bool keep_hard_links;            /* a file that has any is overwritten in place */
+    bool sparse;                     /* runs of zeros become holes */
     const char *check_directory;     /* where that path is; NULL for beside the file */
     const struct place *xattrs_from; /* NULL for the old file */
     struct number mtime;
 };
 /*
  * Replaces a regular file, or nothing, in one step. What is not declared is kept, extended attributes too. A file that
- * is a mount point can only be overwritten in place.
+ * is a mount point can only be overwritten in place; see overwrite.h.
  */
 int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err);
 

@@ -1,6 +1,8 @@
 /* archive_zip.c - a zip archive's central directory. unzip gives the members' bytes, one after another. */
 #include "states/host/archive.h"
 
+#include "common/decode.h"
+#include "common/utf8.h"
 #include "states/host/commands.h"
 #include "states/host/scratch.h"
 
@@ -11,8 +13,10 @@
 #define LOCATOR_SIZE 20 /* of Zip64's end record, which it finds */
 #define ENTRY_SIZE 46
 #define MADE_ON_UNIX 3
+#define MADE_ON_MACOS 19
 #define ENCRYPTED 1
 #define ZIP64_EXTRA 1
+#define TIMES_EXTRA 0x5455
 
 /* Little-endian. What lies past the end is 0. */
 static uint64_t number_at(struct bytes bytes, uint64_t offset, unsigned width)
@@ -28,36 +32,69 @@ static bool has_signature(struct bytes bytes, uint64_t offset, uint8_t third, ui
     return number_at(bytes, offset, 4) == ('P' | 'K' << 8 | (uint64_t)third << 16 | (uint64_t)fourth << 24);
 }
 
+/* Where the end record starts, or SIZE_MAX. A comment may follow it. */
+static size_t find_end(struct bytes bytes)
+{
+    for (size_t back = END_SIZE; back <= MIN(bytes.length, END_SIZE + UINT16_MAX); back++)
+        if (has_signature(bytes, bytes.length - back, 5, 6) &&
+            number_at(bytes, bytes.length - back + 20, 2) <= back - END_SIZE)
+            return bytes.length - back;
+    return SIZE_MAX;
+}
+
+bool zip_ends(struct bytes bytes)
+{
+    return find_end(bytes) != SIZE_MAX;
+}
+
 static int find_directory(struct bytes bytes, uint64_t *out, struct error *err)
 {
-    for (size_t back = END_SIZE; back <= MIN(bytes.length, END_SIZE + UINT16_MAX); back++) {
-        size_t end = bytes.length - back;
-        if (!has_signature(bytes, end, 5, 6))
-            continue;
-        bool wide = end >= LOCATOR_SIZE && has_signature(bytes, end - LOCATOR_SIZE, 6, 7);
-        *out = wide ? number_at(bytes, number_at(bytes, end - LOCATOR_SIZE + 8, 8) + 48, 8)
-                    : number_at(bytes, end + 16, 4);
-        return 0;
-    }
-    return error_set(err, "the archive is cut short");
+    size_t end = find_end(bytes);
+    if (end == SIZE_MAX)
+        return error_set(err, "the archive is cut short");
+    bool wide = end >= LOCATOR_SIZE && has_signature(bytes, end - LOCATOR_SIZE, 6, 7);
+    *out = wide ? number_at(bytes, number_at(bytes, end - LOCATOR_SIZE + 8, 8) + 48, 8) : number_at(bytes, end + 16, 4);
+    return 0;
 }
 
-static uint64_t size_of(struct bytes entry, size_t extra_start, size_t extra_length)
+/* The body of an entry's extra field of that kind; empty if it has none. */
+static struct bytes extra_of(struct bytes entry, uint64_t kind)
+{
+    size_t start = ENTRY_SIZE + number_at(entry, 28, 2), end = MIN(start + number_at(entry, 30, 2), entry.length);
+    for (size_t at = start; at + 4 <= end; at += 4 + number_at(entry, at + 2, 2))
+        if (number_at(entry, at, 2) == kind)
+            return (struct bytes){ entry.data + at + 4, MIN(number_at(entry, at + 2, 2), end - at - 4) };
+    return bytes_of("");
+}
+
+static uint64_t size_of(struct bytes entry)
 {
     uint64_t size = number_at(entry, 24, 4);
-    for (uint64_t at = extra_start; size == UINT32_MAX && at < extra_start + extra_length;
-         at += 4 + number_at(entry, at + 2, 2))
-        if (number_at(entry, at, 2) == ZIP64_EXTRA)
-            return number_at(entry, at + 4, 8);
-    return size;
+    return size == UINT32_MAX ? number_at(extra_of(entry, ZIP64_EXTRA), 0, 8) : size;
 }
 
+/* The entry's own time is in a zone that it does not name, and counts seconds in twos. */
 static struct number time_of(struct bytes entry)
 {
+    struct bytes times = extra_of(entry, TIMES_EXTRA);
+    if (number_at(times, 0, 1) & 1 && times.length >= 5)
+        return (struct number){ true, (int64_t)number_at(times, 1, 4) };
     int time = (int)number_at(entry, 12, 2), date = (int)number_at(entry, 14, 2);
     struct tm local = { (time & 31) * 2,      time >> 5 & 63,   time >> 11,    date & 31,
                         (date >> 5 & 15) - 1, (date >> 9) + 80, .tm_isdst = -1 };
     return (struct number){ true, mktime(&local) };
+}
+
+/* Programs for Windows write the code page of DOS, and some write backslashes. */
+static int path_of(struct arena *arena, struct bytes name, bool from_unix, const char **out, struct error *err)
+{
+    if (!from_unix && !utf8_valid(name) && decode_text(arena, "cp437", &name, err) < 0)
+        return -1;
+    char *path = arena_copy(arena, name.data, name.length);
+    for (char *c = path; !from_unix && (c = strchr(c, '\\'));)
+        *c = '/';
+    *out = path;
+    return 0;
 }
 
 /* Gives how many bytes the members have in all. */
@@ -71,18 +108,23 @@ static int read_directory(struct archive *archive, struct bytes bytes, bool has_
         struct bytes entry = { bytes.data + at, bytes.length - at };
         size_t name_length = number_at(entry, 28, 2), extra_length = number_at(entry, 30, 2);
         struct member member = { .attributes = NO_ATTRIBUTES, .mtime = time_of(entry), .offset = *total };
-        member.size = size_of(entry, ENTRY_SIZE + name_length, extra_length);
+        member.size = size_of(entry);
         if (ENTRY_SIZE + name_length > entry.length || __builtin_add_overflow(*total, member.size, total))
             return error_set(err, "the archive is damaged");
         if (number_at(entry, 8, 2) & ENCRYPTED && !has_password)
             return error_set(err, "the archive is encrypted, and no password is given");
-        member.path = arena_copy(archive->arena, entry.data + ENTRY_SIZE, name_length);
-        mode_t mode = number_at(entry, 5, 1) == MADE_ON_UNIX ? (mode_t)number_at(entry, 40, 2) : 0;
-        member.type = S_ISLNK(mode) ? S_IFLNK : ends_with(member.path, "/") ? S_IFDIR : S_IFREG;
+        bool from_unix = number_at(entry, 5, 1) == MADE_ON_UNIX || number_at(entry, 5, 1) == MADE_ON_MACOS;
+        if (path_of(archive->arena, (struct bytes){ entry.data + ENTRY_SIZE, name_length }, from_unix, &member.path,
+                    err) < 0)
+            return -1;
+        mode_t mode = from_unix ? (mode_t)number_at(entry, 40, 2) : 0;
+        member.type = S_ISLNK(mode) ? S_IFLNK : S_ISDIR(mode) || ends_with(member.path, "/") ? S_IFDIR : S_IFREG;
         member.attributes.mode = mode & ACCESSPERMS ? mode & ACCESSPERMS : UNDECLARED;
         PUSH(archive->arena, archive->members, archive->count, member);
         at += ENTRY_SIZE + name_length + extra_length + number_at(entry, 32, 2);
     }
+    if (!has_signature(bytes, at, 5, 6) && !has_signature(bytes, at, 6, 6))
+        return error_set(err, "the archive is damaged: its list of members is not where it says");
     return 0;
 }
 

@@ -9,8 +9,8 @@ struct args {
     struct source_args source;
     struct owner_args owner;
     const struct value *trim;
-    enum maybe keep;
-    bool hash_update, trust_hash, force, overwrite, clean, clean_parent, extract_perms, enforce_toplevel, use_cmd_unzip;
+    enum maybe keep, extract_perms;
+    bool hash_update, trust_hash, force, overwrite, clean, clean_parent, enforce_toplevel, use_cmd_unzip;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -31,11 +31,10 @@ static const struct arg_spec table[] = {
     { "enforce_ownership_on", ARG_PATH, FIELD(owned_path),
       "The owner is for all at and below this path, which lies in name, and not for the archive's paths." },
     { "options", ARG_TEXT, FIELD(options),
-      "Of tar's: --strip-components, --exclude, --no-same-owner, --numeric-owner, --no-same-permissions, --touch and "
-      "--skip-old-files. Of unzip's: -j, -n and -o. Those for compression and verbosity have no effect." },
+      "Of tar's: " TAR_OPTIONS ". Of unzip's: -j, -n and -o. Those for compression and verbosity have no effect." },
     { "password", ARG_TEXT, FIELD(password), "That of a zip archive." },
-    { "extract_perms", ARG_FLAG, FIELD(extract_perms), "If false, a zip archive's modes are not used.",
-      ARG_DEFAULT_ON },
+    { "extract_perms", ARG_MAYBE, FIELD(extract_perms),
+      "Whether a zip archive's modes are used. By default, only for the paths that are new." },
     { "archive_format", ARG_TEXT, FIELD(format), "What it must be. By default its first bytes tell.",
       .choices = "tar, zip" },
     { "trim_output", ARG_ANY, FIELD(trim), "How many paths the changes name: 100 for true, and 50 by default." },
@@ -151,10 +150,12 @@ static int unpack(const struct host *host, const struct args *args, const struct
         return -1;
     if (args->format && streq(args->format, "zip") != archive.zip)
         return error_set(err, "the source is no %s archive", args->format);
-    for (size_t i = 0; archive.zip && !args->extract_perms && i < archive.count; i++)
+    for (size_t i = 0; archive.zip && args->extract_perms == MAYBE_NO && i < archive.count; i++)
         archive.members[i].attributes.mode = UNDECLARED;
     unpacking.alias = args->path;
     layout->keep_content = unpacking.keep_old;
+    layout->fresh_owners = unpacking.same_owners;
+    layout->fresh_modes = archive.zip ? args->extract_perms == MAYBE_YES : unpacking.same_modes;
     if (archive_lay_out(host, &archive, &unpacking, layout, err) < 0)
         return -1;
     if (layout->count == 1)
@@ -228,7 +229,6 @@ static int declare_owner(const struct host *host, const struct args *args, struc
         struct layout_entry *entry = layout->entries[i];
         if (owned ? !*owned || streq(owned, entry->path) || path_below(owned, entry->path) : i > 0)
             entry->declared = owner;
-        entry->inherits_nothing = true;
         /* As after chown, a program does not run as an owner that the archive did not give it. */
         struct attributes *fresh = &entry->fresh;
         if (S_ISREG(entry->type) && fresh->mode != UNDECLARED)

@@ -7,47 +7,57 @@
 
 #define UMASK 022
 
-/* Those that only choose a compression, or ask for what is done anyway. */
-static bool is_harmless(const char *word)
-{
-    static const char *const names[] = { "gzip",
-                                         "gunzip",
-                                         "bzip2",
-                                         "xz",
-                                         "lzma",
-                                         "lzip",
-                                         "zstd",
-                                         "verbose",
-                                         "overwrite",
-                                         "same-owner",
-                                         "auto-compress",
-                                         "same-permissions",
-                                         "preserve-permissions" };
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (starts_with(word, "--") && streq(word + 2, names[i]))
-            return true;
-    const char *letters = word + (*word == '-');
-    return letters[strspn(letters, "afJjopqvxZz")] == '\0';
-}
-
-static bool *flag_named(struct unpacking *unpacking, const char *word)
+/* Returns whether it is a known option that takes no value. Those with no flag only choose what is done anyway. */
+static bool set_flag(struct unpacking *unpacking, const char *name, char letter)
 {
     const struct {
         const char *name;
+        char letter;
         bool *flag;
-    } flags[] = {
-        { "--no-same-owner", &unpacking->no_owners },
-        { "--numeric-owner", &unpacking->numeric_owners },
-        { "--no-same-permissions", &unpacking->no_modes },
-        { "--touch", &unpacking->no_times },
-        { "-m", &unpacking->no_times },
-        { "--skip-old-files", &unpacking->keep_old },
-        { "-n", &unpacking->keep_old },
+    } options[] = {
+        { "same-owner", 0, &unpacking->same_owners },
+        { "no-same-owner", 'o', &unpacking->no_owners }, /* unzip's -o overwrites, but a zip archive has no owners */
+        { "numeric-owner", 0, &unpacking->numeric_owners },
+        { "same-permissions", 'p', &unpacking->same_modes },
+        { "preserve-permissions", 0, &unpacking->same_modes },
+        { "no-same-permissions", 0, &unpacking->no_modes },
+        { "touch", 'm', &unpacking->no_times },
+        { "skip-old-files", 'n', &unpacking->keep_old },
+        { "bzip2", 'j', &unpacking->no_directories }, /* which only unzip's -j means */
+        { "auto-compress", 'a' },
+        { "compress", 'Z' },
+        { "extract", 'x' },
+        { "file", 'f' },
+        { "gunzip" },
+        { "gzip", 'z' },
+        { "lzip" },
+        { "lzma" },
+        { "overwrite" },
+        { "quiet", 'q' },
+        { "sparse", 'S' },
+        { "verbose", 'v' },
+        { "xz", 'J' },
+        { "zstd" },
     };
-    for (size_t i = 0; i < COUNT(flags); i++)
-        if (streq(word, flags[i].name))
-            return flags[i].flag;
-    return NULL;
+    for (size_t i = 0; i < COUNT(options); i++) {
+        if (name ? !streq(name, options[i].name) : letter != options[i].letter)
+            continue;
+        if (options[i].flag)
+            *options[i].flag = true;
+        return true;
+    }
+    return false;
+}
+
+/* word is one long option, or letters that need no dash. */
+static bool set_flags(struct unpacking *unpacking, const char *word)
+{
+    if (starts_with(word, "--"))
+        return set_flag(unpacking, word + 2, 0);
+    for (word += *word == '-'; *word; word++)
+        if (!set_flag(unpacking, NULL, *word))
+            return false;
+    return true;
 }
 
 /* Cuts the next word off text, without its quotes. NULL if there is none. */
@@ -72,13 +82,7 @@ int unpacking_read(struct arena *arena, const char *options, struct unpacking *o
 {
     *out = (struct unpacking){ .exclude = value_list(arena) };
     for (char *word; options && (word = take_word(arena, &options));) {
-        bool *flag = flag_named(out, word);
-        if (flag)
-            *flag = true;
-        /* To tar, o is --no-same-owner; a zip archive has no owners. */
-        out->no_owners |= !starts_with(word, "--") && strchr(word, 'o');
-        out->no_directories |= !starts_with(word, "--") && strchr(word, 'j');
-        if (flag || is_harmless(word))
+        if (set_flags(out, word))
             continue;
         const char *name = strsep(&word, "="), *value = word ? word : take_word(arena, &options);
         bool strip = starts_with(name, "--strip") && starts_with("--strip-components", name);
@@ -87,9 +91,8 @@ int unpacking_read(struct arena *arena, const char *options, struct unpacking *o
         else if (value && streq(name, "--exclude"))
             list_add(out->exclude, value_string(arena, value));
         else
-            return error_set(err, "'options' has one that Reeve lacks; it knows --strip-components, --exclude, "
-                                  "--no-same-owner, --numeric-owner, --no-same-permissions, --touch, --skip-old-files, "
-                                  "unzip's -j, -n and -o, and those for compression and verbosity");
+            return error_set(err, "'options' has one that Reeve lacks; it knows " TAR_OPTIONS
+                                  ", unzip's -j, -n and -o, and those for compression and verbosity");
     }
     return 0;
 }
@@ -170,8 +173,9 @@ static int fill_file(const struct archive *archive, const struct member *member,
                      struct layout_entry *entry, struct error *err)
 {
     if (!member->link)
-        return content_of_extent(layout->arena, (struct extent){ archive->fd, member->offset }, member->size,
-                                 &entry->content, err);
+        return content_of_extent(layout->arena,
+                                 (struct extent){ member->sparse ? archive->sparse_fd : archive->fd, member->offset },
+                                 member->size, &entry->content, err);
     const char *path;
     if (place_member(layout->arena, member->link, strip, &path, err) < 0)
         return -1;
@@ -179,6 +183,7 @@ static int fill_file(const struct archive *archive, const struct member *member,
     if (!original || original->type != S_IFREG)
         return error_set(err, "%s in the archive is a hard link to no earlier file of it", member->path);
     entry->content = original->content;
+    entry->sparse = original->sparse;
     entry->same_as = layout_find(layout, entry->path) ? NULL : original;
     return 0;
 }
@@ -187,12 +192,15 @@ int archive_lay_out(const struct host *host, const struct archive *archive, cons
                     struct layout *layout, struct error *err)
 {
     for (const struct member *member = archive->members; member < archive->members + archive->count; member++) {
-        struct layout_entry entry = { .type = member->type, .declared = NO_ATTRIBUTES };
+        struct layout_entry entry = { .type = member->type, .declared = NO_ATTRIBUTES, .sparse = member->sparse };
         bool flat = archive->zip && unpacking->no_directories;
         if (place_member(layout->arena, member->path, unpacking->strip, &entry.path, err) < 0)
             return -1;
         if (!*entry.path || is_excluded(unpacking, member->path) || (flat && member->type == S_IFDIR))
             continue;
+        if (!member->type)
+            return error_set(err, "the archive has a device or a pipe, which --exclude would pass over: %s",
+                             member->path);
         entry.path = flat ? basename(entry.path) : entry.path;
         entry.mtime = unpacking->no_times ? (struct number){ 0 } : member->mtime;
         entry.target = member->type == S_IFLNK ? member->link : NULL;

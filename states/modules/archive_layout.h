@@ -4,11 +4,16 @@
 #include "states/host/archive.h"
 #include "states/modules/layout.h"
 
+#define TAR_OPTIONS                                                                                                    \
+    "--strip-components, --exclude, --same-owner, --no-same-owner, --numeric-owner, --same-permissions, "              \
+    "--no-same-permissions, --touch and --skip-old-files"
+
 struct unpacking {
     const char *alias; /* the top, as the state names it */
     long strip;
     struct value *exclude; /* a list of globs */
     bool no_owners, numeric_owners, no_modes, no_times, no_directories, keep_old;
+    bool same_owners, same_modes; /* the archive's are for the paths that are there already too */
 };
 
 /* Reads the options, which may be NULL, that a state has for tar or unzip. Those that Reeve lacks are errors. */

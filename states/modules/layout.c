@@ -184,6 +184,24 @@ static int plan_making(struct pass *pass, struct layout_entry *entry, const stru
     return 0;
 }
 
+static struct attributes attributes_or(struct attributes wanted, struct attributes fallback)
+{
+    return (struct attributes){ wanted.uid == UNDECLARED ? fallback.uid : wanted.uid,
+                                wanted.gid == UNDECLARED ? fallback.gid : wanted.gid,
+                                wanted.mode == UNDECLARED ? fallback.mode : wanted.mode };
+}
+
+/* Those of its fresh attributes that an entry which is there gets. Setuid and setgid go only with their owner. */
+static struct attributes imposed(const struct layout *layout, const struct layout_entry *entry, const struct stat *info)
+{
+    struct attributes fresh = entry->fresh;
+    if (layout->fresh_owners)
+        return (struct attributes){ fresh.uid, fresh.gid, layout->fresh_modes ? fresh.mode : UNDECLARED };
+    if (fresh.mode != UNDECLARED && entry->type == S_IFREG)
+        fresh.mode &= ~((fresh.uid != info->st_uid ? S_ISUID : 0U) | (fresh.gid != info->st_gid ? S_ISGID : 0U));
+    return (struct attributes){ UNDECLARED, UNDECLARED, layout->fresh_modes ? fresh.mode : UNDECLARED };
+}
+
 static int plan_existing(struct arena *scratch, struct pass *pass, struct layout_entry *entry,
                          const struct place *place, struct error *err)
 {
@@ -197,6 +215,8 @@ static int plan_existing(struct arena *scratch, struct pass *pass, struct layout
     int same = write.content ? place_holds(place, write.content, err) : !target || streq(target, entry->target);
     if (same < 0)
         return -1;
+    if (entry->parent && !layout->only_adjust && !layout->keep_content)
+        entry->declared = attributes_or(entry->declared, imposed(layout, entry, &place->info));
     if (!target)
         entry->declared = attributes_for_found(pass->host, place, entry->declared);
     entry->action = !same ? ENTRY_REWRITE : attributes_differ(place, entry->declared) ? ENTRY_ADJUST : ENTRY_KEEP;
@@ -266,30 +286,25 @@ int layout_plan(const struct host *host, struct layout *layout, struct plan *pla
 
 static struct attributes attributes_for(const struct layout_entry *entry)
 {
-    bool is_new = entry->action == ENTRY_MAKE || (entry->action == ENTRY_REWRITE && entry->inherits_nothing);
-    struct attributes wanted = entry->declared, fresh = is_new ? entry->fresh : NO_ATTRIBUTES;
-    return (struct attributes){ wanted.uid == UNDECLARED ? fresh.uid : wanted.uid,
-                                wanted.gid == UNDECLARED ? fresh.gid : wanted.gid,
-                                wanted.mode == UNDECLARED ? fresh.mode : wanted.mode };
+    return entry->action == ENTRY_MAKE ? attributes_or(entry->declared, entry->fresh) : entry->declared;
 }
 
 static int write_file(struct arena *arena, struct host *host, const struct pass *pass, const struct layout_entry *entry,
                       const struct place *place, struct error *err)
 {
-    if (entry->same_as && entry->action == ENTRY_MAKE && entry->same_as->action == ENTRY_MAKE) {
+    /* A later entry of the original's path may have taken its place. */
+    if (entry->same_as && entry->same_as->content == entry->content && entry->action == ENTRY_MAKE &&
+        entry->same_as->action == ENTRY_MAKE) {
         struct place *original;
         if (locate(arena, pass, entry->same_as, &original, err) < 0)
             return -1;
         return files_make_hard_link(host, place, original, err);
     }
-    struct file_write write = { .attributes = attributes_for(entry), .mtime = entry->mtime };
+    struct file_write write = { .attributes = attributes_for(entry), .mtime = entry->mtime, .sparse = entry->sparse };
     if (content_for(arena, pass, entry, &write, err) < 0 ||
         (pass->layout->backup && file_back_up(host, place, backup_in_cache(arena, place), err) < 0))
         return -1;
-    struct place destination = *place;
-    if (entry->inherits_nothing)
-        destination.info = (struct stat){ 0 };
-    return files_write(host, &destination, &write, err);
+    return files_write(host, place, &write, err);
 }
 
 static int apply_entry(struct host *host, const struct pass *pass, const struct layout_entry *entry, struct error *err)

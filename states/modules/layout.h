@@ -20,8 +20,8 @@ struct layout_entry {
     const struct layout_entry *same_as; /* an earlier entry that it is a hard link to */
     const char *target;
     struct number mtime;
-    bool inherits_nothing; /* a rewrite gives it the attributes of a new entry, not those of the old one */
-    uid_t chooser;         /* the owner of the link that this one is a copy of */
+    bool sparse;
+    uid_t chooser; /* the owner of the link that this one is a copy of */
 
     /* The layout's own: */
     const struct layout_entry *parent;
@@ -36,13 +36,14 @@ struct layout {
     struct attributes directories; /* declared for those that are only on the way to an entry */
     struct attributes parents;     /* of those above the top, which are made if they are missing */
 
-    bool follow;       /* links that are there are followed; else they are in the way */
-    bool force;        /* what is in the way is removed; else it is an error */
-    bool force_links;  /* the same, for what is in the way of a link */
-    bool only_adjust;  /* nothing is made or rewritten */
-    bool keep_content; /* nothing is rewritten */
-    bool at_once;      /* a new top appears only when all below it is there */
-    bool with_xattrs;  /* a new file gets those of its origin */
+    bool follow;                    /* links that are there are followed; else they are in the way */
+    bool force;                     /* what is in the way is removed; else it is an error */
+    bool force_links;               /* the same, for what is in the way of a link */
+    bool only_adjust;               /* nothing is made or rewritten */
+    bool keep_content;              /* nothing is rewritten */
+    bool at_once;                   /* a new top appears only when all below it is there */
+    bool with_xattrs;               /* a new file gets those of its origin */
+    bool fresh_owners, fresh_modes; /* what is below the top gets them even if it is there already */
     bool backup, hide_diff;
     enum sweep sweep;            /* where all that is no entry is removed */
     const struct value *exclude; /* patterns that the sweep leaves */

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import resource
 import signal
 import struct
 import subprocess
@@ -318,8 +319,6 @@ def test_known_fault_an_owner_or_mode_that_was_not_declared_is_never_changed(tmp
         if not path.is_symlink():
             path.chmod(0o2710 if path.is_dir() else 0o4500)
     before = {path: owner_and_mode(path) for path in paths}
-    # An archive declares the owner and mode of a member that it rewrites.
-    before[host.root / "k/opt/app/key"] = owner_and_mode(host.root / "app/key")
     host.changes_all()
     same({path: owner_and_mode(path) for path in paths}, before)
     same((host.root / "k/opt/app/key").read_text(), "new")
@@ -439,6 +438,28 @@ def test_a_file_that_is_a_mount_point_is_written_in_place(tmp):
     host = Host(tmp, {"/etc/hosts": ("file.managed", {"contents": "new"})}, {"etc/hosts": "", "real": "old and long"})
     out = in_namespace(host, "mount --bind real etc/hosts", '"$@"; cat real; ls -A etc')
     contains(out, "1 changed, 0 failed", "0 changed, 0 failed\nnew\nhosts\n")
+
+
+def test_a_write_in_place_is_undone_if_it_fails_and_finished_if_the_run_is_killed(tmp):
+    old = (b"a" * 99 + b"\n") * 100000
+    host = Host(tmp, {"/f": ("file.prepend", {"text": "b"})})
+    (host.root / "f").write_bytes(old)
+    os.link(host.root / "f", host.root / "other")
+    command = [BIN / "reeve", *host.args]
+
+    def limit_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(old) + 1, len(old) + 1))
+
+    contains(subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_size).stdout, "File too large")
+    assert (host.root / "other").read_bytes() == old
+
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as run, \
+            open(host.root / "f", "rb") as file:
+        while os.pread(file.fileno(), 1, 0) == b"a":
+            assert os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None or file.read(1) == b"b"
+        os.killpg(run.pid, signal.SIGKILL)
+    same(host.apply()["/f"]["status"], "ok")  # which waits for the writer
+    assert (host.root / "other").read_bytes() == b"b\n" + old
 
 
 def test_bad_arguments_are_compile_errors(tmp):

@@ -50,6 +50,7 @@ static const struct arg_spec list_present_table[] = {
 static const struct arg_spec list_absent_table[] = {
     { "", ARG_GROUP, 0, .group = common },
     { "acl_names", ARG_FIELD, FIELD(names), "The users or groups.", ARG_REQUIRED | ARG_LIST },
+    { "perms", ARG_TEXT, FIELD(perms), "Has no effect: the entries go, whatever they grant." },
     { 0 },
 };
 

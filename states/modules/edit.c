@@ -7,6 +7,11 @@ static int run_editor(struct arena *arena, const struct edit *edit, struct bytes
 {
     struct bytes body = utf8_skip_bom(old);
     struct lines lines;
+    if (utf16_marked(old))
+        return error_set(err, "%s: " UTF16_REFUSAL, edit->path);
+    /* As one line, all but the first of them would be lost to an edit of that. */
+    if (!edit->knows_cr && !memchr(body.data, '\n', body.length) && memchr(body.data, '\r', body.length))
+        return error_set(err, "%s: its lines end in CR alone; save it with LF or CRLF", edit->path);
     if (lines_split(arena, body, &lines, err) < 0)
         return error_wrap(err, "%s", edit->path);
     if (edit->change(edit->context, &lines, err) < 0)

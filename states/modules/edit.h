@@ -19,6 +19,7 @@ struct edit {
     const void *context;
     enum if_missing if_missing;
     bool make_parents, hide_diff;
+    bool knows_cr;                       /* else a file whose lines end in CR alone fails */
     const char *backup;                  /* what a copy of the old file adds to its name, or NULL */
     const struct attributes *attributes; /* or NULL */
 };

@@ -14,11 +14,6 @@ static const struct arg_spec shared[] = {
     { "text", ARG_ANY, FIELD(text), "A text, or a list of them. Each is added unless the file has its lines." },
     { "", ARG_GROUP, FIELD(sources), .group = sources_args },
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents." },
-    { 0 },
-};
-
-static const struct arg_spec append_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
     { "ignore_whitespace", ARG_FLAG, FIELD(ignore_whitespace),
       "If false, lines that are spaced otherwise do not count.", ARG_DEFAULT_ON },
     { 0 },
@@ -98,7 +93,7 @@ static int add_missing(const void *context, struct lines *lines, struct error *e
     (void)err;
     const struct job *job = context;
     const char *file = lines_join(lines);
-    bool exact = job->at_end && !job->args->ignore_whitespace;
+    bool exact = !job->args->ignore_whitespace;
     AUTO_BUF struct buf missing = { 0 };
     FOR_EACH_ITEM(item, job->texts) {
         const char *text = value_text(item);
@@ -134,7 +129,7 @@ static int check_prepend(const struct host *host, const void *args, struct plan 
 const struct state_type state_file_append = {
     .function = "file.append",
     .summary = "A file has some lines. Those that it lacks are added at its end.",
-    .args = append_table,
+    .args = shared,
     .args_size = sizeof(struct args),
     .content = CONTENT_TEXTS,
     .validate = validate,

@@ -54,6 +54,14 @@ static const char *comment_text(const struct args *args, const char *line)
     return starts_with(skip_blanks(line), mark) ? skip_blanks(line) + strlen(mark) : NULL;
 }
 
+/* A line may be under several marks. Only whole ones count: after // comes a path's own slash. */
+static const char *skip_marks(const struct args *args, const char *text)
+{
+    while (starts_with(text, mark_of(args)))
+        text += strlen(mark_of(args));
+    return text;
+}
+
 static int no_match(struct error *err)
 {
     return error_set(err, "no line matches 'regex', commented or not");
@@ -69,8 +77,8 @@ static int comment(const void *bound, struct lines *lines, struct error *err)
     for (size_t i = 0; i < lines->count; i++) {
         const char *text = lines->at[i].text, *hidden = comment_text(args, text);
         int found = hidden ? matches_indented(regex, hidden, err) : line_matches(regex, text, err);
-        if (hidden && found == 0) /* it may be under several marks */
-            found = matches_indented(regex, hidden + strspn(hidden, mark_of(args)), err);
+        if (hidden && found == 0)
+            found = matches_indented(regex, skip_marks(args, hidden), err);
         if (found < 0)
             return -1;
         if (found && !hidden)
@@ -94,8 +102,7 @@ static int uncomment_some(const struct args *args, const struct regex *regex, bo
         if (found < 0)
             return -1;
         if (found && hidden)
-            lines->at[i].text =
-                arena_printf(lines->arena, "%.*s%s", indent, text, hidden + strspn(hidden, mark_of(args)));
+            lines->at[i].text = arena_printf(lines->arena, "%.*s%s", indent, text, skip_marks(args, hidden));
         seen |= found;
     }
     return seen;

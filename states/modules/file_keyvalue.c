@@ -9,7 +9,7 @@ struct args {
     const char *path, *key, *separator, *uncomment;
     const struct value *value, *key_values;
     struct number count;
-    bool append, prepend, show_changes, ignore_if_missing, key_ignore_case, value_ignore_case;
+    bool append, prepend, show_changes, ignore_if_missing, key_ignore_case, value_ignore_case, search_only;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -29,7 +29,7 @@ static const struct arg_spec table[] = {
     { "value_ignore_case", ARG_FLAG, FIELD(value_ignore_case), "Values match in either case." },
     { "ignore_if_missing", ARG_FLAG, FIELD(ignore_if_missing), "A missing file is no failure." },
     { "show_changes", ARG_FLAG, FIELD(show_changes), SHOW_CHANGES_HELP, ARG_DEFAULT_ON },
-    { "search_only", ARG_REFUSED, 0, "Salt edits the file in spite of it; use a dry run" },
+    { "search_only", ARG_FLAG, FIELD(search_only), "Change nothing, and fail if a key is missing or has to change." },
     { 0 },
 };
 
@@ -66,11 +66,14 @@ static bool same(struct bytes a, struct bytes b, bool ignore_case)
     return a.length == b.length && (ignore_case ? strncasecmp : strncmp)(a.data, b.data, a.length) == 0;
 }
 
-static void set_key(const struct args *args, const char *key, const char *value, struct lines *lines)
+/* Returns whether the file had the key as it is declared. */
+static bool set_key(const struct args *args, const char *key, const char *value, struct lines *lines)
 {
     const char *separator = args->separator ? args->separator : "=";
     int64_t allowed = args->count.set ? args->count.value : 1, kept = 0;
     size_t length = strlen(key);
+    bool changed = false;
+    value += strspn(value, "\r\n");
     value = arena_copy(lines->arena, value, strcspn(value, "\r\n"));
     for (size_t i = 0; i < lines->count; i++) {
         const char *text = lines->at[i].text, *start = text + strspn(text, args->uncomment ? args->uncomment : BLANKS);
@@ -80,25 +83,31 @@ static void set_key(const struct args *args, const char *key, const char *value,
         bool commented = start > skip_blanks(text);
         const char *old = start + length + strlen(separator), *from = commented ? start : text;
         if (kept == allowed || (commented && allowed == EVERY)) {
-            if (start == text || (allowed == 0 && !commented))
+            if (start == text || (allowed == 0 && !commented)) {
                 lines_drop(lines, i);
+                changed = true;
+            }
             continue;
         }
-        if (commented || !same(bytes_trim(bytes_of(old)), bytes_trim(bytes_of(value)), args->value_ignore_case))
+        if (commented || !same(bytes_trim(bytes_of(old)), bytes_trim(bytes_of(value)), args->value_ignore_case)) {
             lines->at[i].text = arena_printf(lines->arena, "%.*s%s", (int)(old - from), from, value);
+            changed = true;
+        }
         kept++;
     }
     if (kept == 0 && allowed != 0 && (args->append || args->prepend))
         lines_insert(lines, args->append ? lines->count : 0,
                      arena_printf(lines->arena, "%s%s%s", key, separator, value));
+    return !changed && (kept > 0 || allowed == 0);
 }
 
 static int set_keys(const void *bound, struct lines *lines, struct error *err)
 {
-    (void)err;
-    const struct value *pairs = pairs_of(lines->arena, bound);
+    const struct args *args = bound;
+    const struct value *pairs = pairs_of(lines->arena, args);
     FOR_EACH_ENTRY(key, value, pairs)
-        set_key(bound, value_text(key), value_text(value), lines);
+        if (!set_key(args, value_text(key), value_text(value), lines) && args->search_only)
+            return error_set(err, "%s is not as declared, and search_only leaves it so", value_text(key));
     return 0;
 }
 

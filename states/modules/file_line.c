@@ -123,8 +123,14 @@ static void overwrite(struct job *job, size_t index, const char *model)
     job->lines->at[index + job->content.count].ending = ending;
 }
 
+struct anchor {
+    size_t index;
+    bool is_content; /* it matches nothing but the content, which is therefore there, and cannot be beside itself */
+};
+
 /* The content may match too, once it is there. It counts only if nothing else does. */
-static int find_anchor(const struct job *job, const char *argument, const char *text, size_t *out, struct error *err)
+static int find_anchor(const struct job *job, const char *argument, const char *text, struct anchor *out,
+                       struct error *err)
 {
     struct pattern pattern = pattern_of(job, text);
     size_t others = 0, own = 0;
@@ -133,19 +139,19 @@ static int find_anchor(const struct job *job, const char *argument, const char *
         if (found < 0)
             return -1;
         if (found && others == 0)
-            *out = i;
+            out->index = i;
         if (found)
             is_content(job, i) ? own++ : others++;
     }
-    size_t count = others ? others : own;
-    return count == 1 ? 0 : error_set(err, "'%s' must match one line, and matches %zu", argument, count);
+    out->is_content = others == 0 && own > 0;
+    return others == 1 || out->is_content
+               ? 0
+               : error_set(err, "'%s' must match one line, and matches %zu", argument, others);
 }
 
 static int put_between(struct job *job, size_t after, size_t before, struct error *err)
 {
     const struct line *at = job->lines->at;
-    if (before <= after)
-        return error_set(err, "the line that 'after' matches is not above the one that 'before' matches");
     for (size_t i = after + 1; i + job->content.count <= before; i++)
         if (starts_at(job, i))
             return 0;
@@ -163,11 +169,17 @@ static int put_by_anchors(struct job *job, struct error *err)
 {
     const struct args *args = job->args;
     const struct line *at = job->lines->at;
-    size_t after = 0, before = 0;
-    if ((given(args->after) && find_anchor(job, "after", args->after, &after, err) < 0) ||
-        (given(args->before) && find_anchor(job, "before", args->before, &before, err) < 0))
+    struct anchor above = { 0 }, below = { 0 };
+    if ((given(args->after) && find_anchor(job, "after", args->after, &above, err) < 0) ||
+        (given(args->before) && find_anchor(job, "before", args->before, &below, err) < 0))
         return -1;
-    if (given(args->after) && given(args->before))
+    size_t after = above.index, before = below.index;
+    bool between = given(args->after) && given(args->before);
+    if (between && before <= after && !(above.is_content && below.is_content))
+        return error_set(err, "the line that 'after' matches is not above the one that 'before' matches");
+    if (above.is_content || below.is_content)
+        return 0;
+    if (between)
         return put_between(job, after, before, err);
     if (given(args->after))
         return starts_at(job, after + 1) ? 0 : put(job, after + 1, at[after].text);

@@ -155,6 +155,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
                          args,
                          args->ignore_if_missing ? MISSING_IS_FINE : MISSING_FAILS,
                          .hide_diff = !args->show_changes,
+                         .knows_cr = names_carriage_return(args->pattern),
                          .backup = backup_ending(args->backup) };
     return edit_plan(host, &edit, plan, err);
 }

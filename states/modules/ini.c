@@ -400,6 +400,9 @@ static int validate_option(const struct ini *ini, const struct value *key, const
         return error_at(err, value->pos, "an option's name cannot hold the separator, or start with #, ; or [");
     if (!option_value(ini->lines->arena, value))
         return error_at(err, value->pos, "an option's value cannot be %s", value_type_name(value->type));
+    for (const char *end = option_value(ini->lines->arena, value); (end = strchr(end, '\n')); end++)
+        if (read_header(arena_copy(ini->lines->arena, end + 1, strcspn(end + 1, "\r\n")), &(struct bytes){ 0 }))
+            return error_at(err, value->pos, "a further line of a value cannot be in brackets: that starts a section");
     return 0;
 }
 

@@ -28,6 +28,7 @@ REFUSED = [
     ("file.serialize", {"dataset": {}, "serializer_opts": [{"canonical": True}]}, "no such option"),
     ("ini.options_present", {"sections": {"s": {"k": [1]}}}, "cannot be a list"),
     ("ini.options_present", {"sections": {"s": {"a=b": 1}}}, "cannot hold the separator"),
+    ("ini.options_present", {"sections": {"s": {"a": "1\n[b]"}}}, "starts a section"),
     ("host.present", {"name": "a", "ip": "192.0.2.256"}, "IPv4 or IPv6"),
     ("cron.present", {"name": "a\n* * * * * b"}, "must be one line"),
     ("cron.present", {"hour": "1 2"}, "'hour' must be"),
@@ -49,6 +50,64 @@ def test_bad_arguments_do_not_compile(tmp):
         (tmp / str(number)).mkdir()
         host = Host(tmp / str(number), {"a": (function, {"name": "/f", **args})})
         contains(reeve(*host.args, status=2).stderr, "t.sls:", complaint)
+
+
+def edited(tmp, cases):
+    """Each case is a function, its arguments, the file's bytes, and its new ones or else a part of the failure."""
+    host = Host(tmp, {f"/{i}": case[:2] for i, case in enumerate(cases)})
+    for i, (_, _, old, _) in enumerate(cases):
+        (host.root / str(i)).write_bytes(old)
+    results = host.converge({f"/{i}": "failed" if isinstance(new, str) else "ok" if new == old else "changed"
+                             for i, (_, _, old, new) in enumerate(cases)})
+    for i, (_, args, old, new) in enumerate(cases):
+        same((args, (host.root / str(i)).read_bytes()), (args, old if isinstance(new, str) else new))
+        contains(results[f"/{i}"]["comment"], new if isinstance(new, str) else "")
+
+
+def test_a_line_is_not_put_beside_itself(tmp):
+    text = b"a\nk=1\nz\n"
+    anchors = [{"after": "k=1"}, {"before": "^k="}, {"after": "k=1", "before": "z"}, {"after": "a", "before": "k=1"},
+               {"after": "k=1", "before": "k=1"}]
+    edited(tmp, [
+        *(("file.line", {"mode": mode, "content": "k=1", **anchor}, text, text)
+          for mode in ("ensure", "insert") for anchor in anchors),
+        ("file.line", {"mode": "ensure", "content": "k=1", "after": "k=1"}, text * 2, text * 2),
+        ("file.line", {"mode": "ensure", "content": "k=2", "after": "^k="}, text, b"a\nk=1\nk=2\nz\n"),
+        ("file.line", {"mode": "ensure", "content": "k=2", "after": "k=2"}, text, "matches 0"),
+        ("file.line", {"mode": "ensure", "content": "k=1", "after": "z", "before": "k=1"}, text, "is not above"),
+    ])
+
+
+def test_search_only_and_marks_and_whitespace(tmp):
+    search = {"key": "k", "value": 1, "search_only": True, "append_if_not_found": True, "uncomment": "#"}
+    edited(tmp, [
+        ("file.keyvalue", search, b"k=1\n#k=2\n", b"k=1\n#k=2\n"),
+        *(("file.keyvalue", search, old, "k is not as declared") for old in (b"k=2\n", b"", b"#k=1\n", b"k=1\nk=1\n")),
+        ("file.uncomment", {"regex": "/srv", "char": "//"}, b"///srv\n", b"/srv\n"),
+        ("file.uncomment", {"regex": "Echo", "char": "REM "}, b"REM Echo\n", b"Echo\n"),
+        ("file.prepend", {"text": "a b"}, b"a\tb\n", b"a\tb\n"),
+        ("file.prepend", {"text": "a b", "ignore_whitespace": False}, b"a\tb\n", b"a b\na\tb\n"),
+    ])
+
+
+def test_files_as_they_are_saved(tmp):
+    edits = [
+        ("file.keyvalue", {"key": "k", "value": 2}, "k=2\n# é\nz=1\n"),
+        ("file.replace", {"pattern": "^k=.*$", "repl": "k=2"}, "k=2\n# é\nz=1\n"),
+        ("file.line", {"mode": "ensure", "content": "n=1", "after": "^k=1$"}, "k=1\nn=1\n# é\nz=1\n"),
+        ("file.comment", {"regex": "^k=1$"}, "#k=1\n# é\nz=1\n"),
+        ("file.prepend", {"text": ["z=1", "n=1"]}, "n=1\nk=1\n# é\nz=1\n"),
+        ("file.blockreplace", {"marker_start": "k=1", "marker_end": "z=1", "content": "n=1"}, "k=1\nn=1\nz=1\n"),
+        ("ini.options_present", {"sections": {"k": 2}}, "k=2\n# é\nz=1\n"),
+    ]
+    ways = [lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"), lambda text: text[:-1].encode("latin-1")]
+    old = "k=1\n# é\nz=1\n"
+    refused = {"CR alone": old.replace("\n", "\r").encode(), "UTF-16": old.encode("utf-16")}
+    edited(tmp, [
+        *((function, args, save(old), save(new)) for function, args, new in edits for save in ways),
+        *((function, args, saved, cause) for function, args, _ in edits for cause, saved in refused.items()),
+        ("file.replace", {"pattern": "\\r", "repl": "\\n"}, refused["CR alone"], old.encode()),
+    ])
 
 
 def test_under_a_root_a_state_is_confined_or_fails(tmp):

@@ -1,13 +1,10 @@
-/* builtin_yaml.c - YAML as Salt writes it: PyYAML's choices of style, through the same emitter, libyaml's. */
+/* builtin_yaml.c - the filters that write and read YAML. */
 #include "master/template/builtin.h"
 
-#include "common/regex.h"
+#include "common/dump.h"
 #include "common/yaml.h"
 
-#include <math.h>
-#include <yaml.h>
-
-enum { STEPS_PER_EVENT = 16 };
+enum { STEPS_PER_VALUE = 24 };
 
 /* A list or map that occurs twice gets an anchor. */
 struct sighting {
@@ -16,111 +13,23 @@ struct sighting {
     bool written;
 };
 
-enum layout { LAYOUT_BLOCK, LAYOUT_FLOW, LAYOUT_FLOW_LEAVES };
-
 struct dumper {
     struct render *r;
-    yaml_emitter_t emitter;
     struct buf out;
     struct table sightings;
     int anchors;
-    enum layout layout;
-    bool double_quote;
 };
 
 static void dumper_free(struct dumper *d)
 {
-    yaml_emitter_delete(&d->emitter);
     buf_free(&d->out);
     table_free(&d->sightings);
-}
-
-static int add_to_output(void *out, unsigned char *data, size_t length)
-{
-    put(out, (struct bytes){ (const char *)data, length });
-    return 1;
-}
-
-static bool emit(struct dumper *d, bool initialized, yaml_event_t *event)
-{
-    if (!initialized || !yaml_emitter_emit(&d->emitter, event))
-        return fail(d->r, "YAML cannot hold text that is not UTF-8");
-    return spend(d->r, STEPS_PER_EVENT) && check_length(d->r, d->out.length);
-}
-
-/* Whether YAML 1.1 would read it as something other than a string. */
-static int looks_typed(struct render *r, struct bytes text)
-{
-    static const char *const words[] = { "",      "~",  "<<", "=",  "null", "Null", "NULL", "yes",   "Yes",
-                                         "YES",   "no", "No", "NO", "true", "True", "TRUE", "false", "False",
-                                         "FALSE", "on", "On", "ON", "off",  "Off",  "OFF" };
-    static const char numbers_and_dates[] =
-        "[-+]?(?:0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(?::[0-5]?[0-9])*)"
-        "|(?:[-+]?[0-9][0-9_]*\\.[0-9_]*|\\.[0-9][0-9_]*)(?:[eE][-+][0-9]+)?"
-        "|[-+]?[0-9][0-9_]*(?::[0-5]?[0-9])+\\.[0-9_]*|[-+]?\\.(?:inf|Inf|INF)|\\.(?:nan|NaN|NAN)"
-        "|\\d{4}-\\d\\d-\\d\\d"
-        "|\\d{4}-\\d\\d?-\\d\\d?(?:[Tt]|[ \\t]+)\\d\\d?:\\d\\d:\\d\\d(?:\\.\\d*)?(?:[ "
-        "\\t]*(?:Z|[-+]\\d\\d?(?::\\d\\d)?))?";
-    for (size_t i = 0; text.length <= strlen("false") && i < COUNT(words); i++)
-        if (bytes_equal(text, bytes_of(words[i])))
-            return 1;
-    if (!strchr("0123456789+-.", *text.data))
-        return 0;
-    const struct regex *regex = cached_regex(r, bytes_of(numbers_and_dates), REGEX_WHOLE | REGEX_ASCII);
-    return regex ? next_match(r, regex, text, &(struct regex_match){ 0 }) : -1;
-}
-
-static bool spell_scalar(struct render *r, const struct value *value, struct buf *out)
-{
-    if (value->type == VALUE_NULL || value->type == VALUE_BOOL) {
-        buf_add_text(out, value->type == VALUE_NULL ? "null" : value->boolean ? "true" : "false");
-        return true;
-    }
-    if (value->type == VALUE_FLOAT && !isfinite(value->real)) {
-        buf_add_text(out, isnan(value->real) ? ".nan" : value->real < 0 ? "-.inf" : ".inf");
-        return true;
-    }
-    if (is_undefined(value)) { /* Salt's spelling of what it cannot write */
-        buf_add_text(out, "NULL");
-        return true;
-    }
-    if (!is_number(value))
-        return fail(r, "YAML has no place for %s here", kind_of(value));
-    AUTO_BUF struct buf number = { 0 };
-    if (!print_repr(r, value, &number))
-        return false;
-    const char *text = buf_text(&number), *exponent = strchr(text, '.') ? NULL : strchr(text, 'e');
-    if (exponent) /* YAML 1.1 has no float without a point */
-        buf_printf(out, "%.*s.0", (int)(exponent - text), text);
-    buf_add_text(out, exponent ? exponent : text);
-    return true;
-}
-
-static bool dump_scalar(struct dumper *d, const struct value *value)
-{
-    AUTO_BUF struct buf spelling = { 0 };
-    bool string = value->type == VALUE_STRING;
-    int typed = string ? looks_typed(d->r, value->string) : spell_scalar(d->r, value, &spelling) ? 0 : -1;
-    struct bytes text = string ? value->string : buf_bytes(&spelling);
-    if (typed < 0 || !spend(d->r, text.length))
-        return false;
-    yaml_event_t event;
-    yaml_scalar_style_t style = d->double_quote ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE;
-    return emit(d,
-                yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text.data, (int)text.length,
-                                             !typed, true, style),
-                &event);
 }
 
 /* As in PyYAML, keys that cannot be sorted stay as they are. NULL stands for that order. */
 static const struct value *order_of_keys(struct dumper *d, const struct value *value)
 {
     return value->type == VALUE_MAP && !value->ordered && value_count(value) > 1 ? key_order(d->r, value) : NULL;
-}
-
-static size_t index_in(const struct value *order, size_t i)
-{
-    return order ? (size_t)value_at(order, i)->integer : i;
 }
 
 /* Anchors are numbered in the order of second sightings. The filter's caller has bounded the depth. */
@@ -136,65 +45,47 @@ static void find_repeats(struct dumper *d, const struct value *value)
     sighting = NEW(d->r->arena, struct sighting);
     sighting->container = value->container;
     table_put(&d->sightings, BYTES(sighting->container), sighting);
-    const struct value *order = order_of_keys(d, value);
+    struct dump_node node = { order_of_keys(d, value) };
     for (size_t i = 0; i < value_count(value); i++)
-        find_repeats(d, value_at(value, index_in(order, i)));
+        find_repeats(d, value_at(value, dump_index(&node, i)));
 }
 
-static bool is_flow(const struct dumper *d, const struct value *container)
+static bool visit(void *context, const struct value *value, int depth, struct dump_node *node)
 {
-    if (d->layout == LAYOUT_FLOW_LEAVES)
-        FOR_EACH_ITEM(item, container)
-            if (value_is_container(item))
-                return false;
-    return d->layout != LAYOUT_BLOCK;
-}
-
-static bool dump_value(struct dumper *d, const struct value *value)
-{
-    if (!value_is_container(value))
-        return dump_scalar(d, value);
-    yaml_event_t event;
-    struct sighting *sighting = table_get(&d->sightings, BYTES(value->container));
-    const yaml_char_t *anchor = sighting ? (const yaml_char_t *)sighting->anchor : NULL;
-    if (anchor && sighting->written)
-        return emit(d, yaml_alias_event_initialize(&event, anchor), &event);
-    if (sighting)
-        sighting->written = true;
-    bool map = value->type == VALUE_MAP, flow = is_flow(d, value);
-    bool started = map ? yaml_mapping_start_event_initialize(&event, anchor, NULL, true,
-                                                             flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE)
-                       : yaml_sequence_start_event_initialize(
-                             &event, anchor, NULL, true, flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
-    if (!emit(d, started, &event))
+    (void)depth;
+    struct dumper *d = context;
+    if (!spend(d->r, STEPS_PER_VALUE + (value_text(value) ? value->string.length : 0)) ||
+        !check_length(d->r, d->out.length))
         return false;
-    const struct value *order = order_of_keys(d, value);
-    for (size_t i = 0; i < value_count(value); i++)
-        if ((map && !dump_value(d, value_key_at(value, index_in(order, i)))) ||
-            !dump_value(d, value_at(value, index_in(order, i))))
-            return false;
-    return emit(d, map ? yaml_mapping_end_event_initialize(&event) : yaml_sequence_end_event_initialize(&event),
-                &event);
+    if (value->type == VALUE_OBJECT) {
+        node->spelling = "NULL"; /* Salt's, for what is undefined */
+        return is_undefined(value) || fail(d->r, "YAML has no place for %s here", kind_of(value));
+    }
+    struct sighting *sighting = value_is_container(value) ? table_get(&d->sightings, BYTES(value->container)) : NULL;
+    if (sighting) {
+        node->anchor = sighting->anchor;
+        node->alias = sighting->anchor && sighting->written;
+        sighting->written = true;
+    }
+    node->order = node->alias ? NULL : order_of_keys(d, value);
+    return true;
 }
 
-static struct value *dump(struct dumper settings, const struct value *value)
+static struct value *dump(struct render *r, struct yaml_style style, const struct value *value)
 {
-    AUTO(dumper_free) struct dumper d = settings;
-    if (!yaml_emitter_initialize(&d.emitter))
-        abort();
-    yaml_emitter_set_output(&d.emitter, add_to_output, &d.out);
-    yaml_emitter_set_unicode(&d.emitter, !d.double_quote);
-    yaml_emitter_set_width(&d.emitter, d.double_quote ? -1 : 80);
+    AUTO(dumper_free) struct dumper d = { r };
+    style.unicode = !style.double_quote;
+    style.width = style.double_quote ? -1 : 0;
+    style.visit = visit;
+    style.context = &d;
     find_repeats(&d, value);
-    yaml_event_t event;
-    if (!emit(&d, yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING), &event) ||
-        !emit(&d, yaml_document_start_event_initialize(&event, NULL, NULL, NULL, true), &event) ||
-        !dump_value(&d, value) || !emit(&d, yaml_document_end_event_initialize(&event, true), &event))
-        return NULL;
-    return make_string(d.r, trim_left(trim_right(buf_bytes(&d.out))));
+    int written = yaml_dump(&style, value, &d.out);
+    if (written < 0)
+        return fail(r, "YAML cannot hold text that is not UTF-8");
+    return written ? make_string(r, trim_left(trim_right(buf_bytes(&d.out)))) : NULL;
 }
 
-static enum layout layout_of(const struct value *flow_style, enum layout fallback)
+static enum yaml_layout layout_of(const struct value *flow_style, enum yaml_layout fallback)
 {
     return !flow_style                      ? fallback
            : flow_style->type == VALUE_NULL ? LAYOUT_FLOW_LEAVES
@@ -204,7 +95,7 @@ static enum layout layout_of(const struct value *flow_style, enum layout fallbac
 
 BUILTIN(filter_yaml)
 {
-    return dump((struct dumper){ r, .layout = layout_of(args[1], LAYOUT_FLOW) }, args[0]);
+    return dump(r, (struct yaml_style){ layout_of(args[1], LAYOUT_FLOW) }, args[0]);
 }
 
 BUILTIN(filter_sls_params)
@@ -215,14 +106,14 @@ BUILTIN(filter_sls_params)
         if (!store(r, entry, key, item) || !append(r, list, entry))
             return NULL;
     }
-    return dump((struct dumper){ r, .layout = layout_of(args[1], LAYOUT_BLOCK) }, list);
+    return dump(r, (struct yaml_style){ layout_of(args[1], LAYOUT_BLOCK) }, list);
 }
 
 BUILTIN(filter_yaml_encode)
 {
     if (value_is_container(args[0]))
         return fail(r, "yaml_encode takes one scalar; use |yaml for %s", kind_of(args[0]));
-    return dump((struct dumper){ r, .double_quote = args[0]->type == VALUE_STRING }, args[0]);
+    return dump(r, (struct yaml_style){ .double_quote = args[0]->type == VALUE_STRING }, args[0]);
 }
 
 /* Inside single quotes a line break is written as an empty line. */

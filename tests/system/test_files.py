@@ -1,8 +1,8 @@
 """The file and acl states under --root, and what they promise about owners, links, kills and full disks."""
 
 import os
-import shutil
 import resource
+import shutil
 import signal
 import struct
 import subprocess

@@ -1,26 +1,24 @@
-/* serializer_tables.c - the formats that are made of [sections]: TOML, and the INI of Python's configparser. */
-#include "states/modules/edit.h"
+/* serializer_toml.c - TOML, laid out as Python's toml package does it. */
 #include "states/modules/serializers.h"
 
-#include <ctype.h>
+#include "common/dump.h"
 
-#define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
-
-static const struct arg_spec no_options[] = { { 0 } };
-
-static const char *key_text(struct arena *arena, const struct value *key)
+/* JSON's escapes are TOML's too, but TOML needs one for DEL. */
+static void add_quoted(struct buf *out, struct bytes text)
 {
-    const char *text = scalar_text(arena, key);
-    return text ? text : "None";
+    AUTO_BUF struct buf json = { 0 };
+    json_dump_string(&(struct json_style){ 0 }, text, &json);
+    for (const char *c = buf_text(&json); *c; c++)
+        *c == 0x7f ? buf_add_text(out, "\\u007f") : buf_add_char(out, *c);
 }
 
 static const char *toml_key(struct arena *arena, const struct value *key)
 {
-    const char *text = key_text(arena, key);
-    if (*text && !text[strspn(text, BARE_KEY)])
+    const char *text = python_str(arena, key);
+    if (*text && !text[strspn(text, TOML_BARE_KEY)])
         return text;
     AUTO_BUF struct buf quoted = { 0 };
-    add_quoted(&quoted, bytes_of(text), false);
+    add_quoted(&quoted, bytes_of(text));
     return arena_strdup(arena, buf_text(&quoted));
 }
 
@@ -29,8 +27,8 @@ static int add_inline(struct arena *arena, const struct value *value, struct buf
     bool map = value->type == VALUE_MAP;
     if (value->type == VALUE_NULL)
         return error_set(err, "TOML has no null to put in a list");
-    if (value->type == VALUE_STRING)
-        add_quoted(out, value->string, false);
+    if (value->type == VALUE_STRING && !value->foreign)
+        add_quoted(out, value->string);
     else if (value_is_container(value))
         buf_add_char(out, map ? '{' : '[');
     else
@@ -89,43 +87,4 @@ static int write_toml(struct arena *arena, const struct value *data, const struc
     return 0;
 }
 
-static int add_section(struct arena *arena, const char *name, const struct value *options, struct buf *out,
-                       struct error *err)
-{
-    if (options->type != VALUE_MAP || has_line_break(name))
-        return error_set(err, "configparser takes a map from names of sections to maps");
-    buf_printf(out, "[%s]\n", name);
-    FOR_EACH_ENTRY(key, value, options) {
-        const char *option = key_text(arena, key), *text = scalar_text(arena, value);
-        if (!text || has_line_break(option))
-            return error_set(err, "configparser takes only options with one-line names and scalar values");
-        for (const char *c = option; *c; c++)
-            buf_add_char(out, (char)tolower((unsigned char)*c));
-        buf_add_text(out, " = ");
-        for (const char *c = text; *c; c++)
-            buf_printf(out, "%c%s", *c, *c == '\n' ? "\t" : "");
-        buf_add_char(out, '\n');
-    }
-    buf_add_char(out, '\n');
-    return 0;
-}
-
-static int write_ini(struct arena *arena, const struct value *data, const struct style *style, struct buf *out,
-                     struct error *err)
-{
-    (void)style;
-    if (data->type != VALUE_MAP)
-        return error_set(err, "configparser takes a map");
-    const struct value *defaults = map_get(data, "DEFAULT");
-    if (defaults && add_section(arena, "DEFAULT", defaults, out, err) < 0)
-        return -1;
-    FOR_EACH_ENTRY(name, options, data)
-        if (!streq(key_text(arena, name), "DEFAULT") &&
-            add_section(arena, key_text(arena, name), options, out, err) < 0)
-            return -1;
-    buf_add_char(out, '\n');
-    return 0;
-}
-
-const struct serializer toml_serializer = { "toml", no_options, write_toml };
-const struct serializer configparser_serializer = { "configparser", no_options, write_ini };
+const struct serializer toml_serializer = { "toml", NULL, NULL, write_toml, toml_read };

@@ -1,6 +1,7 @@
 #include "states/modules/source.h"
 
 #include "states/host/hashes.h"
+#include "states/host/staging.h"
 #include "states/modules/file_common.h"
 
 #define MAX_LISTING MIB(16) /* of a file of hashes */
@@ -58,17 +59,11 @@ static const char *read_item(struct arena *arena, const struct source_args *args
     return arg_text(arena, pair ? value_key_at(item, 0) : item);
 }
 
-/* NULL unless it is on the node. */
-static const char *local_path(const char *url)
-{
-    return starts_with(url, "file:///") ? url + strlen("file://") : *url == '/' ? url : NULL;
-}
-
 int source_validate(struct arena *arena, const struct source_args *args, struct error *err)
 {
     for (size_t i = 0; i < item_count(args); i++) {
         const char *hash, *url = read_item(arena, args, i, &hash);
-        if (!url || !(starts_with(url, "salt://") || url_is_remote(url) || local_path(url)))
+        if (!url || !source_is_valid(url))
             return error_at(err, args->source->pos,
                             "'source' must be a salt://, http://, https:// or ftp:// URL, or an absolute path");
     }
@@ -77,9 +72,9 @@ int source_validate(struct arena *arena, const struct source_args *args, struct 
 
 static int read_listing(const struct search *search, struct bytes *out, struct error *err)
 {
-    if (local_path(search->hash)) {
+    if (source_local_path(search->hash)) {
         struct place *place;
-        if (place_find(search->arena, search->host, local_path(search->hash), FOLLOW, &place, err) < 0)
+        if (place_find(search->arena, search->host, source_local_path(search->hash), FOLLOW, &place, err) < 0)
             return -1;
         return place_exists(place) ? place_read(search->arena, place, out, err)
                                    : error_missing(err, "%s does not exist", place->path);
@@ -100,7 +95,7 @@ static int resolve_hash(struct search *search, struct error *err)
         return 0;
     struct bytes listing = bytes_of(search->hash);
     if (!strchr(search->hash, '\n')) {
-        if (!url_is_remote(search->hash) && !local_path(search->hash))
+        if (!url_is_remote(search->hash) && !source_local_path(search->hash))
             return (search->hash = hash_parse(arena, search->hash))
                        ? 0
                        : error_set(err, "source_hash is no MD5 or SHA sum, URL or absolute path");
@@ -149,10 +144,10 @@ static int take_local(struct search *search, struct error *err)
 {
     struct source *source = search->source;
     struct place *place;
-    if (place_find(search->arena, search->host, local_path(search->url), FOLLOW, &place, err) < 0)
+    if (place_find(search->arena, search->host, source_local_path(search->url), FOLLOW, &place, err) < 0)
         return err->errnum == ENOTDIR ? ABSENT : -1;
     if (!place_exists(place)) {
-        (void)error_missing(err, "the source %s does not exist", local_path(search->url));
+        (void)error_missing(err, "the source %s does not exist", source_local_path(search->url));
         return ABSENT;
     }
     source->mode = (struct number){ true, place->info.st_mode & ACCESSPERMS };
@@ -224,9 +219,9 @@ int source_find(const struct host *host, const struct source_args *args, const s
     error_set(err, "no source is given");
     for (size_t i = 0; i < item_count(args) && outcome == ABSENT; i++) {
         search.url = read_item(plan->arena, args, i, &search.hash);
-        outcome = (url_is_remote(search.url) ? take_remote
-                   : local_path(search.url)  ? take_local
-                                             : take_compiled)(&search, err);
+        outcome = (url_is_remote(search.url)       ? take_remote
+                   : source_local_path(search.url) ? take_local
+                                                   : take_compiled)(&search, err);
     }
     if (outcome == ABSENT && item_count(args) > 1)
         return error_wrap(err, "none of the sources can be had");

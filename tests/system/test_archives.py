@@ -246,7 +246,8 @@ def test_zips_from_elsewhere(tmp):
     need("zip", "unzip")
     source = write_files(tmp / "source", {"app/café": "text"})
     os.utime(source / "app/café", (0, 1000000001))
-    subprocess.run(["zip", "-qr", "-fz", tmp / "wide.zip", "app"], cwd=source, check=True, env={**os.environ, "TZ": "X-9"})
+    subprocess.run(["zip", "-qr", "-fz", tmp / "wide.zip", "app"], cwd=source, check=True,
+                   env={**os.environ, "TZ": "X-9"})
     windows, script = io.BytesIO(), io.BytesIO(b"#!/bin/sh\n")
     with zipfile.ZipFile(windows, "w") as archive:
         info = zipfile.ZipInfo("app\\caf?")

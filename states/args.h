@@ -51,6 +51,9 @@ struct arg_spec {
     const struct arg_spec *group;
 };
 
+/* The name of an ARG_ANY row that gets a map of the arguments which no other row has. */
+#define OTHER_ARGS "..."
+
 const struct arg_spec *args_find(const struct arg_spec *table, const char *name);
 
 struct suggestion;

@@ -121,10 +121,16 @@ static bool has_guard(const struct state_type *type, const struct value *args)
            (map_get(args, "check_cmd") && !args_find(type->args, "check_cmd"));
 }
 
+static bool is_read_elsewhere(const struct state_type *type, const struct state *state, const char *name)
+{
+    return is_flow_argument(name) || args_find(runas_args_of(type), name) ||
+           (args_find(guard_setting_args, name) && has_guard(type, state->args));
+}
+
 static int bind_arguments(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err)
 {
     const struct state_type *type = out->type;
-    struct value *own = value_map(arena), *controls = value_map(arena);
+    struct value *own = value_map(arena), *controls = value_map(arena), *others = value_map(arena);
     map_set_text(own, "name", state->name);
     FOR_EACH_ENTRY(key, item, state->args) {
         const char *name = value_text(key);
@@ -132,10 +138,14 @@ static int bind_arguments(struct arena *arena, const struct state *state, struct
             map_put(own, key, item);
         else if (name && args_find(control_args, name))
             map_put(controls, key, item);
-        else if (!name || !(is_flow_argument(name) || args_find(runas_args_of(type), name) ||
-                            (args_find(guard_setting_args, name) && has_guard(type, state->args))))
+        else if (name && is_read_elsewhere(type, state, name))
+            continue;
+        else if (name && !key->secret && args_find(type->args, OTHER_ARGS))
+            map_put(others, key, item);
+        else
             return unknown_argument(type, key, key_pos(key, item), err);
     }
+    map_set(own, OTHER_ARGS, others);
     void *args = arena_alloc(arena, 1, type->args_size);
     out->args = args;
     if (args_bind(arena, type->args, own, args, err) < 0 || runas_bind(arena, state, &out->type, err) < 0 ||

@@ -55,13 +55,17 @@ static bool is_native(const struct provider *provider, struct bytes release)
            regex_test(regex, release, &ignored) == 1;
 }
 
+int packages_read_os_release(struct arena *arena, const struct host *host, struct bytes *out, struct error *err)
+{
+    return host_read(arena, host, access("/etc/os-release", F_OK) == 0 ? "/etc/os-release" : "/usr/lib/os-release", out,
+                     err);
+}
+
 static int choose_provider(const struct host *host, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     struct bytes release;
-    if (host_require_whole(host, "packages", err) < 0 ||
-        host_read(scratch, host, access("/etc/os-release", F_OK) == 0 ? "/etc/os-release" : "/usr/lib/os-release",
-                  &release, err) < 0)
+    if (host_require_whole(host, "packages", err) < 0 || packages_read_os_release(scratch, host, &release, err) < 0)
         return -1;
     const struct provider **chosen = &host->packages->provider;
     for (const struct provider *row = providers; row->name; row++)
@@ -114,6 +118,17 @@ static int load(const struct host *host, struct error *err)
         return error_wrap(err, "listing the held packages");
     cache->arena = TAKE(arena);
     cache->database_stamp = stamp;
+    return 0;
+}
+
+int package_plain_name(struct arena *arena, const struct host *host, const char **name, struct error *err)
+{
+    if (load(host, err) < 0)
+        return -1;
+    const char *native = host->packages->installed->native;
+    const char *ending = native ? arena_printf(arena, "%s%s", host->packages->provider->arch_separator, native) : NULL;
+    if (ending && ends_with(*name, ending))
+        *name = arena_copy(arena, *name, strlen(*name) - strlen(ending));
     return 0;
 }
 
@@ -193,11 +208,24 @@ int packages_ask(struct arena *arena, const struct host *host, const struct pack
     return package_tool_ask(arena, host, host->packages->provider, question, out, err);
 }
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* However young, lists that are older than a repository's file lack what that offers. */
 static bool lists_are_fresh(const struct provider *provider, struct number valid_for)
 {
-    struct stat info;
-    return valid_for.set && provider->lists && stat(provider->lists, &info) == 0 &&
-           clock_wall() - SECONDS(info.st_mtime) < valid_for.value;
+    struct stat lists, info;
+    if (!valid_for.set || !provider->lists || stat(provider->lists, &lists) < 0)
+        return false;
+    bool fresh = clock_wall() - SECONDS(lists.st_mtime) < valid_for.value;
+    glob_t found = { 0 };
+    glob(provider->repositories, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && fresh; i++)
+        fresh = stat(found.gl_pathv[i], &info) < 0 || !is_later(info.st_mtim, lists.st_mtim);
+    globfree(&found);
+    return fresh;
 }
 
 int packages_refresh(struct host *host, struct number valid_for, struct error *err)

@@ -11,7 +11,11 @@
 struct package_cache *package_cache_new(struct arena *arena);
 void packages_forget(struct host *host);
 
+int packages_read_os_release(struct arena *arena, const struct host *host, struct bytes *out, struct error *err);
 int packages_provider(const struct host *host, const struct provider **out, struct error *err);
+
+/* Takes the host's own architecture off the end of a name, so that a package has one name. */
+int package_plain_name(struct arena *arena, const struct host *host, const char **name, struct error *err);
 
 /* What is there of a package, in any state; RPM may have several versions. The name may end in an architecture. */
 int package_find(struct arena *arena, const struct host *host, const char *name, struct package_list *out,

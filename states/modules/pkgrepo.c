@@ -1,7 +1,12 @@
 /* pkgrepo.managed and pkgrepo.absent */
 #include "states/modules/pkgrepo.h"
 
+#include "common/suggest.h"
+#include "states/bind.h"
 #include "states/host/staging.h"
+
+#define PPA_PREFIX "ppa:"
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 #define FIELD(name) offsetof(struct repo_args, name)
 #define SETTING(name, help)                                                                                            \
@@ -13,6 +18,8 @@ const struct arg_spec repo_settings[] = {
     SETTING("baseurl", "Where it is, but for apt. pacman's Server."),
     SETTING("mirrorlist", "A list of such places, instead. pacman's Include."),
     SETTING("gpgcheck", "Whether packages must be signed, but for apt. pacman's SigLevel."),
+    SETTING("url", "With zypper, baseurl."),
+    SETTING("cache", "With zypper, keeppackages."),
     PLAIN("metalink"),
     PLAIN("gpgkey"),
     PLAIN("repo_gpgcheck"),
@@ -48,13 +55,16 @@ const struct arg_spec repo_settings[] = {
 };
 
 static const struct arg_spec shared_table[] = {
-    { "name", ARG_TEXT, FIELD(name), "With apt, a line of sources.list. With the others, the repository's id.",
-      ARG_REQUIRED },
+    { "name", ARG_TEXT, FIELD(name),
+      "With apt, a line of sources.list or ppa:OWNER/NAME. With the others, the repository's id.", ARG_REQUIRED },
     { "keyid", ARG_WORD, FIELD(keyids), "With apt, keys by id or fingerprint, each in a file of trusted.gpg.d.",
       ARG_LIST },
-    { "ppa", ARG_REFUSED, 0, "Launchpad is not asked; give the archive's line, and keyid with keyserver" },
-    { "ppa_auth", ARG_REFUSED, 0, "put the password in a file of /etc/apt/auth.conf.d" },
-    { "copr", ARG_REFUSED, 0, "Copr is not asked; give the project's baseurl and gpgkey" },
+    { "ppa", ARG_TEXT, FIELD(ppa),
+      "On Ubuntu, a PPA as OWNER/NAME, in place of the name. Unless a key is declared, Launchpad is asked for it." },
+    { "ppa_auth", ARG_TEXT, FIELD(ppa_auth), "USER:PASSWORD for a private one. It is kept in /etc/apt/auth.conf.d.",
+      ARG_WITHHELD },
+    { "copr", ARG_TEXT, FIELD(copr),
+      "With dnf and yum, a Copr project as OWNER/NAME, in place of the name. Adding one takes their copr plugin." },
     { 0 },
 };
 
@@ -66,7 +76,8 @@ static const struct arg_spec managed_table[] = {
     { "refresh", ARG_MAYBE, FIELD(refresh),
       "If false, apt's lists are not refreshed at once after a change. With zypper it sets autorefresh." },
     { "refresh_db", ARG_MAYBE, FIELD(refresh), "The same." },
-    { "file", ARG_PATH, FIELD(file), "With apt, the file for the line. By default where it is, else sources.list." },
+    { "file", ARG_PATH, FIELD(file),
+      "With apt, the .list or .sources file for a line that is not yet in use. By default sources.list." },
     { "clean_file", ARG_FLAG, FIELD(clean_file), "With apt, that file holds nothing else." },
     { "dist", ARG_TEXT, FIELD(dist), "With apt, the release, instead of the line's." },
     { "comps", ARG_TEXT, FIELD(comps), "With apt, all of its components, with commas between them.", ARG_LIST },
@@ -80,28 +91,22 @@ static const struct arg_spec managed_table[] = {
     { "allow_insecure_key", ARG_FLAG, FIELD(allow_insecure_key), "If false, key_url cannot be http:// or ftp://.",
       ARG_DEFAULT_ON },
     { "aptkey", ARG_FLAG, FIELD(unused), "No effect: a key goes in the line's signed-by file, else in trusted.gpg.d." },
-    { "consolidate", ARG_REFUSED, 0, "it would rewrite files that are not declared; use clean_file and file.absent" },
+    { "consolidate", ARG_FLAG, FIELD(consolidate),
+      "With apt, the .list files that no state names are merged into sources.list, which gets one line for each source "
+      "and loses its other text." },
     { "humanname", ARG_TEXT, FIELD(humanname), "With dnf, yum and zypper, the name that is shown." },
     { "gpgautoimport", ARG_FLAG, FIELD(gpgautoimport), "With zypper, trust its key after a change." },
     { "settings", ARG_GROUP, .group = repo_settings },
+    { "...", ARG_ANY, FIELD(other_settings),
+      "With dnf, yum and zypper, any other argument is the setting of its name." },
     { 0 },
 };
 
 static const struct arg_spec absent_table[] = {
     { "shared", ARG_GROUP, .group = shared_table },
-    { "keyid_ppa", ARG_REFUSED, 0, "Launchpad is not asked; give keyid" },
+    { "keyid_ppa", ARG_FLAG, FIELD(keyid_ppa),
+      "The key that was fetched for the PPA goes too, and keyid is disregarded." },
     { 0 },
-};
-
-struct edit {
-    struct plan plan;      /* of a file that is written, or else ... */
-    struct place *removal; /* ... one that goes */
-};
-
-struct work {
-    const struct provider *provider;
-    struct edit *edits;
-    size_t edit_count;
 };
 
 enum maybe repo_truth(const char *text)
@@ -124,96 +129,31 @@ bool repo_is_enabled(struct arena *arena, const struct repo_args *args)
            repo_truth(repo_scalar(arena, args->disabled)) != MAYBE_YES;
 }
 
-int repo_file_read(struct arena *arena, const struct host *host, const char *path, struct repo_file *out,
-                   struct error *err)
+const char *repo_ppa(const struct repo_args *args)
 {
-    struct bytes text;
-    if (host_read(arena, host, path, &text, err) < 0)
-        return -1;
-    *out = (struct repo_file){ path, value_list(arena) };
-    while (text.length > 0)
-        list_add(out->lines, value_bytes(arena, line_take(&text)));
-    return 0;
+    const char *ppa = args->ppa ? args->ppa : args->name;
+    return starts_with(ppa, PPA_PREFIX) ? ppa + strlen(PPA_PREFIX) : args->ppa;
 }
 
-int repo_files_read(struct arena *arena, const struct host *host, const char *first, const char *directory,
-                    const char *suffix, struct repo_file **out, size_t *count, struct error *err)
+bool repo_has_key(const struct repo_args *args)
 {
-    struct place *place = NULL;
-    struct value *names = NULL, *paths = value_list(arena);
-    if (directory && (place_find(arena, host, directory, FOLLOW, &place, err) < 0 ||
-                      (place_exists(place) && place_list(arena, host, place, &names, err) < 0)))
-        return -1;
-    if (first)
-        list_add(paths, value_string(arena, first));
-    FOR_EACH_ITEM(name, names)
-        if (ends_with(value_text(name), suffix))
-            list_add(paths, value_string(arena, arena_printf(arena, "%s/%s", directory, value_text(name))));
-    *count = value_count(paths);
-    *out = NEW_ARRAY(arena, struct repo_file, *count);
-    for (size_t i = 0; i < *count; i++)
-        if (repo_file_read(arena, host, value_text(value_at(paths, i)), &(*out)[i], err) < 0)
-            return -1;
-    return 0;
+    return args->key_url || args->key_text || args->keyids;
 }
 
-void repo_file_insert(struct arena *arena, struct repo_file *file, size_t index, const char *line)
+bool repo_is_key_id(const char *text)
 {
-    const char *ending = value_count(file->lines) > 0 ? line_ending(value_at(file->lines, 0)->string) : "\n";
-    const char *previous = index > 0 ? value_text(value_at(file->lines, index - 1)) : "\n";
-    if (!ends_with(previous, "\n"))
-        list_replace(file->lines, index - 1, value_string(arena, arena_printf(arena, "%s%s", previous, ending)));
-    list_insert(file->lines, index, value_string(arena, arena_printf(arena, "%s%s", line, ending)));
-    file->edited = true;
+    const char *digits = text + (starts_with(text, "0x") ? 2 : 0);
+    return strlen(digits) >= 8 && !digits[strspn(digits, "0123456789abcdefABCDEF")];
 }
 
-void repo_file_delete(struct repo_file *file, size_t index)
+/* Whether text is OWNER/NAME, of letters, digits and punctuation. */
+static bool is_project(const char *text, const char *punctuation)
 {
-    value_remove_at(file->lines, index);
-    file->edited = true;
-}
-
-int repo_plan_bytes(const struct host *host, const char *path, struct bytes bytes, struct plan *plan, struct error *err)
-{
-    struct work *work = plan->work;
-    struct edit edit = { { plan->arena, plan->catalog, plan->state, .changes = value_map(plan->arena) } };
-    bytes.data = arena_copy(plan->arena, bytes.data, bytes.length);
-    struct file_goal goal = { .write = { content_of(plan->arena, bytes), NO_ATTRIBUTES },
-                              .make_parents = true,
-                              .parents = NO_ATTRIBUTES };
-    if (place_find(plan->arena, host, path, FOLLOW, &goal.place, err) < 0 ||
-        file_plan(host, &goal, &edit.plan, err) < 0)
-        return -1;
-    if (edit.plan.verdict != VERDICT_CHANGE)
-        return 0;
-    plan_change_text(plan, path, map_bytes(edit.plan.changes, "diff"));
-    PUSH(plan->arena, work->edits, work->edit_count, edit);
-    return 0;
-}
-
-int repo_plan_removal(const struct host *host, const char *path, struct plan *plan, struct error *err)
-{
-    struct work *work = plan->work;
-    struct edit edit = { 0 };
-    if (place_find(plan->arena, host, path, NO_FOLLOW, &edit.removal, err) < 0)
-        return -1;
-    if (!place_exists(edit.removal) || S_ISDIR(edit.removal->info.st_mode))
-        return 0;
-    plan_change(plan, path, place_kind(edit.removal), NULL);
-    PUSH(plan->arena, work->edits, work->edit_count, edit);
-    return 0;
-}
-
-int repo_plan_file(const struct host *host, const struct repo_file *file, struct plan *plan, struct error *err)
-{
-    if (!file->edited)
-        return 0;
-    if (file->remove)
-        return repo_plan_removal(host, file->path, plan, err);
-    AUTO_BUF struct buf text = { 0 };
-    FOR_EACH_ITEM(line, file->lines)
-        buf_add(&text, line->string.data, line->string.length);
-    return repo_plan_bytes(host, file->path, buf_bytes(&text), plan, err);
+    const char *slash = strchr(text, '/');
+    for (const char *c = text; *c; c++)
+        if (c != slash && !strchr(LETTERS_AND_DIGITS, *c) && !strchr(punctuation, *c))
+            return false;
+    return slash && slash > text && slash[1] && !strchr("-.", *text);
 }
 
 static bool has_newline(const char *text)
@@ -225,12 +165,33 @@ static int validate_absent(struct arena *arena, const void *bound, struct error 
 {
     (void)arena;
     const struct repo_args *args = bound;
-    if (starts_with(args->name, "ppa:"))
-        return error_set(err, "a ppa: name is not supported: give the archive's line");
-    FOR_EACH_ITEM(id, args->keyids) {
-        const char *digits = value_text(id) + (starts_with(value_text(id), "0x") ? 2 : 0);
-        if (strlen(digits) < 8 || digits[strspn(digits, "0123456789abcdefABCDEF")])
+    if ((repo_ppa(args) && !is_project(repo_ppa(args), "+-._")) || (args->copr && !is_project(args->copr, "+-._@:")))
+        return error_set(err, "a PPA or a Copr project must be OWNER/NAME");
+    if (args->ppa_auth && (!strchr(args->ppa_auth, ':') || strpbrk(args->ppa_auth, " \t\r\n\"")))
+        return error_set(err, "'ppa_auth' must be USER:PASSWORD, without spaces or quotes");
+    FOR_EACH_ITEM(id, args->keyids)
+        if (!repo_is_key_id(value_text(id)))
             return error_set(err, "each of 'keyid' must be 8 or more hexadecimal digits");
+    return 0;
+}
+
+static bool is_setting(struct arena *arena, const char *name, const struct value *value)
+{
+    FOR_EACH_ITEM(item, value)
+        if (!repo_scalar(arena, item))
+            return false;
+    return *name && !name[strspn(name, LETTERS_AND_DIGITS "_-.")] && value->type != VALUE_MAP;
+}
+
+/* What cannot be a setting is a mistake. apt, whose names are no ids, has none. */
+static int validate_other_settings(struct arena *arena, const struct repo_args *args, struct error *err)
+{
+    FOR_EACH_ENTRY(key, value, args->other_settings) {
+        if ((args->copr || (arg_is_word(args->name) && !repo_ppa(args))) && is_setting(arena, value_text(key), value))
+            continue;
+        struct suggestion near = { .word = value_text(key) };
+        args_suggest(managed_table, &near);
+        return error_at(err, value->pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
     }
     return 0;
 }
@@ -245,8 +206,10 @@ static int validate_managed(struct arena *arena, const void *bound, struct error
         return error_set(err, "'humanname', 'dist', 'signedby' and each comment must be one line");
     if ((args->key_url != NULL) + (args->key_text != NULL) + (args->keyids != NULL) > 1)
         return error_set(err, "'key_url', 'key_text' and 'keyid' exclude each other");
-    if (args->keyids && !args->keyserver)
+    if (args->keyids && !args->keyserver && !repo_ppa(args))
         return error_set(err, "'keyid' needs 'keyserver'");
+    if (args->ppa_auth && !repo_has_key(args))
+        return error_set(err, "Launchpad does not tell a private PPA's key: give 'keyid', 'key_url' or 'key_text'");
     if (args->key_url && !source_is_valid(args->key_url))
         return error_set(err, "'key_url' must be a URL or an absolute path");
     if (args->key_url && !args->allow_insecure_key && url_is_remote(args->key_url) &&
@@ -260,13 +223,13 @@ static int validate_managed(struct arena *arena, const void *bound, struct error
         return error_set(err, "'enabled' and 'disabled' contradict each other");
     if (args->clean_file && !args->file)
         return error_set(err, "'clean_file' needs 'file'");
-    return validate_absent(arena, bound, err);
+    return validate_other_settings(arena, args, err) < 0 ? -1 : validate_absent(arena, bound, err);
 }
 
 static int check(const struct host *host, const struct repo_args *args, bool present, struct plan *plan,
                  struct error *err)
 {
-    struct work *work = plan->work = NEW(plan->arena, struct work);
+    struct repo_work *work = plan->work = NEW(plan->arena, struct repo_work);
     if (packages_provider(host, &work->provider, err) < 0)
         return -1;
     repo_planner *planner = work->provider->format == REPOSITORY_APT
@@ -287,20 +250,22 @@ static int check_absent(const struct host *host, const void *args, struct plan *
     return check(host, args, false, plan, err);
 }
 
-static int apply_edits(struct host *host, const void *args, struct plan *plan, struct error *err)
+/* dnf's plugin knows which of the project's builds suits the host. The declared settings then go into its file. */
+static int enable_copr(struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)
 {
-    const struct work *work = plan->work;
-    for (struct edit *edit = work->edits; edit < work->edits + work->edit_count; edit++)
-        if ((edit->removal ? files_remove(host, edit->removal, err) : file_apply(host, args, &edit->plan, err)) < 0)
-            return -1;
-    return 0;
+    const struct repo_work *work = plan->work;
+    if (package_tool_run(plan->arena, work->provider, ARGV(work->provider->name, "-y", "copr", "enable", work->copr),
+                         err) < 0)
+        return -1;
+    return check_managed(host, args, plan, err);
 }
 
 static int apply_managed(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct repo_args *args = bound;
-    const struct provider *provider = ((const struct work *)plan->work)->provider;
-    if (apply_edits(host, args, plan, err) < 0)
+    const struct repo_work *work = plan->work;
+    const struct provider *provider = work->provider;
+    if ((work->copr && enable_copr(host, args, plan, err) < 0) || repo_apply_edits(host, args, plan, err) < 0)
         return -1;
     if (provider->format == REPOSITORY_APT && args->refresh != MAYBE_NO)
         return packages_refresh(host, (struct number){ 0 }, err);
@@ -311,11 +276,24 @@ static int apply_managed(struct host *host, const void *bound, struct plan *plan
     return 0;
 }
 
-static void foresee(struct host *host, const void *args, const struct plan *plan)
+struct value *repo_paths(struct arena *arena, const struct host *host, const struct state *state)
 {
-    const struct work *work = plan->work;
-    for (const struct edit *edit = work->edits; edit < work->edits + work->edit_count; edit++)
-        edit->removal ? files_foresee_removal(host, edit->removal) : file_foresee(host, args, &edit->plan);
+    struct value *paths = value_list(arena);
+    struct bound_state bound;
+    const struct provider *provider;
+    struct error ignored; /* the state itself reports that */
+    if (state_bind(arena, state, &bound, &ignored) < 0)
+        return paths;
+    const struct repo_args *args = bound.args;
+    if (args->file)
+        list_add(paths, value_string(arena, args->file));
+    if (packages_provider(host, &provider, &ignored) < 0)
+        return paths;
+    if (provider->format == REPOSITORY_APT)
+        apt_add_paths(arena, host, args, paths);
+    else
+        sections_add_paths(arena, host, provider, args, paths);
+    return paths;
 }
 
 const struct state_type state_pkgrepo_managed = {
@@ -327,7 +305,7 @@ const struct state_type state_pkgrepo_managed = {
     .validate = validate_managed,
     .check = check_managed,
     .apply = apply_managed,
-    .foresee = foresee,
+    .foresee = repo_foresee_edits,
 };
 
 const struct state_type state_pkgrepo_absent = {
@@ -337,6 +315,6 @@ const struct state_type state_pkgrepo_absent = {
     .args_size = sizeof(struct repo_args),
     .validate = validate_absent,
     .check = check_absent,
-    .apply = apply_edits,
-    .foresee = foresee,
+    .apply = repo_apply_edits,
+    .foresee = repo_foresee_edits,
 };

@@ -11,11 +11,13 @@ struct repo_args {
     /* For apt: */
     const char *file, *dist, *signedby, *key_url, *key_text, *keyserver;
     const struct value *comps, *architectures, *keyids;
-    bool clean_file, allow_insecure_key;
+    const char *ppa, *ppa_auth;
+    bool clean_file, allow_insecure_key, consolidate, keyid_ppa;
     /* For the others: */
-    const char *humanname;
+    const char *humanname, *copr;
     bool gpgautoimport;
     const struct value *setting; /* the last of repo_settings that is given; the state's arguments have them all */
+    const struct value *other_settings;
     bool unused;
 };
 extern const struct arg_spec repo_settings[];
@@ -25,7 +27,23 @@ const char *repo_scalar(struct arena *arena, const struct value *value);
 /* What 1, true, yes, on and their opposites mean. Unset for any other text, and for NULL. */
 enum maybe repo_truth(const char *text);
 bool repo_is_enabled(struct arena *arena, const struct repo_args *args);
+/* OWNER/NAME, from ppa or from a name that starts with ppa:. Else NULL. */
+const char *repo_ppa(const struct repo_args *args);
+bool repo_has_key(const struct repo_args *args);
+bool repo_is_key_id(const char *text);
 
+/* A list of the files that a pkgrepo.managed state writes or lives in: its repository's, its keys and their origins. */
+struct value *repo_paths(struct arena *arena, const struct host *host, const struct state *state);
+
+/* A plan's work. */
+struct repo_work {
+    const struct provider *provider;
+    const char *copr; /* a project that must be enabled before the edits can be planned */
+    struct repo_edit *edits;
+    size_t edit_count;
+};
+
+/* In pkgrepo_files.c. */
 struct repo_file {
     const char *path;
     struct value *lines; /* a list, each with its newline; empty if there is no such file */
@@ -34,9 +52,9 @@ struct repo_file {
 
 int repo_file_read(struct arena *arena, const struct host *host, const char *path, struct repo_file *out,
                    struct error *err);
-/* The file first, unless it is NULL, and then those in directory, unless that is NULL, that end in suffix. */
+/* The file first, unless it is NULL, and then those in directory, unless that is NULL, with one of the endings. */
 int repo_files_read(struct arena *arena, const struct host *host, const char *first, const char *directory,
-                    const char *suffix, struct repo_file **out, size_t *count, struct error *err);
+                    const char *const *endings, struct repo_file **out, size_t *count, struct error *err);
 /* Puts in a line, to which it adds the newline. */
 void repo_file_insert(struct arena *arena, struct repo_file *file, size_t index, const char *line);
 void repo_file_delete(struct repo_file *file, size_t index);
@@ -45,13 +63,18 @@ void repo_file_delete(struct repo_file *file, size_t index);
 int repo_plan_file(const struct host *host, const struct repo_file *file, struct plan *plan, struct error *err);
 int repo_plan_bytes(const struct host *host, const char *path, struct bytes bytes, struct plan *plan,
                     struct error *err);
+/* For root's eyes alone. */
+int repo_plan_secret(const struct host *host, const char *path, struct bytes bytes, struct plan *plan,
+                     struct error *err);
 int repo_plan_removal(const struct host *host, const char *path, struct plan *plan, struct error *err);
+int repo_apply_edits(struct host *host, const void *args, struct plan *plan, struct error *err);
+void repo_foresee_edits(struct host *host, const void *args, const struct plan *plan);
 
 typedef int repo_planner(const struct host *host, const struct provider *provider, const struct repo_args *args,
                          struct plan *plan, struct error *err);
 repo_planner apt_plan_managed, apt_plan_absent, sections_plan_managed, sections_plan_absent;
 
-/* In pkgrepo_key.c. signed_by is the keyring that the entry names, or NULL. */
-int apt_plan_keys(const struct host *host, const struct repo_args *args, const char *uri, const char *signed_by,
-                  struct plan *plan, struct error *err);
-int apt_plan_key_removal(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err);
+/* For repo_paths. */
+void apt_add_paths(struct arena *arena, const struct host *host, const struct repo_args *args, struct value *paths);
+void sections_add_paths(struct arena *arena, const struct host *host, const struct provider *provider,
+                        const struct repo_args *args, struct value *paths);

@@ -3,11 +3,12 @@
 #include "pki/encoding.h"
 #include "states/host/staging.h"
 #include "states/modules/names.h"
-#include "states/modules/pkgrepo.h"
+#include "states/modules/pkgrepo_apt.h"
 
 #include <ctype.h>
 
 #define TRUSTED_KEYS "/etc/apt/trusted.gpg.d"
+#define PPA_KEY_SERVER "hkps://keyserver.ubuntu.com"
 #define ARMOUR "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 #define PUBLIC_KEY_PACKETS "\x98\x99\x9a\xc6" /* their first bytes */
 
@@ -44,7 +45,7 @@ static int plan_key(const struct host *host, const char *path, struct bytes key,
     return repo_plan_bytes(host, path, binary || ends_with(path, ".asc") ? key : buf_bytes(&decoded), plan, err);
 }
 
-static int fetch(const struct host *host, const char *source, struct plan *plan, struct bytes *out, struct error *err)
+int apt_fetch(const struct host *host, const char *source, struct plan *plan, struct bytes *out, struct error *err)
 {
     const char *path;
     if (stage_source(plan->arena, host, plan->state, source, "key", &path, err) < 0)
@@ -87,8 +88,9 @@ static int receive(const struct host *host, const char *server, const char *id, 
                    struct error *err)
 {
     const char *home;
+    server = server ? server : PPA_KEY_SERVER; /* only a PPA may leave it out */
     struct bytes answer, key;
-    if (fetch(host, lookup_url(plan->arena, server, id), plan, &answer, err) < 0 ||
+    if (apt_fetch(host, lookup_url(plan->arena, server, id), plan, &answer, err) < 0 ||
         stage_directory(plan->arena, &home, err) < 0)
         return -1;
     struct process import = { ARGV("gpg", "--homedir", home, "--batch", "--no-autostart", "--import"),
@@ -145,12 +147,14 @@ static int plan_trusted_ids(const struct host *host, const struct repo_args *arg
     return 0;
 }
 
-/* From key_url, or all of keyid. */
-static int plan_remote_keys(const struct host *host, const struct repo_args *args, const char *path, struct plan *plan,
-                            struct error *err)
+/* From key_url, else all of keyid, else that of the PPA. */
+static int plan_remote_keys(const struct host *host, const struct repo_args *args, const char *ppa, const char *path,
+                            struct plan *plan, struct error *err)
 {
     struct arena *arena = plan->arena;
-    struct bytes record = origin_record(arena, args->key_url ? args->key_url : names_join(arena, args->keyids));
+    struct bytes record = origin_record(arena, args->key_url  ? args->key_url
+                                               : args->keyids ? names_join(arena, args->keyids)
+                                                              : ppa);
     int due = is_due(arena, host, path, record, err);
     if (due <= 0)
         return due;
@@ -158,30 +162,67 @@ static int plan_remote_keys(const struct host *host, const struct repo_args *arg
     FOR_EACH_ITEM(id, args->keyids)
         if (receive(host, args->keyserver, bare_id(id), plan, &keys, err) < 0)
             return -1;
+    const char *fingerprint;
+    if (!repo_has_key(args) && (ppa_fingerprint(host, ppa, plan, &fingerprint, err) < 0 ||
+                                receive(host, args->keyserver, fingerprint, plan, &keys, err) < 0))
+        return -1;
     struct bytes key = buf_bytes(&keys);
-    if ((args->key_url && fetch(host, args->key_url, plan, &key, err) < 0) || plan_key(host, path, key, plan, err) < 0)
+    if ((args->key_url && apt_fetch(host, args->key_url, plan, &key, err) < 0) ||
+        plan_key(host, path, key, plan, err) < 0)
         return -1;
     return repo_plan_bytes(host, origin_path(arena, path), record, plan, err);
 }
 
-int apt_plan_keys(const struct host *host, const struct repo_args *args, const char *uri, const char *signed_by,
-                  struct plan *plan, struct error *err)
+/* The keyring that the entry is bound to, or NULL. */
+static const char *own_keyring(const struct entry *entry)
 {
-    const char *path = signed_by ? signed_by : trusted_path(plan->arena, uri);
-    if (args->key_url ? url_is_remote(args->key_url) : signed_by && value_count(args->keyids) > 0)
-        return plan_remote_keys(host, args, path, plan, err);
+    const char *signed_by = entry_option(entry, SIGNED_BY);
+    return signed_by && *signed_by == '/' ? signed_by : NULL;
+}
+
+static const char *key_path(struct arena *arena, const struct entry *entry)
+{
+    return own_keyring(entry)
+               ? own_keyring(entry)
+               : trusted_path(arena, entry->ppa ? arena_printf(arena, "ppa/%s", entry->ppa) : entry->uri);
+}
+
+int apt_plan_keys(const struct host *host, const struct repo_args *args, const struct entry *entry, struct plan *plan,
+                  struct error *err)
+{
+    const char *path = key_path(plan->arena, entry);
+    if ((args->key_url && url_is_remote(args->key_url)) || (own_keyring(entry) && value_count(args->keyids) > 0) ||
+        (entry->ppa && !repo_has_key(args)))
+        return plan_remote_keys(host, args, entry->ppa, path, plan, err);
     if (!args->key_url && !args->key_text)
         return plan_trusted_ids(host, args, plan, err);
     struct bytes key = bytes_of(args->key_text ? args->key_text : "");
-    if ((args->key_url && fetch(host, args->key_url, plan, &key, err) < 0) || plan_key(host, path, key, plan, err) < 0)
+    if ((args->key_url && apt_fetch(host, args->key_url, plan, &key, err) < 0) ||
+        plan_key(host, path, key, plan, err) < 0)
         return -1;
     return repo_plan_removal(host, origin_path(plan->arena, path), plan, err);
 }
 
-int apt_plan_key_removal(const struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)
+int apt_plan_key_removal(const struct host *host, const struct repo_args *args, const struct entry *entry,
+                         struct plan *plan, struct error *err)
 {
+    if (entry->ppa && args->keyid_ppa) {
+        const char *path = key_path(plan->arena, entry);
+        return repo_plan_removal(host, path, plan, err) < 0
+                   ? -1
+                   : repo_plan_removal(host, origin_path(plan->arena, path), plan, err);
+    }
     FOR_EACH_ITEM(id, args->keyids)
         if (repo_plan_removal(host, trusted_path(plan->arena, bare_id(id)), plan, err) < 0)
             return -1;
     return 0;
+}
+
+void apt_add_key_paths(struct arena *arena, const struct repo_args *args, const struct entry *entry,
+                       struct value *paths)
+{
+    list_add(paths, value_string(arena, key_path(arena, entry)));
+    list_add(paths, value_string(arena, origin_path(arena, key_path(arena, entry))));
+    FOR_EACH_ITEM(id, args->keyids)
+        list_add(paths, value_string(arena, trusted_path(arena, bare_id(id))));
 }

@@ -41,6 +41,22 @@ static size_t section_end(const struct section *section)
     return end;
 }
 
+static bool is_copr(const struct provider *provider, const struct repo_args *args)
+{
+    return args->copr && provider->format == REPOSITORY_YUM;
+}
+
+/* For a Copr project, the one that the plugin gives it. */
+static const char *repository_id(struct arena *arena, const struct provider *provider, const struct repo_args *args)
+{
+    if (!is_copr(provider, args))
+        return args->name;
+    bool group = *args->copr == '@';
+    char *id = arena_printf(arena, "copr:copr.fedorainfracloud.org:%s%s", group ? "group_" : "", args->copr + group);
+    id[strcspn(id, "/")] = ':';
+    return id;
+}
+
 static int find_section(struct arena *arena, const struct host *host, const struct layout *layout, const char *name,
                         struct section *out, struct error *err)
 {
@@ -48,7 +64,7 @@ static int find_section(struct arena *arena, const struct host *host, const stru
         return error_set(err, "here the name must be a repository's id, without spaces, slashes or brackets");
     struct repo_file *files;
     size_t count;
-    if (repo_files_read(arena, host, layout->file, layout->directory, ".repo", &files, &count, err) < 0)
+    if (repo_files_read(arena, host, layout->file, layout->directory, ARGV(".repo"), &files, &count, err) < 0)
         return -1;
     const char *heading = arena_printf(arena, "[%s]", name);
     *out = (struct section){ arena };
@@ -105,6 +121,8 @@ static void set(const struct section *section, const struct layout *layout, cons
 static int add_setting(struct arena *arena, struct value *settings, const char *key, const struct value *value,
                        struct error *err)
 {
+    if (!value || value->type == VALUE_NULL)
+        return 0;
     AUTO_BUF struct buf text = { 0 };
     bool many = value->type == VALUE_LIST;
     for (size_t i = 0; i < (many ? value_count(value) : 1); i++) {
@@ -130,6 +148,15 @@ static struct value *for_pacman(struct arena *arena, const struct value *given)
     return settings;
 }
 
+static const char *setting_name(const struct provider *provider, const char *argument)
+{
+    static const char *const zypper_names[][2] = { { "url", "baseurl" }, { "cache", "keeppackages" } };
+    for (size_t i = 0; i < COUNT(zypper_names) && provider->format == REPOSITORY_ZYPPER; i++)
+        if (streq(argument, zypper_names[i][0]))
+            return zypper_names[i][1];
+    return argument;
+}
+
 static int declared_settings(const struct provider *provider, const struct repo_args *args, bool is_new,
                              struct plan *plan, struct value **out, struct error *err)
 {
@@ -143,15 +170,22 @@ static int declared_settings(const struct provider *provider, const struct repo_
     map_set_text(settings, "enabled", enabled ? "1" : "0");
     if (provider->format == REPOSITORY_ZYPPER && args->refresh != MAYBE_UNSET)
         map_set_text(settings, "autorefresh", args->refresh == MAYBE_YES ? "1" : "0");
-    for (const struct arg_spec *spec = repo_settings; spec->name; spec++) {
-        const struct value *value = map_get(plan->state->args, spec->name);
-        if (value && value->type != VALUE_NULL && add_setting(arena, settings, spec->name, value, err) < 0)
+    for (const struct arg_spec *spec = repo_settings; spec->name; spec++)
+        if (add_setting(arena, settings, setting_name(provider, spec->name), map_get(plan->state->args, spec->name),
+                        err) < 0)
             return -1;
-    }
+    FOR_EACH_ENTRY(key, value, args->other_settings)
+        if (add_setting(arena, settings, value_text(key), value, err) < 0)
+            return -1;
     if (provider->format == REPOSITORY_PACMAN && !enabled)
         return error_set(err, "pacman has no disabled repositories; use pkgrepo.absent");
     *out = provider->format == REPOSITORY_PACMAN ? for_pacman(arena, settings) : settings;
     return 0;
+}
+
+static const char *usual_path(struct arena *arena, const struct layout *layout, const char *name)
+{
+    return layout->file ? layout->file : arena_printf(arena, "%s/%s.repo", layout->directory, name);
 }
 
 static int add_section(const struct host *host, const struct layout *layout, const char *name, struct section *section,
@@ -159,9 +193,7 @@ static int add_section(const struct host *host, const struct layout *layout, con
 {
     struct arena *arena = section->arena;
     struct repo_file *file = section->file = NEW(arena, struct repo_file);
-    if (repo_file_read(arena, host,
-                       layout->file ? layout->file : arena_printf(arena, "%s/%s.repo", layout->directory, name), file,
-                       err) < 0)
+    if (repo_file_read(arena, host, usual_path(arena, layout, name), file, err) < 0)
         return -1;
     if (value_count(file->lines) > 0 && *line_at(file, value_count(file->lines) - 1))
         repo_file_insert(arena, file, value_count(file->lines), "");
@@ -190,9 +222,14 @@ int sections_plan_managed(const struct host *host, const struct provider *provid
     const struct layout *layout = &layouts[provider->format];
     struct section section;
     struct value *settings;
-    if (find_section(plan->arena, host, layout, args->name, &section, err) < 0 ||
+    if (find_section(plan->arena, host, layout, repository_id(plan->arena, provider, args), &section, err) < 0 ||
         declared_settings(provider, args, !section.file, plan, &settings, err) < 0)
         return -1;
+    if (!section.file && is_copr(provider, args)) {
+        ((struct repo_work *)plan->work)->copr = args->copr;
+        plan_change(plan, "copr", NULL, args->copr);
+        return 0;
+    }
     bool placed = false;
     for (const char *const *key = layout->places; *key; key++)
         placed |= map_get(settings, *key) != NULL;
@@ -214,7 +251,7 @@ int sections_plan_absent(const struct host *host, const struct provider *provide
 {
     const struct layout *layout = &layouts[provider->format];
     struct section section;
-    if (find_section(plan->arena, host, layout, args->name, &section, err) < 0)
+    if (find_section(plan->arena, host, layout, repository_id(plan->arena, provider, args), &section, err) < 0)
         return -1;
     struct repo_file *file = section.file;
     if (!file)
@@ -225,4 +262,15 @@ int sections_plan_absent(const struct host *host, const struct provider *provide
     for (size_t i = 0; i < value_count(file->lines); i++)
         file->remove &= *line_at(file, i) != '[';
     return repo_plan_file(host, file, plan, err);
+}
+
+void sections_add_paths(struct arena *arena, const struct host *host, const struct provider *provider,
+                        const struct repo_args *args, struct value *paths)
+{
+    const struct layout *layout = &layouts[provider->format];
+    const char *id = repository_id(arena, provider, args);
+    struct section section;
+    struct error ignored;
+    if (find_section(arena, host, layout, id, &section, &ignored) == 0)
+        list_add(paths, value_string(arena, section.file ? section.file->path : usual_path(arena, layout, id)));
 }

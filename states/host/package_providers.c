@@ -46,6 +46,7 @@
                            [OPTION_DISABLE_REPO] = YUM_OPTION("--disablerepo={value}"),                                \
                            [OPTION_ENABLE_REPO] = YUM_OPTION("--enablerepo={value}"),                                  \
                            [OPTION_DISABLE_EXCLUDES] = YUM_OPTION("--disableexcludes={value}"),                        \
+                           [OPTION_SETTINGS] = YUM_OPTION("--setopt={value}"),                                         \
                            [OPTION_SKIP_RECOMMENDED] = { ARGV("--setopt=install_weak_deps=False") },                   \
                            [OPTION_SKIP_VERIFY] = { ARGV("--nogpgcheck") } },                                          \
               .pinned = "{name}-{version}{arch}", .hold = { ARGV(tool, "-y", "versionlock", "add") }
@@ -90,6 +91,7 @@ const struct provider providers[] = {
         .provides = { ARGV("dpkg-query", "-W", "-f", "${db:Status-Abbrev} ${Package} ${Provides}\n"), .whole = true,
                       .pattern = "^.[iWt]  " NAME " (?:.*, )?{regex}(?:[ ,]|$)" },
         .verify = ARGV("dpkg", "--verify"),
+        .preseed = ARGV("debconf-set-selections"),
         .refresh = ARGV("apt-get", "-q", "update"),
         .verbs = {
             [PACKAGE_INSTALL] = ARGV(APT_GET, "--allow-downgrades", "install"),
@@ -103,6 +105,8 @@ const struct provider providers[] = {
             [OPTION_SKIP_VERIFY] = { ARGV("--allow-unauthenticated") },
             [OPTION_NEW_CONFIG] = { ARGV("-o", "DPkg::Options::=--refuse-confdef,confold", "-o",
                                          "DPkg::Options::=--force-confnew") },
+            [OPTION_FORCE] = { ARGV("--allow-remove-essential", "--allow-change-held-packages",
+                                    "--allow-unauthenticated") },
         },
         .pinned = "{name}{arch}={version}",
         .suffix = ".deb",
@@ -130,7 +134,7 @@ const struct provider providers[] = {
             [PACKAGE_REINSTALL] = ARGV("apt-get", "-q", "-y", "--reinstall", "install"),
             [PACKAGE_REMOVE] = ARGV("apt-get", "-q", "-y", "remove"),
         },
-        .options = { [OPTION_FROM_REPO] = { APT_RELEASE, APT_RELEASE } },
+        .options = { [OPTION_FROM_REPO] = { APT_RELEASE, APT_RELEASE }, [OPTION_FORCE] = { ARGV("--force-yes") } },
         .pinned = "{name}={version}",
         .hold = { .pattern = "\\Z", .replacement = "RPM::Hold:: \"^{regex}$\"; // {name}\n" },
         .unhold = { .pattern = "^RPM::Hold:: .* // {regex}\\n", .replacement = "" },
@@ -182,6 +186,7 @@ const struct provider providers[] = {
             [OPTION_FROM_REPO] = { ARGV("--from", "{value}"), ARGV("--repo", "{value}") },
             [OPTION_SKIP_RECOMMENDED] = { ARGV("--no-recommends") },
             [OPTION_SKIP_VERIFY] = { ARGV("--no-gpg-checks"), .early = true },
+            [OPTION_VENDOR_CHANGE] = { ARGV("--allow-vendor-change") },
         },
         .pinned = "{name}{arch}={version}",
         .hold = { ARGV(ZYPPER, "addlock") },
@@ -210,7 +215,7 @@ const struct provider providers[] = {
             [PACKAGE_REMOVE] = ARGV(PACMAN, "-R"),
             [PACKAGE_PURGE] = ARGV(PACMAN, "-R", "--nosave"),
         },
-        .options = { [OPTION_FROM_REPO] = { .query = ARGV("{value}") } },
+        .options = { [OPTION_FROM_REPO] = { .query = ARGV("{value}") }, [OPTION_SYSTEM_UPGRADE] = { ARGV("-u") } },
         .pinned = "{name}={version}",
         .repo_prefix = "{value}/",
         .suffix = "",

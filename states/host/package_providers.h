@@ -37,6 +37,10 @@ enum package_option {
     OPTION_SKIP_RECOMMENDED,
     OPTION_SKIP_VERIFY,
     OPTION_NEW_CONFIG,
+    OPTION_FORCE,
+    OPTION_SETTINGS,
+    OPTION_VENDOR_CHANGE,
+    OPTION_SYSTEM_UPGRADE,
     OPTION_COUNT,
 };
 
@@ -78,6 +82,7 @@ struct provider {
     struct package_query provides;  /* the installed packages that provide a name */
     const char *const *verify;      /* prints as rpm -V does; or NULL */
 
+    const char *const *preseed; /* reads answers to the questions of packages; or NULL */
     const char *const *refresh, *const *verbs[PACKAGE_VERBS];
     struct option_words options[OPTION_COUNT];
     const char *pinned;      /* the template for a package at one version */

@@ -46,10 +46,12 @@ static void add_options(struct words *command, const struct provider *provider, 
 {
     for (size_t i = 0; options && i < OPTION_COUNT; i++) {
         const struct option_words *option = &provider->options[i];
-        const char *const *word = query ? option->query : option->change;
-        for (; options->values[i] && option->early == early && word && *word; word++)
-            WORDS_ADD(command,
-                      package_template(command->arena, *word, (struct package_words){ .value = options->values[i] }));
+        const char *const *words = query ? option->query : option->change;
+        if (!options->values[i] || option->early != early || !words)
+            continue;
+        for (char *rest = arena_strdup(command->arena, options->values[i]), *value; (value = strsep(&rest, "\n"));)
+            for (const char *const *word = words; *word; word++)
+                WORDS_ADD(command, package_template(command->arena, *word, (struct package_words){ .value = value }));
     }
 }
 

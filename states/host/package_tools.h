@@ -30,7 +30,7 @@ struct package_set {
     const char *native;   /* the host's architecture, or NULL */
 };
 
-/* Each is NULL, or its value, which is "" for one that takes none. */
+/* Each is NULL, or its value, which is "" for one that takes none. One of several lines is given once for each. */
 struct package_options {
     const char *values[OPTION_COUNT];
 };

@@ -24,6 +24,7 @@ static const struct arg_spec table[] = {
       "A branch, which is then tracked, a tag or a commit. By default the remote's HEAD." },
     { "branch", ARG_TEXT, FIELD(branch), "The local branch. By default whichever is checked out." },
     { "user", ARG_FIELD, FIELD(access.user), "The user that git runs as." },
+    { "runas", ARG_FIELD, FIELD(access.user), "The same." },
     { "remote", ARG_WORD, FIELD(remote), "The remote's name. By default origin." },
     { "update_head", ARG_FLAG, FIELD(update_head), "If false, a clone that exists only fetches.", ARG_DEFAULT_ON },
     { "force_reset", ARG_ANY, FIELD(force_reset),

@@ -22,6 +22,7 @@ struct args {
     const struct value *find_links, *extra_index_url, *trusted_host, *no_binary, *install_options, *global_options;
     bool upgrade, force_reinstall, ignore_installed, no_index, no_deps, pre_releases, no_cache_dir, no_use_wheel;
     bool unused;
+    const char *unused_text;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -36,6 +37,7 @@ static const struct arg_spec table[] = {
     { "bin_env", ARG_TEXT, FIELD(bin_env), "A virtual environment, a Python or a pip. By default python3's pip." },
     { "pip_bin", ARG_TEXT, FIELD(bin_env), "The same." },
     { "user", ARG_FIELD, FIELD(shell.user), "The user that pip runs as." },
+    { "runas", ARG_FIELD, FIELD(shell.user), "The same." },
     { "cwd", ARG_PATH, FIELD(shell.directory), "Where it runs." },
     { "env_vars", ARG_PAIRS, FIELD(shell.environment), "More variables for it." },
     { "upgrade", ARG_FLAG, FIELD(upgrade), "The newest versions that meet the requirements are installed." },
@@ -65,8 +67,8 @@ static const struct arg_spec table[] = {
     { "install_options", ARG_TEXT, FIELD(install_options), "For setup.py install, up to pip 23.0.", ARG_LIST },
     { "global_options", ARG_TEXT, FIELD(global_options), "For setup.py, before its command.", ARG_LIST },
     { "extra_args", ARG_ANY, FIELD(extra_args), "A list of more words for pip install, or of OPTION: VALUE." },
-    { "use_vt", ARG_REFUSED, 0, "commands get no terminal" },
-    { "repo", ARG_REFUSED, 0, "give the URL as the name" },
+    { "use_vt", ARG_FLAG, FIELD(unused), "No effect: what pip prints is shown only if it fails." },
+    { "repo", ARG_TEXT, FIELD(unused_text), "No effect, as in Salt: give the URL as the name." },
     { "mirrors", ARG_REFUSED, 0, GONE "; use extra_index_url" },
     { "build", ARG_REFUSED, 0, GONE },
     { "download", ARG_REFUSED, 0, GONE },

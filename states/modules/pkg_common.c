@@ -13,7 +13,11 @@ const struct arg_spec package_name_args[] = {
 const struct arg_spec package_version_args[] = {
     { "ignore_epoch", ARG_MAYBE, FIELD(ignore_epoch),
       "Whether epochs are left out. By default they are when an exact version has none." },
-    { "normalize", ARG_FLAG, FIELD(normalize), "No effect: a name is found with or without an architecture." },
+    { "normalize", ARG_MAYBE, FIELD(normalize), "If false, the host's own architecture stays on a name that has it." },
+    { "split_arch", ARG_FLAG, FIELD(unused), "No effect: a name is found with or without an architecture." },
+    { "root", ARG_REFUSED, 0, "the other states could not follow it there; run Reeve in that root" },
+    { "inclusion_detection", ARG_REFUSED, 0,
+      "a pattern, patch or product is no package; name its package, such as patterns-base-base" },
     { 0 },
 };
 
@@ -25,6 +29,20 @@ const struct value *packages_declared(struct arena *arena, const struct package_
     if (!args->pkgs)
         map_set_text(packages, args->name, args->version && *args->version ? args->version : NULL);
     return packages;
+}
+
+int packages_normalise(struct arena *arena, const struct host *host, const struct package_args *args,
+                       const struct value **declared, struct error *err)
+{
+    struct value *plain = value_map(arena);
+    FOR_EACH_ENTRY(key, item, *declared) {
+        const char *name = value_text(key);
+        if (args->normalize != MAYBE_NO && package_plain_name(arena, host, &name, err) < 0)
+            return -1;
+        map_set(plain, name, item);
+    }
+    *declared = plain;
+    return 0;
 }
 
 /* To apt, a final dash means "remove". Other punctuation makes an option, a pattern, a group or a file. */

@@ -9,7 +9,8 @@ struct package_args {
     const char *name, *version;
     const struct value *pkgs;
     enum maybe ignore_epoch;
-    bool normalize;
+    enum maybe normalize;
+    bool unused;
 };
 extern const struct arg_spec package_name_args[];    /* name and pkgs */
 extern const struct arg_spec package_version_args[]; /* ignore_epoch and normalize */
@@ -18,6 +19,9 @@ extern const struct arg_spec package_version_args[]; /* ignore_epoch and normali
 const struct value *packages_declared(struct arena *arena, const struct package_args *args);
 
 /* With capabilities, a name may also be a path, or such as perl(Carp). */
+/* Replaces such a map with one whose names are plain, as the arguments say. */
+int packages_normalise(struct arena *arena, const struct host *host, const struct package_args *args,
+                       const struct value **declared, struct error *err);
 int packages_validate(const struct value *declared, bool capabilities, struct error *err);
 
 struct version_test package_version_test(const struct provider *provider, const struct package_args *args);

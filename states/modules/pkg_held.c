@@ -60,6 +60,8 @@ static int check(const struct host *host, const struct args *args, bool held, st
         map_set_bool(goals, value_text(name), false);
     const struct value *declared =
         held || !args->release_others ? packages_declared(plan->arena, &args->packages) : NULL;
+    if (packages_normalise(plan->arena, host, &args->packages, &declared, err) < 0)
+        return -1;
     FOR_EACH_ENTRY(name, version, declared) {
         struct package_list have;
         if (package_find(plan->arena, host, value_text(name), &have, err) < 0 ||

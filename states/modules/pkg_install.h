@@ -4,18 +4,28 @@
 
 #include "states/modules/pkg_common.h"
 
+#define LATEST "latest"
+
 struct install_args {
     struct package_args packages;
     const struct value *sources, *pkg_verify, *ignore_types, *verify_options;
     const char *fromrepo;
-    const struct value *enablerepo, *disablerepo;
-    const char *disableexcludes;
+    const struct value *enablerepo, *disablerepo, *setopt;
+    const char *disableexcludes, *debconf;
     enum maybe refresh, hold;
     struct number cache_valid_time;
     bool update_holds, allow_updates, only_upgrade, reinstall, resolve_capabilities;
-    bool install_recommends, no_recommends, skip_verify, force_conf_new;
+    bool install_recommends, no_recommends, skip_verify, force_conf_new, force_yes;
+    bool allowvendorchange, novendorchange, sysupgrade;
     bool unused;
+    const struct value *unused_value;
 };
+
+/* In pkg_arguments.c. */
+extern const struct arg_spec pkg_installed_args[], pkg_latest_args[];
+int pkg_installed_validate(struct arena *arena, const void *bound, struct error *err);
+int pkg_latest_validate(struct arena *arena, const void *bound, struct error *err);
+struct package_options install_options(struct arena *arena, const struct install_args *args);
 
 /* A package that is to be installed. */
 struct target {

@@ -1,84 +1,7 @@
 /* pkg.installed and pkg.latest */
 #include "states/host/place.h"
 #include "states/host/staging.h"
-#include "states/modules/names.h"
 #include "states/modules/pkg_install.h"
-
-#define LATEST "latest"
-
-#define FIELD(name) offsetof(struct install_args, name)
-static const struct arg_spec latest_table[] = {
-    { "packages", ARG_GROUP, FIELD(packages), .group = package_name_args },
-    { "refresh", ARG_MAYBE, FIELD(refresh),
-      "Whether the lists must be refreshed first. By default it is tried, and for the latest version it must "
-      "succeed." },
-    { "cache_valid_time", ARG_SECONDS, FIELD(cache_valid_time), "With apt, lists this young are not refreshed." },
-    { "fromrepo", ARG_TEXT, FIELD(fromrepo), "The repository to install from; with apt, the release to prefer." },
-    { "enablerepo", ARG_TEXT, FIELD(enablerepo), "With dnf and yum, more repositories to use.", ARG_LIST },
-    { "disablerepo", ARG_TEXT, FIELD(disablerepo), "With dnf and yum, repositories to leave out.", ARG_LIST },
-    { "disableexcludes", ARG_TEXT, FIELD(disableexcludes), "With dnf and yum, whose excludes to disregard, or all." },
-    { "hold", ARG_MAYBE, FIELD(hold), "Whether the packages are held at their versions." },
-    { "update_holds", ARG_FLAG, FIELD(update_holds), "A held package may be changed. It stays held." },
-    { "only_upgrade", ARG_FLAG, FIELD(only_upgrade), "Fail rather than install a package that is not there." },
-    { "resolve_capabilities", ARG_FLAG, FIELD(resolve_capabilities), "A name may be what another package provides." },
-    { "install_recommends", ARG_FLAG, FIELD(install_recommends),
-      "If false, apt, dnf and zypper leave out recommended packages.", ARG_DEFAULT_ON },
-    { "no_recommends", ARG_FLAG, FIELD(no_recommends), "The opposite." },
-    { "skip_verify", ARG_FLAG, FIELD(skip_verify),
-      "Accept packages that are not signed. pacman and ALT's apt go by their own configuration." },
-    { "force_conf_new", ARG_FLAG, FIELD(force_conf_new), "With dpkg, a new version replaces changed configuration." },
-    { "watch_flags", ARG_FLAG, FIELD(unused), "No effect: it is for Gentoo." },
-    { "report_reboot_exit_codes", ARG_FLAG, FIELD(unused), "No effect: it is for Windows." },
-    { 0 },
-};
-
-static const struct arg_spec installed_table[] = {
-    { "as for pkg.latest", ARG_GROUP, .group = latest_table },
-    { "version", ARG_TEXT, FIELD(packages.version),
-      "Such as 1.2-3, 1.2*, '>=1.2, <2, !=1.5' or latest. By default any will do. No effect with sources." },
-    { "sources", ARG_PAIRS, FIELD(sources),
-      "Package files as NAME: SOURCE, from salt://, http(s), ftp or a path. Each must be at its file's version." },
-    { "allow_updates", ARG_FLAG, FIELD(allow_updates), "A version newer than an exact one will do." },
-    { "versions", ARG_GROUP, FIELD(packages), .group = package_version_args },
-    { "reinstall", ARG_FLAG, FIELD(reinstall), "Install the packages again, in every run." },
-    { "pkg_verify", ARG_ANY, FIELD(pkg_verify),
-      "Install a package again if its files were changed: true, or a list of the next two. Not with pacman." },
-    { "ignore_types", ARG_TEXT, FIELD(ignore_types), "The files that pkg_verify disregards.", ARG_LIST,
-      "config, doc, ghost, license, readme" },
-    { "verify_options", ARG_WORD, FIELD(verify_options), "Options of rpm -V for it, such as nodeps.", ARG_LIST },
-    { "skip_suggestions", ARG_FLAG, FIELD(unused), "No effect: no other names are looked for." },
-    { 0 },
-};
-
-static int validate_installed(struct arena *arena, const void *bound, struct error *err)
-{
-    const struct install_args *args = bound;
-    if (args->packages.pkgs && args->sources)
-        return error_set(err, "'pkgs' and 'sources' exclude each other");
-    if (args->packages.pkgs && args->packages.version && *args->packages.version)
-        return error_set(err, "with 'pkgs', give each version as NAME: VERSION");
-    if (args->fromrepo && *args->fromrepo == '-')
-        return error_set(err, "'fromrepo' cannot start with a dash");
-    struct value *files = value_map(arena);
-    FOR_EACH_ENTRY(name, source, args->sources) {
-        if (!value_text(source) || !source_is_valid(value_text(source)))
-            return error_set(err, "each of 'sources' must be NAME: SOURCE, with a URL or an absolute path");
-        map_put(files, name, value_null(arena));
-    }
-    if (package_verify_validate(arena, args, err) < 0)
-        return -1;
-    return packages_validate(args->sources ? files : packages_declared(arena, &args->packages),
-                             args->resolve_capabilities, err);
-}
-
-static int validate_latest(struct arena *arena, const void *bound, struct error *err)
-{
-    const struct install_args *args = bound;
-    FOR_EACH_ITEM(version, args->packages.pkgs)
-        if (value_text(version) && !streq(value_text(version), LATEST))
-            return error_set(err, "'pkgs' takes no versions here; use pkg.installed");
-    return validate_installed(arena, bound, err);
-}
 
 const struct package *package_newest(struct version_test test, struct package_list list, const char *wanted)
 {
@@ -146,6 +69,18 @@ static int read_source(const struct host *host, const char *source, struct targe
     return 0;
 }
 
+/* For a dry run, whose lists may be old or missing. NULL if they have none. */
+static const struct package *newest_offer(const struct host *host, const struct plan *plan,
+                                          const struct package_query *query, const char *name, const char *wanted)
+{
+    const struct installation *work = plan->work;
+    const struct package_set *offers;
+    struct error ignored;
+    if (packages_ask(plan->arena, host, query, list_of(plan->arena, name), &work->options, &offers, &ignored) < 0)
+        return NULL;
+    return package_newest(work->test, package_set_find(offers, name), wanted);
+}
+
 static int plan_target(const struct host *host, struct target target, struct plan *plan, struct error *err)
 {
     struct installation *work = plan->work;
@@ -156,6 +91,13 @@ static int plan_target(const struct host *host, struct target target, struct pla
         return -1;
     const struct package *old = package_newest(work->test, have, NULL),
                          *good = package_newest(work->test, have, target.wanted);
+    if (good && !good->version && target.wanted) { /* an earlier state would have installed the candidate */
+        const struct package *candidate = newest_offer(host, plan, &work->provider->candidate, target.name, NULL);
+        if (candidate && !version_meets(work->test, candidate->version, target.wanted)) {
+            old = candidate;
+            good = NULL;
+        }
+    }
     if (good) {
         int intact = good->version ? package_is_intact(plan->arena, work, target.name, err) : 1;
         if (intact < 0 || (intact && (!args->reinstall || package_note(host, plan->state)->reinstalled)))
@@ -165,7 +107,8 @@ static int plan_target(const struct host *host, struct target target, struct pla
     }
     if (!old && args->only_upgrade)
         return error_missing(err, "%s is not installed, and only_upgrade is set", target.name);
-    if (held && !args->update_holds && args->hold != MAYBE_NO && (old || args->hold != MAYBE_YES))
+    bool forced = args->force_yes && work->provider->options[OPTION_FORCE].change;
+    if (held && !args->update_holds && !forced && args->hold != MAYBE_NO && (old || args->hold != MAYBE_YES))
         return error_set(err, "%s is held; update_holds would change it", target.name);
     target.held = held;
     target.old = old ? old->version : NULL;
@@ -209,25 +152,14 @@ static int resolve_latest(struct arena *arena, const struct host *host, const st
     return 0;
 }
 
-static struct package_options options_of(struct arena *arena, const struct install_args *args)
-{
-    return (struct package_options){ {
-        [OPTION_FROM_REPO] = args->fromrepo && *args->fromrepo ? args->fromrepo : NULL,
-        [OPTION_DISABLE_REPO] = value_count(args->disablerepo) > 0 ? names_join(arena, args->disablerepo) : NULL,
-        [OPTION_ENABLE_REPO] = value_count(args->enablerepo) > 0 ? names_join(arena, args->enablerepo) : NULL,
-        [OPTION_DISABLE_EXCLUDES] = args->disableexcludes,
-        [OPTION_SKIP_RECOMMENDED] = !args->install_recommends || args->no_recommends ? "" : NULL,
-        [OPTION_SKIP_VERIFY] = args->skip_verify ? "" : NULL,
-        [OPTION_NEW_CONFIG] = args->force_conf_new ? "" : NULL,
-    } };
-}
-
 /* Fills the work's names. Gives a map from them to their versions or sources. */
 static int gather(const struct host *host, bool latest, struct plan *plan, struct value **out, struct error *err)
 {
     struct installation *work = plan->work;
     const struct install_args *args = work->args;
     const struct value *declared = args->sources ? args->sources : packages_declared(plan->arena, &args->packages);
+    if (packages_normalise(plan->arena, host, &args->packages, &declared, err) < 0)
+        return -1;
     *out = value_map(plan->arena);
     FOR_EACH_ENTRY(key, item, declared) {
         const char *name = value_text(key);
@@ -243,7 +175,8 @@ static int check(const struct host *host, const struct install_args *args, bool 
                  struct error *err)
 {
     struct installation *work = plan->work = NEW(plan->arena, struct installation);
-    *work = (struct installation){ args, .options = options_of(plan->arena, args), .names = value_list(plan->arena) };
+    *work =
+        (struct installation){ args, .options = install_options(plan->arena, args), .names = value_list(plan->arena) };
     if (packages_provider(host, &work->provider, err) < 0)
         return -1;
     work->test = package_version_test(work->provider, &args->packages);
@@ -308,15 +241,44 @@ static int install_despite_holds(struct host *host, struct plan *plan, struct er
     return status;
 }
 
+static int preseed(const struct host *host, const struct plan *plan, struct error *err)
+{
+    const struct installation *work = plan->work;
+    const char *path;
+    if (!work->args->debconf || !work->provider->preseed)
+        return 0;
+    if (stage_source(plan->arena, host, plan->state, work->args->debconf, "answers", &path, err) < 0)
+        return error_wrap(err, "debconf");
+    struct words command = package_command(plan->arena, work->provider, work->provider->preseed, NULL, false);
+    WORDS_ADD(&command, path);
+    return package_tool_run(plan->arena, work->provider, command.words, err);
+}
+
+/* A package manager takes a virtual name for the package that provides it, and reports success. */
+static int refuse_virtual(struct arena *arena, const struct host *host, const struct installation *work,
+                          const char *name, struct error *err)
+{
+    const char *real = name;
+    if (resolve_capability(arena, host, work, &real, err) < 0)
+        return -1;
+    return streq(real, name)
+               ? 0
+               : error_set(err, "%s is no package, but %s provides it; resolve_capabilities would accept that", name,
+                           real);
+}
+
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct install_args *args = bound;
     const struct installation *work = plan->work;
     struct package_note *note = package_note(host, plan->state);
     note->changes = NULL;
-    if (work->target_count > 0 && install_despite_holds(host, plan, err) < 0)
+    if (work->target_count > 0 && (preseed(host, plan, err) < 0 || install_despite_holds(host, plan, err) < 0))
         return -1;
     note->reinstalled = true;
+    for (size_t i = 0; i < work->target_count && !args->resolve_capabilities; i++)
+        if (refuse_virtual(plan->arena, host, work, work->targets[i].name, err) < 0)
+            return -1;
     FOR_EACH_ITEM(item, args->hold == MAYBE_UNSET ? NULL : work->names) {
         const char *name = value_text(item);
         if ((args->resolve_capabilities && resolve_capability(plan->arena, host, work, &name, err) < 0) ||
@@ -330,15 +292,12 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
 static const char *likely_version(const struct host *host, const struct plan *plan, const struct target *target)
 {
     const struct installation *work = plan->work;
-    if (!target->wanted || !strpbrk(target->wanted, "<>=*?, "))
+    if (!target->wanted || target->file)
         return target->wanted;
-    const struct package_set *offered;
-    struct error ignored;
-    if (packages_ask(plan->arena, host, &work->provider->offered, list_of(plan->arena, target->name), &work->options,
-                     &offered, &ignored) < 0)
-        return NULL;
-    const struct package *newest = package_newest(work->test, package_set_find(offered, target->name), target->wanted);
-    return newest ? newest->version : NULL;
+    const struct package *offer = newest_offer(host, plan, &work->provider->offered, target->name, target->wanted);
+    if (offer) /* with its epoch and release */
+        return offer->version;
+    return strpbrk(target->wanted, "<>=*?, ") ? NULL : target->wanted;
 }
 
 static void foresee(struct host *host, const void *bound, const struct plan *plan)
@@ -357,10 +316,10 @@ static void foresee(struct host *host, const void *bound, const struct plan *pla
 const struct state_type state_pkg_installed = {
     .function = "pkg.installed",
     .summary = "Packages are installed. One that is there is changed only to reach a declared version.",
-    .args = installed_table,
+    .args = pkg_installed_args,
     .args_size = sizeof(struct install_args),
     .content = CONTENT_URLS,
-    .validate = validate_installed,
+    .validate = pkg_installed_validate,
     .prepare = prepare_installed,
     .check = check_installed,
     .apply = apply,
@@ -370,9 +329,10 @@ const struct state_type state_pkg_installed = {
 const struct state_type state_pkg_latest = {
     .function = "pkg.latest",
     .summary = "Packages are installed, at the version that the package manager would choose or a newer one.",
-    .args = latest_table,
+    .args = pkg_latest_args,
     .args_size = sizeof(struct install_args),
-    .validate = validate_latest,
+    .content = CONTENT_URLS,
+    .validate = pkg_latest_validate,
     .prepare = prepare_latest,
     .check = check_latest,
     .apply = apply,

@@ -60,6 +60,8 @@ static int check(const struct host *host, const void *args, enum package_verb ve
     struct work *work = plan->work = NEW(plan->arena, struct work);
     *work = (struct work){ verb, .gone = value_list(plan->arena) };
     const struct value *declared = packages_declared(plan->arena, args);
+    if (packages_normalise(plan->arena, host, args, &declared, err) < 0)
+        return -1;
     FOR_EACH_ENTRY(name, version, declared)
         if (plan_package(host, args, value_text(name), value_text(version), plan, err) < 0)
             return -1;

@@ -54,7 +54,7 @@ static bool can_share(const struct installation *first, const struct installatio
     for (size_t i = 0; i < work->target_count; i++)
         if (work->targets[i].file || work->targets[i].old || work->targets[i].held)
             return false;
-    return work->args->refresh == first->args->refresh && !work->args->resolve_capabilities &&
+    return work->args->refresh == first->args->refresh && !work->args->resolve_capabilities && !work->args->debconf &&
            work->args->cache_valid_time.value == first->args->cache_valid_time.value;
 }
 
@@ -75,7 +75,11 @@ static const struct installation *neighbour_work(struct transaction *deal, const
     FOR_EACH_ITEM(name, work->names)
         if (map_find(deal->names, name))
             return NULL;
-    return work->target_count == 0 || can_share(deal->members[0].work, work) ? work : NULL;
+    if (work->target_count == 0)
+        return work;
+    /* One that is to fail for want of fresh lists must not get its packages first. */
+    return can_share(deal->members[0].work, work) && bound.type->prepare(deal->host, args, &at_its_turn) == 0 ? work
+                                                                                                              : NULL;
 }
 
 static void gather_neighbours(struct transaction *deal, const struct plan *plan)

@@ -1,14 +1,17 @@
 #include "states/modules/cron_common.h"
 
+#include "common/clock.h"
 #include "common/diff.h"
 #include "states/host/accounts.h"
 #include "states/host/crontabs.h"
+
+#include <inttypes.h>
 
 #define MANAGED_LINE "# Lines below here are managed by Salt, do not edit"
 #define MAX_DIFF KIB(64)
 
 struct work {
-    const char *user, *text;
+    const char *user, *old, *text;
 };
 
 int cron_plan(const struct host *host, const char *user, editor *change, const void *context, struct plan *plan,
@@ -21,6 +24,7 @@ int cron_plan(const struct host *host, const char *user, editor *change, const v
     if (crontab_read(plan->arena, host, work->user, &old, err) < 0 ||
         lines_split(plan->arena, bytes_of(old), &lines, err) < 0 || change(context, &lines, err) < 0)
         return -1;
+    work->old = old;
     work->text = lines_join(&lines);
     if (streq(old, work->text))
         return plan_conclude(plan, "the crontab is as declared");
@@ -43,6 +47,18 @@ int cron_apply(struct host *host, const void *args, struct plan *plan, struct er
     (void)host, (void)args;
     const struct work *work = plan->work;
     return crontab_write(plan->arena, work->user, work->text, err);
+}
+
+int cron_back_up(struct host *host, const struct plan *plan, struct error *err)
+{
+    const struct work *work = plan->work;
+    const char *path = arena_printf(plan->arena, CRON_BACKUPS "/%s_%" PRId64, work->user, clock_wall());
+    struct file_write write = { content_of(plan->arena, bytes_of(work->old)), { UNDECLARED, UNDECLARED, 0600 } };
+    struct place *copy;
+    if (*work->old &&
+        (stash_prepare(plan->arena, host, path, &copy, err) < 0 || files_write(host, copy, &write, err) < 0))
+        return error_wrap(err, "making the backup");
+    return 0;
 }
 
 void cron_foresee(struct host *host, const void *args, const struct plan *plan)

@@ -66,36 +66,7 @@ static int make_absent(const void *args, struct lines *lines, struct error *err)
     return 0;
 }
 
-static int check_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
-{
-    const struct args *args = bound;
-    return cron_plan(host, args->user, make_present, args, plan, err);
-}
-
-static int check_absent(const struct host *host, const void *bound, struct plan *plan, struct error *err)
-{
-    const struct args *args = bound;
-    return cron_plan(host, args->user, make_absent, args, plan, err);
-}
-
-const struct state_type state_cron_env_present = {
-    .function = "cron.env_present",
-    .summary = "A user's crontab sets a variable for its managed jobs.",
-    .args = present_table,
-    .args_size = sizeof(struct args),
-    .validate = validate,
-    .check = check_present,
-    .apply = cron_apply,
-    .foresee = cron_foresee,
-};
-
-const struct state_type state_cron_env_absent = {
-    .function = "cron.env_absent",
-    .summary = "The managed part of a user's crontab does not set a variable.",
-    .args = absent_table,
-    .args_size = sizeof(struct args),
-    .validate = validate,
-    .check = check_absent,
-    .apply = cron_apply,
-    .foresee = cron_foresee,
-};
+CRON_STATE(env_present, present_table, validate, make_present,
+           "A user's crontab sets a variable for its managed jobs.");
+CRON_STATE(env_absent, absent_table, validate, make_absent,
+           "The managed part of a user's crontab does not set a variable.");

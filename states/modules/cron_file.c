@@ -4,7 +4,7 @@
 
 struct args {
     struct sources_args source;
-    const char *user;
+    const char *user, *backup;
     bool replace;
 };
 
@@ -18,7 +18,7 @@ static const struct arg_spec table[] = {
     { "context", ARG_COMPILED, 0, "Variables for the template." },
     { "defaults", ARG_COMPILED, 0, "Variables for the template that context overrides." },
     { "replace", ARG_FLAG, FIELD(replace), "If false, a crontab that is not empty stays as it is.", ARG_DEFAULT_ON },
-    { "backup", ARG_REFUSED, 0, "a crontab is no file of Reeve's to copy; the result's diff has the old lines" },
+    { "backup", ARG_TEXT, FIELD(backup), "minion, to keep the old crontab in " CRON_BACKUPS ".", .choices = "minion" },
     { 0 },
 };
 
@@ -55,6 +55,12 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     return cron_plan(host, args->user, overwrite, &(struct job){ args, value_at(texts, 0)->string }, plan, err);
 }
 
+static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
+{
+    const struct args *args = bound;
+    return args->backup && cron_back_up(host, plan, err) < 0 ? -1 : cron_apply(host, args, plan, err);
+}
+
 const struct state_type state_cron_file = {
     .function = "cron.file",
     .summary = "A user's whole crontab is that of a source.",
@@ -63,6 +69,6 @@ const struct state_type state_cron_file = {
     .content = CONTENT_NAMED,
     .validate = validate,
     .check = check,
-    .apply = cron_apply,
+    .apply = apply,
     .foresee = cron_foresee,
 };

@@ -260,36 +260,6 @@ static int validate_present(struct arena *arena, const void *bound, struct error
     return validate_absent(arena, args, err);
 }
 
-static int check_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
-{
-    const struct args *args = bound;
-    return cron_plan(host, args->user, make_present, args, plan, err);
-}
-
-static int check_absent(const struct host *host, const void *bound, struct plan *plan, struct error *err)
-{
-    const struct args *args = bound;
-    return cron_plan(host, args->user, make_absent, args, plan, err);
-}
-
-const struct state_type state_cron_present = {
-    .function = "cron.present",
-    .summary = "A user's crontab has a job.",
-    .args = present_table,
-    .args_size = sizeof(struct args),
-    .validate = validate_present,
-    .check = check_present,
-    .apply = cron_apply,
-    .foresee = cron_foresee,
-};
-
-const struct state_type state_cron_absent = {
-    .function = "cron.absent",
-    .summary = "A job is not among the managed ones of a user's crontab.",
-    .args = absent_table,
-    .args_size = sizeof(struct args),
-    .validate = validate_absent,
-    .check = check_absent,
-    .apply = cron_apply,
-    .foresee = cron_foresee,
-};
+CRON_STATE(present, present_table, validate_present, make_present, "A user's crontab has a job.");
+CRON_STATE(absent, absent_table, validate_absent, make_absent,
+           "A job is not among the managed ones of a user's crontab.");

@@ -74,7 +74,7 @@ static int add_written(struct arena *arena, const struct args *args, const char 
 {
     struct ssh_key key;
     if (!ssh_key_parse(arena, bytes_of(text), &key)) {
-        const char *line = arena_printf(arena, "%s %s", ssh_key_type(args->enc ? args->enc : "rsa"), text);
+        const char *line = arena_printf(arena, "%s %s", ssh_key_type_of(args->enc ? args->enc : "rsa", text), text);
         if (!ssh_key_parse(arena, bytes_of(line), &key) || *key.prefix)
             return error_set(err, "the key and 'enc' do not give an SSH public key");
     }

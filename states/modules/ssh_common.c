@@ -55,8 +55,13 @@ bool ssh_key_valid(struct arena *arena, const struct ssh_key *key)
            streq(read_back.blob, key->blob);
 }
 
-const char *ssh_key_type(const char *enc)
+const char *ssh_key_type_of(const char *enc, const char *blob)
 {
+    /* How the base64 of a key on each of the larger curves starts. */
+    if (streq(enc, "ecdsa") && starts_with(blob, "AAAAE2VjZHNhLXNoYTItbmlzdHAzODQ"))
+        return "ecdsa-sha2-nistp384";
+    if (streq(enc, "ecdsa") && starts_with(blob, "AAAAE2VjZHNhLXNoYTItbmlzdHA1MjE"))
+        return "ecdsa-sha2-nistp521";
     static const char *const aliases[][2] = {
         { "rsa", "ssh-rsa" },
         { "dsa", "ssh-dss" },

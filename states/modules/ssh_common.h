@@ -15,8 +15,8 @@ const char *ssh_key_format(struct arena *arena, const struct ssh_key *key);
 /* Whether it has a type and base64, and makes one line that reads back the same. */
 bool ssh_key_valid(struct arena *arena, const struct ssh_key *key);
 
-/* The full name for a short one such as rsa. */
-const char *ssh_key_type(const char *enc);
+/* The full name for a short one such as rsa. The key in base64 tells which curve ecdsa is. */
+const char *ssh_key_type_of(const char *enc, const char *blob);
 
 struct ssh_file {
     struct file_goal goal;

@@ -52,18 +52,33 @@ struct lines {
 static struct ssh_key declared_key(struct arena *arena, const struct args *args)
 {
     const char *blob = arena_copy(arena, args->key, strlen(args->key) - ends_with(args->key, "\n"));
-    return (struct ssh_key){ "", ssh_key_type(args->enc), blob, "" };
+    return (struct ssh_key){ "", ssh_key_type_of(args->enc, blob), blob, "" };
+}
+
+/* The arguments, with a name that is [HOST]:PORT taken apart. A port that is no number becomes 0. */
+static const struct args *with_plain_name(struct arena *arena, const struct args *args)
+{
+    const char *close = strstr(args->name, "]:");
+    if (*args->name != '[' || !close)
+        return args;
+    struct args *plain = NEW(arena, struct args);
+    char *end;
+    int64_t port = strtoll(close + strlen("]:"), &end, 10);
+    *plain = *args;
+    plain->name = arena_copy(arena, args->name + 1, (size_t)(close - args->name - 1));
+    plain->port = (struct number){ true, *end || (args->port.set && args->port.value != port) ? 0 : port };
+    return plain;
 }
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
-    const struct args *args = bound;
+    const struct args *args = with_plain_name(arena, bound);
     if (strchr("-#@|!", *args->name) || strpbrk(args->name, " \t\r\n,*?/\""))
         return error_set(err, "'name' must be one host");
     if (!args->user && args->config && *args->config != '/')
         return error_set(err, "without 'user', 'config' must be an absolute path");
     if (args->port.set && (args->port.value < 1 || args->port.value > UINT16_MAX))
-        return error_set(err, "'port' must be from 1 to 65535");
+        return error_set(err, "there must be one port, from 1 to 65535");
     if (!args->key)
         return 0;
     if (args->fingerprint || !args->enc)
@@ -147,10 +162,9 @@ static const char *declared_digest(struct arena *arena, const struct args *args,
 static int is_wanted(struct arena *arena, const struct args *args, const struct ssh_key *key, struct error *err)
 {
     if (args->key)
-        return streq(key->blob, declared_key(arena, args).blob) && streq(key->type, ssh_key_type(args->enc));
+        return streq(key->blob, declared_key(arena, args).blob) && streq(key->type, declared_key(arena, args).type);
     if (!args->fingerprint)
-        return !args->enc || streq(key->type, ssh_key_type(args->enc)) ||
-               (streq(args->enc, "ecdsa") && starts_with(key->type, "ecdsa-"));
+        return !args->enc || streq(key->type, ssh_key_type_of(args->enc, key->blob));
     AUTO_BUF struct buf raw = { 0 };
     const char *program, *digest = declared_digest(arena, args, &program);
     struct bytes printed;
@@ -243,7 +257,7 @@ static int open_file(const struct host *host, const struct args *args, struct ar
 
 static int check_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
-    const struct args *args = bound;
+    const struct args *args = with_plain_name(plan->arena, bound);
     struct arena *arena = plan->arena;
     struct ssh_file file;
     struct lines lines, keys;
@@ -266,7 +280,7 @@ static int check_present(const struct host *host, const void *bound, struct plan
 
 static int check_absent(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
-    const struct args *args = bound;
+    const struct args *args = with_plain_name(plan->arena, bound);
     const struct user *user = NULL;
     struct ssh_file file;
     struct lines lines;
@@ -283,7 +297,7 @@ static int check_absent(const struct host *host, const void *bound, struct plan 
 
 const struct state_type state_ssh_known_hosts_present = {
     .function = "ssh_known_hosts.present",
-    .summary = "A host's key is known. It replaces the host's other keys of that type.",
+    .summary = "A host's key is known. When it is added, it replaces the host's other keys of that type.",
     .args = present_table,
     .args_size = sizeof(struct args),
     .validate = validate,

@@ -336,7 +336,7 @@ static int read_setting(struct arena *arena, const struct host *host, const char
     *out = "";
     for (char *line; (line = strsep(&text, "\n"));) {
         line[strcspn(line, "#")] = '\0';
-        const char *first = strtok_r(line, " \t:", &line);
+        const char *first = strtok_r(line, " \t:=", &line);
         if (first && streq(first, key))
             *out = line;
     }
@@ -349,6 +349,30 @@ int accounts_default_to_own_group(struct arena *arena, const struct host *host, 
     if (read_setting(arena, host, "/etc/login.defs", "USERGROUPS_ENAB", &setting, err) < 0)
         return -1;
     *out = strcasestr(setting, "yes") != NULL;
+    return 0;
+}
+
+static const char *first_word(struct arena *arena, const char *text, const char *fallback)
+{
+    text += strspn(text, " \t\"");
+    return *text ? arena_copy(arena, text, strcspn(text, " \t\r\"")) : fallback;
+}
+
+int accounts_home_defaults(struct arena *arena, const struct host *host, struct home_defaults *out, struct error *err)
+{
+    const char *parent, *skeleton, *mode, *mask;
+    if (read_setting(arena, host, "/etc/default/useradd", "HOME", &parent, err) < 0 ||
+        read_setting(arena, host, "/etc/default/useradd", "SKEL", &skeleton, err) < 0 ||
+        read_setting(arena, host, "/etc/login.defs", "HOME_MODE", &mode, err) < 0 ||
+        read_setting(arena, host, "/etc/login.defs", "UMASK", &mask, err) < 0)
+        return -1;
+    mode = first_word(arena, mode, NULL);
+    *out = (struct home_defaults){
+        first_word(arena, parent, "/home"),
+        first_word(arena, skeleton, "/etc/skel"),
+        (mode_t)(mode ? strtoul(mode, NULL, 0) & ALLPERMS
+                      : ~strtoul(first_word(arena, mask, "022"), NULL, 0) & ACCESSPERMS),
+    };
     return 0;
 }
 

@@ -70,6 +70,13 @@ int shadow_set_hash(struct arena *arena, struct host *host, const char *name, co
 /* Whether useradd gives a user a group of its own when it is told nothing. */
 int accounts_default_to_own_group(struct arena *arena, const struct host *host, bool *out, struct error *err);
 
+/* How useradd makes a home when it is told nothing. */
+struct home_defaults {
+    const char *parent, *skeleton;
+    mode_t mode;
+};
+int accounts_home_defaults(struct arena *arena, const struct host *host, struct home_defaults *out, struct error *err);
+
 /* Fails if accounts_tool could not change this host. */
 int accounts_check_writable(const struct host *host, struct error *err);
 /* Runs useradd or one of its kin on this host's accounts. input may be NULL. */

@@ -1,9 +1,8 @@
 /* user.present */
 #include "pki/password.h"
-#include "states/host/accounts.h"
 #include "states/host/files.h"
-#include "states/module.h"
 #include "states/modules/names.h"
+#include "states/modules/user_home.h"
 
 #include <inttypes.h>
 
@@ -88,7 +87,7 @@ struct work {
     const char *hash;           /* if it changes */
     const char *lock;           /* usermod's option, if only that changes */
     bool renumbered;            /* an existing user's uid or gid changes */
-    bool make_home;             /* of a user that exists */
+    bool make_home;             /* which useradd does not */
 };
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
@@ -306,11 +305,11 @@ static int plan_home(struct work *work, struct error *err)
 {
     struct place *home;
     if (!work->exists) {
-        WORDS_ADD(&work->account, work->args->createhome ? "-m" : "-M");
-        /* useradd would follow any link on the way. */
-        return work->args->createhome
-                   ? place_find(work->plan->arena, work->host, work->wanted.home, NO_FOLLOW, &home, err)
-                   : 0;
+        int safe =
+            work->args->createhome ? home_is_out_of_reach(work->plan->arena, work->host, work->wanted.home, err) : 0;
+        WORDS_ADD(&work->account, safe == 1 ? "-m" : "-M");
+        work->make_home = work->args->createhome && safe == 0;
+        return MIN(safe, 0);
     }
     /* Accounts that a package made often have a home that is meant to be missing. */
     if (!work->args->createhome || *work->wanted.home != '/' || streq(work->wanted.home, NO_HOME))
@@ -382,13 +381,15 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     const struct args *args = bound;
     struct arena *arena = plan->arena;
     const struct user *have;
-    if (user_find(host, args->name, &have, err) < 0)
+    struct home_defaults homes;
+    if (user_find(host, args->name, &have, err) < 0 || (!have && accounts_home_defaults(arena, host, &homes, err) < 0))
         return -1;
     struct work *work = plan->work = NEW(arena, struct work);
     *work = (struct work){ host, args, plan, .groupadd = { arena }, .account = { arena }, .chage = { arena } };
     work->exists = work->uid_known = work->gid_known = have != NULL;
-    work->wanted =
-        have ? *have : (struct user){ args->name, "", arena_printf(arena, "/home/%s", args->name), "", .local = true };
+    work->wanted = have ? *have
+                        : (struct user){ args->name, "", arena_printf(arena, "%s/%s", homes.parent, args->name), "",
+                                         .local = true };
     if (!have) {
         plan_change(plan, "user", NULL, args->name);
         WORDS_ADD(&work->account, args->system ? "-r" : NULL);
@@ -416,17 +417,6 @@ static int run_tool(struct host *host, const struct work *work, const char *tool
     words_add(&command, options->words);
     WORDS_ADD(&command, work->args->name);
     return accounts_tool(work->plan->arena, host, command.words, NULL, err);
-}
-
-static int make_home(struct arena *arena, struct host *host, const char *name, struct error *err)
-{
-    const struct user *user;
-    struct place *home;
-    accounts_forget(host);
-    if (user_require(host, name, &user, err) < 0 || place_find(arena, host, user->home, NO_FOLLOW, &home, err) < 0 ||
-        files_make_parents(host, home, NO_ATTRIBUTES, err) < 0)
-        return -1;
-    return files_make_directory(host, home, (struct attributes){ user->uid, user->gid, 0700 }, err);
 }
 
 /* Given a new id, usermod walks the home to change its owner. So the user has none while that happens. */
@@ -457,7 +447,10 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
         return -1;
     if (run_tool(host, work, "chage", &work->chage, err) < 0)
         return -1;
-    return work->make_home ? make_home(plan->arena, host, args->name, err) : 0;
+    if (!work->make_home)
+        return 0;
+    return work->exists ? home_make_empty(plan->arena, host, args->name, err)
+                        : home_make_furnished(host, args->name, plan, err);
 }
 
 static void foresee_memberships(struct arena *arena, struct host *host, const struct work *work)

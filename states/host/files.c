@@ -174,7 +174,7 @@ static int make_directory(struct host *host, int dir, const char *name, struct a
     if (fd < 0 || fstat(fd, &info) < 0)
         return error_errno(err, errno, "making the directory %s", path);
     if (wanted.mode == UNDECLARED)
-        wanted.mode = 0755 | (info.st_mode & S_ISGID);
+        wanted.mode = (ACCESSPERMS & ~host->umask) | (info.st_mode & S_ISGID);
     if (set_attributes(fd, wanted, path, err) < 0) {
         unlinkat(dir, name, AT_REMOVEDIR);
         return -1;
@@ -252,7 +252,8 @@ static int copy_xattrs(const struct place *place, int to, struct error *err)
     return 0;
 }
 
-static int dress_draft(const struct place *place, int fd, const struct file_write *write, struct error *err)
+static int dress_draft(const struct host *host, const struct place *place, int fd, const struct file_write *write,
+                       struct error *err)
 {
     struct stat info;
     if (fstat(fd, &info) < 0)
@@ -260,7 +261,7 @@ static int dress_draft(const struct place *place, int fd, const struct file_writ
     bool rewrite = S_ISREG(place->info.st_mode);
     struct attributes wanted = write->attributes;
     if (!rewrite && wanted.mode == UNDECLARED)
-        wanted.mode = 0644;
+        wanted.mode = DEFFILEMODE & ~host->umask;
     struct attributes result = settle(rewrite ? &place->info : &info, wanted);
     const struct place *model = write->xattrs_from ? write->xattrs_from : rewrite ? place : NULL;
     if (set_owner(fd, &info, result, place->path, err) < 0 || (model && copy_xattrs(model, fd, err) < 0) ||
@@ -352,7 +353,7 @@ int files_write(struct host *host, const struct place *place, const struct file_
     }
     AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
     AUTO_CLOSE int fd = fill_draft(&draft, place, write, err);
-    return fd < 0 || dress_draft(place, fd, write, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
+    return fd < 0 || dress_draft(host, place, fd, write, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
 }
 
 static int walk(const struct host *host, const struct place *directory, unsigned depth, tree_visitor *visit,
@@ -434,9 +435,9 @@ int files_rename(struct host *host, const struct place *from, const struct place
     return 0;
 }
 
-static struct foreseen_file foresee_new(mode_t type, struct attributes wanted)
+static struct foreseen_file foresee_new(const struct host *host, mode_t type, struct attributes wanted)
 {
-    struct stat fresh = { .st_mode = type | (type == S_IFREG ? 0644 : 0755),
+    struct stat fresh = { .st_mode = type | ((type == S_IFREG ? DEFFILEMODE : ACCESSPERMS) & ~host->umask),
                           .st_uid = identity_uid(),
                           .st_gid = identity_gid() };
     struct attributes result = settle(&fresh, wanted);
@@ -445,7 +446,7 @@ static struct foreseen_file foresee_new(mode_t type, struct attributes wanted)
 
 void files_foresee_parents(struct host *host, const struct place *place, struct attributes wanted)
 {
-    struct foreseen_file directory = foresee_new(S_IFDIR, wanted);
+    struct foreseen_file directory = foresee_new(host, S_IFDIR, wanted);
     for (const char *end = place->gap; end && (end = strchr(end, '/')); end++) {
         AUTO_FREE char *path = xprintf("%.*s", (int)(end - place->path), place->path);
         place_foresee(host, path, &directory);
@@ -455,7 +456,7 @@ void files_foresee_parents(struct host *host, const struct place *place, struct 
 void files_foresee(struct host *host, const struct place *place, mode_t type, struct attributes wanted,
                    const struct content *content, const char *target)
 {
-    struct foreseen_file file = foresee_new(type, wanted);
+    struct foreseen_file file = foresee_new(host, type, wanted);
     if ((place->info.st_mode & S_IFMT) == type) {
         struct attributes result = settle(&place->info, wanted);
         file = (struct foreseen_file){ type | result.mode, result.uid, result.gid, .replaces = content || target };

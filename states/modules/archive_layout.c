@@ -5,8 +5,6 @@
 
 #include <fnmatch.h>
 
-#define UMASK 022
-
 /* Returns whether it is a known option that takes no value. Those with no flag only choose what is done anyway. */
 static bool set_flag(struct unpacking *unpacking, const char *name, char letter)
 {
@@ -153,7 +151,7 @@ static int fresh_attributes(const struct host *host, const struct member *member
 {
     *out = member->attributes;
     if (unpacking->no_modes && out->mode != UNDECLARED)
-        out->mode &= ACCESSPERMS & ~UMASK;
+        out->mode &= ACCESSPERMS & ~host->umask;
     if (unpacking->no_owners || identity_uid() != 0) {
         out->uid = out->gid = UNDECLARED;
         return 0;

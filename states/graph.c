@@ -112,7 +112,7 @@ static int link_state(struct builder *builder, struct vertex *vertex, struct err
 {
     FOR_EACH_ENTRY(key, items, vertex->state->args) {
         const struct requisite *requisite = value_text(key) ? requisite_find(value_text(key)) : NULL;
-        if (!requisite || (builder->only_use && !has_relation(requisite, RELATION_USE)))
+        if (!requisite || items->type == VALUE_NULL || (builder->only_use && !has_relation(requisite, RELATION_USE)))
             continue;
         bool many = items->type == VALUE_LIST;
         for (size_t i = 0; i < (many ? value_count(items) : 1); i++)

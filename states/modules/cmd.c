@@ -1,5 +1,6 @@
 /* cmd.run and cmd.script, and their forms that wait for a watched state. */
 #include "common/fileio.h"
+#include "common/utf8.h"
 #include "pki/random.h"
 #include "states/host/accounts.h"
 #include "states/host/commands.h"
@@ -213,9 +214,29 @@ static void remove_script(const struct place **place)
         unlinkat((*place)->dir, (*place)->name, 0);
 }
 
-static int write_piece(void *fd, struct bytes piece, struct error *err)
+struct script_file {
+    int fd;
+    bool begun;
+};
+
+/* The shell would only say that such a script, or its interpreter, is not found. */
+static int check_first_line(struct bytes start, struct error *err)
 {
-    return fd_write_all(*(int *)fd, piece, err);
+    const char *end = memchr(start.data, '\n', start.length);
+    if (utf8_skip_bom(start).length < start.length)
+        return error_set(err, "the script starts with a byte-order mark; save it without one");
+    if (end && end > start.data && end[-1] == '\r' && !memchr(start.data, '\0', (size_t)(end - start.data)))
+        return error_set(err, "the script's lines end in CRLF; save it with plain newlines");
+    return 0;
+}
+
+static int write_piece(void *context, struct bytes piece, struct error *err)
+{
+    struct script_file *file = context;
+    if (!file->begun && piece.length > 0 && check_first_line(piece, err) < 0)
+        return -1;
+    file->begun = true;
+    return fd_write_all(file->fd, piece, err);
 }
 
 /* Only the user that runs the file can read it. *out is set as soon as there is one to remove. */
@@ -233,7 +254,7 @@ static int write_script(struct arena *arena, const struct args *args, const stru
     if (fd < 0)
         return error_errno(err, errno, "making %s", place->path);
     *out = place;
-    if (content_stream(download.content, write_piece, &fd, err) < 0)
+    if (content_stream(download.content, write_piece, &(struct script_file){ fd }, err) < 0)
         return error_wrap(err, "writing %s", place->path);
     if (fchmod(fd, 0500) < 0 || (user && fchown(fd, user->uid, (gid_t)-1) < 0))
         return error_errno(err, errno, "handing over %s", place->path);

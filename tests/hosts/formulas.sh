@@ -86,7 +86,7 @@ same "$(fail2ban-client get sshd maxretry)" 4
 same "$(crontab -l | grep -cE '^17 3 \* \* \* find /scratch|^MAILTO=operators$')" 2
 same "$(runuser -u backup -- sudo -n id -u)" 0
 out=$(logrotate -d /etc/logrotate.conf 2>&1) || fail "$out"
-grep -q '/var/log/portal/.*5 rotations' <<<"$out" || fail "$out"
+[[ $out == *'/var/log/portal/*.log'?' after 1 days (5 rotations)'* ]] || fail "$out"
 
 echo "a change of data restarts what reads it"
 pillar 6 /var/log/auth.log

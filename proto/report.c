@@ -2,14 +2,41 @@
 
 #include "common/msgpack.h"
 
-enum { REPORT_FORMAT = 1 };
+enum { REPORT_FORMAT = 1, SLOW_LABEL_LIMIT = 80 };
 
 /* The year 10000, past which a timestamp no longer sorts. */
 #define LATEST_START INT64_C(253402300799999)
 
+static void note_if_slow(struct arena *arena, struct report *report, const struct result *result)
+{
+    if (!(result->duration_ms >= SLOW_THRESHOLD_MS && result->duration_ms <= INT32_MAX))
+        return;
+    struct value *entry = value_map(arena);
+    map_set_text(entry, "id", arena_printf(arena, "%.*s", SLOW_LABEL_LIMIT, result->id));
+    map_set_text(entry, "function", arena_printf(arena, "%.*s", SLOW_LABEL_LIMIT, result->function));
+    map_set_int(entry, "duration_ms", (int64_t)result->duration_ms);
+    if (!report->slow)
+        report->slow = value_list(arena);
+    size_t place = 0;
+    while (map_int(value_at(report->slow, place), "duration_ms", 0) >= (int64_t)result->duration_ms)
+        place++;
+    list_insert(report->slow, place, entry);
+    if (value_count(report->slow) > SLOW_LIMIT)
+        value_remove_at(report->slow, SLOW_LIMIT);
+}
+
+static bool slow_is_valid(const struct value *entry)
+{
+    int64_t duration = map_int(entry, "duration_ms", -1);
+    return value_count(entry) == 3 && map_text(entry, "id") && map_bytes(entry, "id").length <= SLOW_LABEL_LIMIT &&
+           map_text(entry, "function") && map_bytes(entry, "function").length <= SLOW_LABEL_LIMIT && duration >= 0 &&
+           duration <= INT32_MAX;
+}
+
 void report_add(struct arena *arena, struct report *report, const struct result *result)
 {
     report->counts[result->status]++;
+    note_if_slow(arena, report, result);
     if (result->status == STATUS_OK)
         return;
     if (!report->states)
@@ -94,6 +121,8 @@ void report_write(const struct report *report, struct buf *out)
     map_set_int(record, "started", report->started);
     map_set_int(record, "duration_ms", report->duration_ms);
     map_set_bool(record, "test", report->test);
+    map_set_bool(record, "partial", report->partial);
+    map_set_int(record, "interval", report->interval);
     map_set_bool(record, "cached", report->cached);
     map_set_text(record, "error", report->error);
     map_set_int(record, "chaos_seed", report->chaos_seed);
@@ -102,6 +131,8 @@ void report_write(const struct report *report, struct buf *out)
     size_t room = REPORT_LIMIT - KIB(64);
     if (value_count(report->merged) > 0)
         map_set(record, "merged", report->merged);
+    if (value_count(report->slow) > 0)
+        map_set(record, "slow", report->slow);
     if (value_count(report->unmanaged) > 0) {
         map_set(record, "unmanaged", report->unmanaged);
         room -= cost_of(report->unmanaged);
@@ -137,6 +168,7 @@ static bool read_state(struct arena *arena, const struct value *record, struct r
         .comment = map_text(record, "comment"),
         .changes = map_get(record, "changes"),
         .duration_ms = value_is(duration, VALUE_FLOAT) ? duration->real : 0,
+        .cause = cause_parse(map_text(record, "cause")),
     };
     if (!result.id || !result.function || !result.name || !value_is(result.changes, VALUE_MAP) ||
         !status_parse(map_text(record, "status"), &result.status) || result.status > STATUS_SKIPPED)
@@ -187,6 +219,8 @@ int report_read(struct arena *arena, struct bytes packed, struct report *out, st
         .started = map_int(record, "started", -1),
         .duration_ms = map_int(record, "duration_ms", 0),
         .test = map_bool(record, "test"),
+        .partial = map_bool(record, "partial"),
+        .interval = MAX(map_int(record, "interval", 0), 0),
         .cached = map_bool(record, "cached"),
         .error = map_text(record, "error"),
         .chaos_seed = map_int(record, "chaos_seed", 0),
@@ -200,6 +234,7 @@ int report_read(struct arena *arena, struct bytes packed, struct report *out, st
         !read_counts(map_get(record, "counts"), &report) ||
         !read_list(arena, map_get(record, "merged"), REPORT_MERGED_LIMIT, is_id, &report.merged) ||
         !read_list(arena, map_get(record, "unmanaged"), UNMANAGED_LIMIT, unmanaged_is_valid, &report.unmanaged) ||
+        !read_list(arena, map_get(record, "slow"), SLOW_LIMIT, slow_is_valid, &report.slow) ||
         !read_states(arena, map_get(record, "states"), &report))
         return error_set(err, "the report is malformed");
     *out = report;

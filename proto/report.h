@@ -8,6 +8,8 @@
 #define REPORT_MERGED_LIMIT 127
 #define UNMANAGED_LIMIT 500
 #define UNMANAGED_LABEL_LIMIT 256 /* bytes, before they are made valid UTF-8 */
+#define SLOW_LIMIT 5
+#define SLOW_THRESHOLD_MS 1000
 
 struct report {
     struct id run;
@@ -17,12 +19,15 @@ struct report {
     struct value *merged;        /* a list of the ids of more jobs that the run answers; may be NULL */
     int64_t started, duration_ms;
     bool test;
+    bool partial;      /* it enforced some classes only, so it says nothing of the node as a whole */
     bool cached;       /* the master was away, and the cached catalog was enforced */
     const char *error; /* why there was no run, or no whole one */
+    int64_t interval;  /* between the node's runs: NEVER if it runs jobs only, 0 if that is not known */
     int64_t chaos_seed;
     int64_t lost; /* earlier reports that the spool had to drop */
     int64_t counts[STATUS_SKIPPED + 1];
     struct value *states; /* a list of result_to_value's maps; may be NULL */
+    struct value *slow;   /* a list of {id, function, duration_ms}, slowest first and ok or not; may be NULL */
     struct value
         *unmanaged; /* a list of {id, function, name} that the last run managed and this one does not; or NULL */
 };

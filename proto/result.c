@@ -8,6 +8,21 @@ static const char *const status_names[STATUS_COUNT] = {
     [STATUS_PAUSED] = "paused",   [STATUS_CANCELLED] = "cancelled",
 };
 
+static const char *const cause_names[CAUSE_COUNT] = {
+    [CAUSE_CATALOG] = "catalog",
+    [CAUSE_DRIFT] = "drift",
+    [CAUSE_REQUISITE] = "requisite",
+    [CAUSE_ALWAYS] = "always",
+};
+
+enum cause cause_parse(const char *name)
+{
+    for (enum cause cause = CAUSE_CATALOG; name && cause < CAUSE_COUNT; cause++)
+        if (streq(cause_names[cause], name))
+            return cause;
+    return CAUSE_UNKNOWN;
+}
+
 const char *status_name(enum status status)
 {
     return status_names[status];
@@ -34,5 +49,7 @@ struct value *result_to_value(struct arena *arena, const struct result *result)
     map_set_text(map, "comment", result->comment);
     map_set(map, "changes", result->changes);
     map_set(map, "duration_ms", value_float(arena, result->duration_ms));
+    if (result->cause != CAUSE_UNKNOWN)
+        map_set_text(map, "cause", cause_names[result->cause]);
     return map;
 }

@@ -22,6 +22,19 @@ const char *status_name(enum status status);
 /* False unless name, which may be NULL, is a status. */
 bool status_parse(const char *name, enum status *out);
 
+/* Why a state changed. */
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_CATALOG,   /* it is new, or asks for something else than when it was last enforced */
+    CAUSE_DRIFT,     /* it asks for the same, and the host had moved away */
+    CAUSE_REQUISITE, /* another state's change or failure set it off */
+    CAUSE_ALWAYS,    /* it acts on every run */
+    CAUSE_COUNT,
+};
+
+/* CAUSE_UNKNOWN unless name, which may be NULL, is a cause. */
+enum cause cause_parse(const char *name);
+
 /* It holds nothing secret: the engine has withheld that already. */
 struct result {
     const char *id, *function, *name;
@@ -33,7 +46,8 @@ struct result {
      */
     const struct value *changes;
     double duration_ms;
+    enum cause cause;
 };
 
-/* {id, function, name, status, comment, changes, duration_ms} */
+/* {id, function, name, status, comment, changes, duration_ms}, and cause if it is known. */
 struct value *result_to_value(struct arena *arena, const struct result *result);

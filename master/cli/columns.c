@@ -65,17 +65,24 @@ static void measure_row(const struct value *row, const struct value *header, siz
     }
 }
 
-void print_columns(const struct value *rows, const char *const *keys)
+/* A row in which each column holds its own name. */
+static struct value *header_of(struct arena *arena, const struct value *rows, const char *const *keys)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
     struct value *header = value_map(arena);
     const struct value *first = value_at(rows, 0);
-    if (!first)
-        return;
     for (size_t i = 0; keys ? keys[i] != NULL : i < value_count(first); i++) {
         const struct value *key = keys ? value_string(arena, keys[i]) : value_key_at(first, i);
         map_put(header, key, key);
     }
+    return header;
+}
+
+void print_columns(const struct value *rows, const char *const *keys)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    if (value_count(rows) == 0)
+        return;
+    const struct value *header = header_of(arena, rows, keys);
     size_t *widths = NEW_ARRAY(arena, size_t, value_count(header));
     measure_row(header, header, widths);
     FOR_EACH_ITEM(row, rows)
@@ -83,4 +90,47 @@ void print_columns(const struct value *rows, const char *const *keys)
     print_row(header, header, widths);
     FOR_EACH_ITEM(row, rows)
         print_row(row, header, widths);
+}
+
+/* Text is always quoted, since some spreadsheets split at semicolons. An apostrophe keeps it from being a formula. */
+static void add_csv_field(struct buf *out, const struct value *value)
+{
+    AUTO_BUF struct buf plain = { 0 };
+    AUTO_BUF struct buf printable = { 0 };
+    if (!value || value->type == VALUE_NULL)
+        return;
+    if (value->type != VALUE_STRING && !value_is_container(value)) {
+        json_write(value, false, out);
+        return;
+    }
+    if (value->type != VALUE_LIST || value_count(value) > 0)
+        add_plain(&plain, value);
+    utf8_add_printable(&printable, buf_bytes(&plain));
+    const char *text = buf_text(&printable), first = text[strspn(text, " \n")];
+    buf_add_text(out, first && strchr("=+-@\t", first) ? "\"'" : "\"");
+    for (; *text; text++) {
+        buf_add_text(out, *text == '"' ? "\"" : "");
+        buf_add_char(out, *text);
+    }
+    buf_add_char(out, '"');
+}
+
+static void print_csv_row(const struct value *row, const struct value *header)
+{
+    AUTO_BUF struct buf line = { 0 };
+    for (size_t i = 0; i < value_count(header); i++) {
+        buf_add_text(&line, i ? "," : "");
+        add_csv_field(&line, map_find(row, value_key_at(header, i)));
+    }
+    printf("%s\r\n", buf_text(&line));
+}
+
+void print_csv(const struct value *rows, const char *const *keys)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *header = header_of(arena, rows, keys);
+    if (value_count(header) > 0)
+        print_csv_row(header, header);
+    FOR_EACH_ITEM(row, rows)
+        print_csv_row(row, header);
 }

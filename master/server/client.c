@@ -1,15 +1,17 @@
 #include "master/server/client.h"
 
+#include "master/server/access.h"
+#include "master/server/audit.h"
 #include "master/server/dispatch.h"
+#include "master/server/phrase.h"
 #include "proto/control.h"
 
 #include <errno.h>
-#include <pwd.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define REQUEST_LIMIT MIB(65)
+#define VIEWER_REQUEST_LIMIT MIB(1)
 
 static void client_release(void *resource)
 {
@@ -18,36 +20,18 @@ static void client_release(void *resource)
     buf_wipe(&client->out);
 }
 
-/*
- * The name of a uid, from /etc/passwd alone: a name service could block the network thread. A uid that is not there
- * stands for itself.
- */
-static const char *user_name(struct arena *arena, uid_t uid)
-{
-    const char *name = NULL;
-    FILE *file = fopen("/etc/passwd", "re");
-    for (const struct passwd *entry; file && !name && (entry = fgetpwent(file));)
-        if (entry->pw_uid == uid)
-            name = arena_strdup(arena, entry->pw_name);
-    if (file)
-        fclose(file);
-    return name ? name : arena_printf(arena, "%u", uid);
-}
-
 void client_accept(struct master *master)
 {
-    AUTO_CLOSE int fd = accept4(master->control, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    struct ucred who;
-    if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){ sizeof who }) < 0)
+    int fd = accept4(master->control, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (fd < 0)
         return;
     struct arena *arena = arena_new();
     struct client *client = NEW(arena, struct client);
-    *client = (struct client){ master->clients, arena, take_fd(&fd), user_name(arena, who.uid) };
+    *client = (struct client){ .next = master->clients, .arena = arena, .master = master, .fd = fd };
     arena_defer(arena, client_release, client);
     master->clients = client;
-    if (who.uid != 0 && who.uid != geteuid()) {
-        struct error err;
-        error_set(&err, "only root and the master's own user may operate it");
+    struct error err;
+    if (access_admit(client, &err) < 0) {
         client->asked = true;
         client_fail(client, &err);
     }
@@ -84,31 +68,48 @@ void clients_free(struct master *master)
         drop(&master->clients);
 }
 
-static void take_request(struct master *master, struct client *client)
+/* The gate: a request that changes anything is in the audit trail before its handler runs, or is refused. */
+static int pass_gate(struct client *client, const struct message *request, struct error *err)
+{
+    enum role needed = message_specs[request->type].sender;
+    if (!role_covers(client->role, needed)) {
+        error_set(err, "%s may only read, and 'reeve %s' needs an operator", client->user,
+                  phrase_of(client->arena, request).action);
+        access_note_refusal(client, request, err->message);
+        return -1;
+    }
+    if (needed == ROLE_OPERATOR)
+        audit_request(client, request);
+    return dispatch_message(client->master, &(struct peer){ .client = client, .arena = client->arena }, request, err);
+}
+
+static void take_request(struct client *client)
 {
     struct bytes stream = buf_bytes(&client->in);
-    struct message message;
+    struct message request;
     struct error err;
-    int got = control_read(client->arena, &stream, ROLE_OPERATOR, &message, &err);
+    int got = control_read(client->arena, &stream, ROLE_OPERATOR, &request, &err);
+    if (got == 0 && client->role == ROLE_VIEWER && client->in.length > VIEWER_REQUEST_LIMIT) {
+        got = error_set(&err, "%s may only read, and a request this large needs an operator", client->user);
+        access_note_refusal(client, NULL, err.message);
+    }
     client->asked = got != 0;
-    if (got < 0 || (got > 0 && dispatch_message(master, &(struct peer){ .client = client, .arena = client->arena },
-                                                &message, &err) < 0))
+    if (got < 0 || (got > 0 && pass_gate(client, &request, &err) < 0))
         client_fail(client, &err);
 }
 
-static void receive(struct master *master, struct client *client)
+static void receive(struct client *client)
 {
-    char chunk[16384];
+    char chunk[65536];
     ssize_t got = read(client->fd, chunk, sizeof chunk);
     if (got < 0 && errno == EAGAIN)
         return;
     if (got <= 0 || client->in.length > REQUEST_LIMIT) {
         close_fd(&client->fd);
-        return;
+    } else if (!client->asked) {
+        buf_add(&client->in, chunk, (size_t)got);
+        take_request(client);
     }
-    buf_add(&client->in, chunk, (size_t)got);
-    if (!client->asked)
-        take_request(master, client);
 }
 
 static void flush(struct client *client)
@@ -127,7 +128,7 @@ void clients_serve(struct master *master, const struct pollfd *fds)
 {
     for (struct client *client = master->clients; client; client = client->next, fds++) {
         if (fds->revents & POLLIN)
-            receive(master, client);
+            receive(client);
         if (fds->revents & POLLOUT && client->fd >= 0)
             flush(client);
     }
@@ -142,6 +143,8 @@ struct client *client_keep(struct arena *holder, struct client *client)
 static void send_message(struct client *client, enum message_type type, const struct value *body)
 {
     struct error err;
+    if (type == MSG_DONE)
+        audit_answer(client, body);
     if (client->fd < 0 || client->answered)
         return;
     if (control_write(type, body, &client->out, &err) < 0)

@@ -8,8 +8,12 @@
 struct client {
     struct client *next;
     struct arena *arena;
-    int fd;           /* -1 once it is gone */
-    const char *user; /* as the kernel says */
+    struct master *master;
+    int fd;              /* -1 once it is gone */
+    enum role role;      /* ROLE_OPERATOR or ROLE_VIEWER, once it is admitted */
+    const char *account; /* that it runs as */
+    const char *user;    /* the same, or under sudo the one who logged in */
+    struct id audit;     /* of its entry in the audit trail, until that is complete */
     struct buf in, out;
     size_t sent;
     bool asked, answered;

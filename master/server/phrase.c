@@ -1,0 +1,161 @@
+#include "master/server/phrase.h"
+
+#include "common/clock.h"
+#include "proto/catalog.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define WORD_LIMIT KIB(4)
+#define COMMAND_LIMIT KIB(16)
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+
+/* In the order in which they are written. */
+enum form { FORM_OPERAND, FORM_OPTION, FORM_TRAILER, FORM_NONE };
+
+/* The fields that are not plain options. */
+static const struct field {
+    const char *key;
+    enum form form;
+    bool duration, secret;
+} fields[] = {
+    { "kind", FORM_NONE },
+    { "target", FORM_OPERAND },
+    { "node", FORM_OPERAND },
+    { "job", FORM_OPERAND },
+    { "command", FORM_TRAILER },
+    { "timeout", FORM_OPTION, .duration = true },
+    { "ttl", FORM_OPTION, .duration = true },
+    { "for", FORM_OPTION, .duration = true },
+    { "join", FORM_OPTION, .secret = true },
+    { "key", FORM_OPTION, .secret = true },
+    { "secret", FORM_OPTION, .secret = true },
+};
+
+static struct field field_of(const char *key)
+{
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (streq(fields[i].key, key))
+            return fields[i];
+    return (struct field){ key, FORM_OPTION };
+}
+
+const char *without_secrets(struct arena *arena, const char *text)
+{
+    static const struct {
+        const char *start, *enders;
+    } secrets[] = { { "reeve1:", " \t\n'\"" }, { "PRIVATE KEY-----", "" } };
+    AUTO_BUF struct buf clean = { 0 };
+    while (*text) {
+        size_t i = 0;
+        while (i < COUNT(secrets) && !starts_with(text, secrets[i].start))
+            i++;
+        if (i == COUNT(secrets)) {
+            buf_add_char(&clean, *text++);
+            continue;
+        }
+        buf_add_text(&clean, WITHHELD);
+        text += strcspn(text, secrets[i].enders);
+    }
+    return arena_strdup(arena, buf_text(&clean));
+}
+
+/* A long word is cut, not left out: padding must not hide what a command did. */
+static void add_word(struct arena *arena, struct buf *out, const char *text)
+{
+    size_t length = strlen(text);
+    text = without_secrets(arena, arena_copy(arena, text, MIN(length, WORD_LIMIT)));
+    if (*text && !text[strspn(text, PLAIN_CHARACTERS)]) {
+        buf_add_text(out, text);
+    } else {
+        buf_add_char(out, '\'');
+        for (; *text; text++)
+            buf_printf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
+        buf_add_char(out, '\'');
+    }
+    if (length > WORD_LIMIT)
+        buf_printf(out, "[%zu more bytes]", length - WORD_LIMIT);
+}
+
+static void add_duration(struct buf *out, int64_t length)
+{
+    static const struct {
+        const char *suffix;
+        int64_t length;
+    } units[] = { { "d", HOURS(24) }, { "h", HOURS(1) }, { "m", MINUTES(1) }, { "s", SECONDS(1) }, { "ms", 1 } };
+    size_t i = 0;
+    while (length % units[i].length != 0)
+        i++;
+    buf_printf(out, "%" PRId64 "%s", length / units[i].length, units[i].suffix);
+}
+
+static void add_value(struct arena *arena, struct buf *out, struct field field, const struct value *value)
+{
+    if (field.secret) {
+        buf_add_text(out, WITHHELD);
+    } else if (value->type == VALUE_STRING && !value->binary) {
+        add_word(arena, out, value_text(value));
+    } else if (value->type == VALUE_STRING) {
+        buf_printf(out, "[%zu bytes]", value->string.length);
+    } else if (value->type == VALUE_INT && field.duration) {
+        add_duration(out, value->integer);
+    } else if (value->type == VALUE_INT) {
+        buf_printf(out, "%" PRId64, value->integer);
+    } else if (value->type == VALUE_LIST && !value_is_container(value_at(value, 0))) {
+        for (size_t i = 0; i < value_count(value) && out->length < COMMAND_LIMIT; i++) {
+            buf_add_text(out, i == 0 ? "" : field.form == FORM_OPTION ? "," : " ");
+            add_value(arena, out, field, value_at(value, i));
+        }
+    } else {
+        buf_printf(out, "[%zu items]", value_count(value));
+    }
+}
+
+/* An option that was not given is sent as null, false, zero or an empty list. */
+static bool is_given(const struct value *value)
+{
+    if (value_is_container(value))
+        return value_count(value) > 0;
+    return value->type == VALUE_BOOL  ? value->boolean
+           : value->type == VALUE_INT ? value->integer != 0
+                                      : value->type != VALUE_NULL;
+}
+
+static const char *respell(struct arena *arena, const char *name, char separator)
+{
+    char *words = arena_strdup(arena, name);
+    for (char *c = words; *c; c++)
+        *c = (char)(*c == '_' ? separator : tolower((unsigned char)*c));
+    return words;
+}
+
+static void add_field(struct arena *arena, struct buf *out, struct field field, const struct value *value)
+{
+    if (field.form != FORM_OPERAND)
+        buf_add_text(out, " --");
+    if (field.form == FORM_OPTION)
+        add_word(arena, out, respell(arena, field.key, '-'));
+    if (value->type == VALUE_BOOL)
+        return;
+    buf_add_char(out, ' ');
+    add_value(arena, out, field, value);
+}
+
+struct phrase phrase_of(struct arena *arena, const struct message *request)
+{
+    AUTO_BUF struct buf line = { 0 };
+    if (request->type == MSG_JOB_START && map_text(request->body, "kind"))
+        add_word(arena, &line, map_text(request->body, "kind"));
+    else
+        buf_add_text(&line, respell(arena, message_specs[request->type].name, ' '));
+    const char *action = arena_strdup(arena, line.data);
+    for (enum form form = 0; form < FORM_NONE; form++) {
+        FOR_EACH_ENTRY(key, value, request->body) {
+            struct field field = field_of(value_text(key) ? value_text(key) : "");
+            if (field.form == form && is_given(value) && line.length < COMMAND_LIMIT)
+                add_field(arena, &line, field, value);
+        }
+    }
+    buf_add_text(&line, line.length < COMMAND_LIMIT ? "" : " [cut short]");
+    return (struct phrase){ action, arena_strdup(arena, line.data) };
+}

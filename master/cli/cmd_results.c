@@ -56,6 +56,7 @@ static int results(const struct invocation *call, struct error *err)
     map_set_bool(body, "failed", settings->failed);
     map_set_bool(body, "changed", settings->changed);
     map_set_bool(body, "last", settings->last);
+    map_set_bool(body, "quiet", true);
     map_set_text(body, "state", settings->state);
     map_set_int(body, "since", settings->since || settings->last ? settings->since : HOURS(24));
     struct answer answer;

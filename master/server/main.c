@@ -3,6 +3,7 @@
 #include "common/options.h"
 #include "master/server/client.h"
 #include "master/server/dispatch.h"
+#include "master/server/inquiry.h"
 #include "master/server/jobs.h"
 #include "proto/control.h"
 
@@ -181,8 +182,9 @@ static int run(char **argv, struct error *err)
 
 int main(int argc, char **argv)
 {
-    (void)argc;
     pki_init();
+    if (argc == 2 && streq(argv[1], INQUIRY_FLAG))
+        return inquiry_main();
     struct error err;
     if (run(argv + 1, &err) == 0)
         return 0;

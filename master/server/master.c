@@ -2,11 +2,14 @@
 #include "master/server/master.h"
 
 #include "master/server/access.h"
+#include "master/server/backup.h"
 #include "master/server/client.h"
 #include "master/server/deploys.h"
 #include "master/server/dispatch.h"
 #include "master/server/expiry.h"
+#include "master/server/inquiry.h"
 #include "master/server/jobs.h"
+#include "master/server/journal.h"
 #include "master/server/pauses.h"
 #include "master/server/retention.h"
 #include "master/server/sessions.h"
@@ -18,7 +21,7 @@ enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
     [SERVICE_ACCESS] = &access_service,   [SERVICE_EXPIRY] = &expiry_service,       [SERVICE_PAUSES] = &pauses_service,
-    [SERVICE_DEPLOYS] = &deploys_service, [SERVICE_RETENTION] = &retention_service,
+    [SERVICE_DEPLOYS] = &deploys_service, [SERVICE_RETENTION] = &retention_service, [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service, [SERVICE_BACKUP] = &backup_service,
 };
 
 void master_log_write_failure(struct task *task)

@@ -25,7 +25,7 @@ struct service {
     void (*close)(struct master *master);
 };
 
-enum service_id { SERVICE_ACCESS, SERVICE_EXPIRY, SERVICE_PAUSES, SERVICE_DEPLOYS, SERVICE_RETENTION, SERVICE_COUNT };
+enum service_id { SERVICE_ACCESS, SERVICE_EXPIRY, SERVICE_PAUSES, SERVICE_DEPLOYS, SERVICE_RETENTION, SERVICE_INQUIRIES, SERVICE_JOURNAL, SERVICE_BACKUP, SERVICE_COUNT };
 extern const struct service *const services[SERVICE_COUNT];
 
 struct master {
@@ -37,7 +37,6 @@ struct master {
     int state_dir;
     struct site_options site;
     const char *advertised; /* HOST:PORT, for join strings */
-    struct authority keys;
     struct packer *packer;
 
     struct store *store; /* the writer's, once that has started */
@@ -48,6 +47,7 @@ struct master {
     int control;
     struct client *clients;
 
+    struct authority keys;
     struct fleet fleet;
     struct table invitations; /* by CURVE key */
     struct table jobs;        /* by id */

@@ -1,6 +1,6 @@
-/* queries.h - what operators ask about keys, nodes and results. The database is read on threads of its own. */
+/* queries.h - what operators ask about results and the audit trail. Each request becomes an inquiry. */
 #pragma once
 
 #include "master/server/master.h"
 
-handler on_node_list, on_results, on_sql;
+handler on_results, on_audit, on_sql;

@@ -104,6 +104,12 @@ struct filing {
     struct report report;
 };
 
+/* Whether it says how the node stands. */
+static bool is_whole_run(const struct report *report)
+{
+    return !report->test && !report->partial && !report->command;
+}
+
 static void report_stored(struct task *task)
 {
     struct master *master = task->master;
@@ -118,7 +124,7 @@ static void report_stored(struct task *task)
         return;
     }
     member->last_seen = timestamp_of(clock_wall());
-    if (!report->test && !report->command) {
+    if (is_whole_run(report)) {
         member->catalog = report->catalog;
         member->last_run = timestamp_of(report->started);
         snprintf(member->status, sizeof member->status, "%s", status_name(report_status(report)));
@@ -150,6 +156,10 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     map_set_text(row, "error", report->error);
     map_set_int(row, "lost", report->lost);
     map_set_int(row, "chaos_seed", report->chaos_seed);
+    map_set_int(row, "interval", report->interval);
+    map_set_bool(row, "whole", is_whole_run(report));
+    map_set_bool(row, "eventful", report_status(report) != STATUS_OK || report->cached || report->lost ||
+                 value_count(report->unmanaged) > 0);
     return row;
 }
 
@@ -173,10 +183,16 @@ static void add_report_rows(struct task *task, const struct member *member, cons
     struct value *run = run_row(task->arena, member, report);
     task_add_change(task, SQL_ADD_RUN, run);
     task_add_change(task, SQL_SET_SEEN, run);
-    if (!report->test)
-        task_add_change(task, SQL_SET_LAST_RUN, run);
     add_item_rows(task, SQL_ADD_RESULT, run, report->states);
     add_item_rows(task, SQL_ADD_UNMANAGED, run, report->unmanaged);
+    add_item_rows(task, SQL_ADD_SLOW_STATE, run, report->slow);
+    if (is_whole_run(report))
+        task_add_change(task, SQL_SET_LAST_RUN, run);
+    if (is_whole_run(report) && !report->error) {
+        task_add_change(task, SQL_EXTEND_STREAKS, run);
+        task_add_change(task, SQL_END_STREAKS, run);
+    }
+    task_add_change(task, SQL_SET_STANDING, run);
 }
 
 int on_report(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

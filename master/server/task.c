@@ -119,8 +119,11 @@ static void commit_group(struct store *store, struct task *first)
 {
     struct error err;
     int result = store_begin(store, &err);
-    for (struct task *task = first; task && result == 0; task = task->next)
+    for (struct task *task = first; task && result == 0; task = task->next) {
+        unsigned before = store_change_count(store);
         task->result = store_apply(store, task->changes, task->change_count, &task->err);
+        task->rows = store_change_count(store) - before;
+    }
     if (result == 0 && store_commit(store, &err) == 0)
         return;
     for (struct task *task = first; task; task = task->next) {

@@ -21,6 +21,7 @@ struct task {
     void (*done)(struct task *task); /* may be NULL */
     struct change *changes;          /* the work of a task for the writer */
     size_t change_count;
+    size_t rows; /* that those changes added, changed or dropped */
     int result;
     struct error err;
 };

@@ -3,11 +3,14 @@
 #include "common/clock.h"
 #include "common/json.h"
 #include "common/utf8.h"
+#include "master/store/guard.h"
 #include "master/store/schema.h"
 #include "pki/encoding.h"
 
-#define DATABASE_FILE "reeve.db"
-#define QUERY_SECONDS 30
+#define QUERY_MEMORY MIB(512)
+#define WRITER_SETTINGS                                                                                                \
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"                                \
+    "PRAGMA journal_size_limit = 8388608"
 
 static const char *const statement_sql[SQL_COUNT] = {
 #define SCHEMA(version, sql)
@@ -45,7 +48,7 @@ int store_open_writer(const char *state_dir, struct store **out, struct error *e
     AUTO(store_close) struct store *store = xalloc(sizeof(*store));
     if (connect_to(state_dir, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, store, err) < 0 ||
         schema_check(store->db, err) < 0 ||
-        execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY", err) < 0 ||
+        execute(store, WRITER_SETTINGS, err) < 0 ||
         schema_migrate(store->db, err) < 0)
         return error_wrap(err, "opening %s/" DATABASE_FILE, state_dir);
     *out = TAKE(store);
@@ -159,8 +162,8 @@ static int collect_rows(struct store *store, struct arena *arena, sqlite3_stmt *
         }
         list_add(rows, row);
     }
-    if (step == SQLITE_INTERRUPT)
-        return error_set(err, "the query took more than %d seconds", QUERY_SECONDS);
+    if (step == SQLITE_NOMEM)
+        return error_set(err, "the query needs more than %zu MiB of memory; narrow it", QUERY_MEMORY / MIB(1));
     if (step != SQLITE_DONE)
         return failure(store, err);
     *out = rows;
@@ -210,21 +213,15 @@ int store_apply(struct store *store, const struct change *changes, size_t count,
     return execute(store, "RELEASE changes", err);
 }
 
-/* The connection cannot write. This shuts the doors that lead out of it, and those that change the whole process. */
-static int authorize(void *unused, int action, const char *first, const char *second, const char *db, const char *view)
+unsigned store_change_count(const struct store *store)
 {
-    (void)unused, (void)db, (void)view;
-    if (action == SQLITE_PRAGMA)
-        return strcasecmp(first, "table_info") == 0 || strcasecmp(first, "table_list") == 0 ? SQLITE_OK : SQLITE_DENY;
-    if (action == SQLITE_FUNCTION)
-        return streq(second, "fts3_tokenizer") ? SQLITE_DENY : SQLITE_OK;
-    return action == SQLITE_ATTACH || action == SQLITE_TRANSACTION || action == SQLITE_SAVEPOINT ? SQLITE_DENY
-                                                                                                 : SQLITE_OK;
+    return (unsigned)sqlite3_total_changes(store->db);
 }
 
-static int past_deadline(void *deadline)
+int store_limit_memory(struct store *store, struct error *err)
 {
-    return clock_steady() > *(const int64_t *)deadline;
+    sqlite3_hard_heap_limit64(QUERY_MEMORY);
+    return execute(store, "PRAGMA temp_store = MEMORY", err);
 }
 
 static void statement_finalize(sqlite3_stmt **statement)
@@ -246,19 +243,18 @@ static void blobs_to_hex(struct arena *arena, struct value *rows)
     }
 }
 
-int store_query(struct store *store, struct arena *arena, const char *sql, struct value **rows, struct error *err)
+int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows, struct error *err)
 {
     AUTO(statement_finalize) sqlite3_stmt *statement = NULL;
     AUTO(statement_finalize) sqlite3_stmt *second = NULL;
     const char *rest;
-    int64_t *deadline = NEW(arena, int64_t);
-    *deadline = clock_steady() + SECONDS(QUERY_SECONDS);
-    sqlite3_set_authorizer(store->db, authorize, NULL);
-    sqlite3_progress_handler(store->db, 1000, past_deadline, deadline);
+    if (guard_connection(store->db, arena, sql, views_only, err) < 0)
+        return -1;
     sqlite3_limit(store->db, SQLITE_LIMIT_LENGTH, (int)MIB(16));
     if (sqlite3_prepare_v2(store->db, sql, -1, &statement, &rest) != SQLITE_OK ||
         sqlite3_prepare_v2(store->db, rest, -1, &second, NULL) != SQLITE_OK)
-        return failure(store, err);
+        return error_set(err, "%s%s", sqlite3_errmsg(store->db),
+                         views_only && sqlite3_errcode(store->db) == SQLITE_AUTH ? "; a viewer may read only the views" : "");
     if (!statement || second)
         return error_set(err, "give exactly one statement");
     if (!sqlite3_stmt_readonly(statement))

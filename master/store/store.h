@@ -8,6 +8,8 @@
 
 #include "common/value.h"
 
+#define DATABASE_FILE "reeve.db"
+
 /* The memory that the answer to an operator's query may take. */
 #define ANSWER_LIMIT MIB(256)
 
@@ -41,5 +43,14 @@ int store_apply(struct store *store, const struct change *changes, size_t count,
 /* Gives a list of rows, each a map. */
 int store_read(struct store *store, struct arena *arena, struct change query, struct value **rows, struct error *err);
 
-/* The same for one statement that an operator wrote. It can only read, and is bounded in time and size. */
-int store_query(struct store *store, struct arena *arena, const char *sql, struct value **rows, struct error *err);
+/* How many rows this connection has added, changed or dropped so far. It wraps around. */
+unsigned store_change_count(const struct store *store);
+
+/* Caps all that SQLite may take in this process, so it is not for the master's own. Sorts then stay off the disk. */
+int store_limit_memory(struct store *store, struct error *err);
+
+/*
+ * As store_read, for one statement that an operator wrote. It can only read, and with views_only nothing but what the
+ * views show. The caller bounds its time.
+ */
+int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows, struct error *err);

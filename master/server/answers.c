@@ -36,7 +36,7 @@ static int find_runs(struct store *store, struct arena *arena, struct value *fil
                      struct error *err)
 {
     bool narrowed = map_bool(filter, "failed") || map_bool(filter, "changed") || map_text(filter, "state");
-    enum statement statement = map_bool(filter, "last")                ? SQL_FIND_LAST_RUNS
+    enum statement statement = map_bool(filter, "last")                 ? SQL_FIND_LAST_RUNS
                                : narrowed || !map_bool(filter, "quiet") ? SQL_FIND_EVENTFUL_RUNS
                                                                         : SQL_FIND_RUNS;
     struct value *counts;

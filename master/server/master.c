@@ -20,8 +20,10 @@ enum { FRAMES_PER_TURN = 256 };
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
-    [SERVICE_ACCESS] = &access_service,   [SERVICE_EXPIRY] = &expiry_service,       [SERVICE_PAUSES] = &pauses_service,
-    [SERVICE_DEPLOYS] = &deploys_service, [SERVICE_RETENTION] = &retention_service, [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service, [SERVICE_BACKUP] = &backup_service,
+    [SERVICE_ACCESS] = &access_service,       [SERVICE_EXPIRY] = &expiry_service,
+    [SERVICE_PAUSES] = &pauses_service,       [SERVICE_DEPLOYS] = &deploys_service,
+    [SERVICE_RETENTION] = &retention_service, [SERVICE_INQUIRIES] = &inquiry_service,
+    [SERVICE_JOURNAL] = &journal_service,     [SERVICE_BACKUP] = &backup_service,
 };
 
 void master_log_write_failure(struct task *task)

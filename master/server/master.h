@@ -25,7 +25,17 @@ struct service {
     void (*close)(struct master *master);
 };
 
-enum service_id { SERVICE_ACCESS, SERVICE_EXPIRY, SERVICE_PAUSES, SERVICE_DEPLOYS, SERVICE_RETENTION, SERVICE_INQUIRIES, SERVICE_JOURNAL, SERVICE_BACKUP, SERVICE_COUNT };
+enum service_id {
+    SERVICE_ACCESS,
+    SERVICE_EXPIRY,
+    SERVICE_PAUSES,
+    SERVICE_DEPLOYS,
+    SERVICE_RETENTION,
+    SERVICE_INQUIRIES,
+    SERVICE_JOURNAL,
+    SERVICE_BACKUP,
+    SERVICE_COUNT
+};
 extern const struct service *const services[SERVICE_COUNT];
 
 struct master {

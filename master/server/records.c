@@ -158,8 +158,9 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     map_set_int(row, "chaos_seed", report->chaos_seed);
     map_set_int(row, "interval", report->interval);
     map_set_bool(row, "whole", is_whole_run(report));
-    map_set_bool(row, "eventful", report_status(report) != STATUS_OK || report->cached || report->lost ||
-                 value_count(report->unmanaged) > 0);
+    map_set_bool(row, "eventful",
+                 report_status(report) != STATUS_OK || report->cached || report->lost ||
+                     value_count(report->unmanaged) > 0);
     return row;
 }
 

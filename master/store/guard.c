@@ -66,7 +66,8 @@ int guard_connection(sqlite3 *db, struct arena *arena, const char *sql, bool vie
     if (!views_only)
         return 0;
     if (may_join_outward_by_name(sql))
-        return error_set(err, "a viewer's query may not have FULL or RIGHT together with USING or NATURAL; join with ON");
+        return error_set(err,
+                         "a viewer's query may not have FULL or RIGHT together with USING or NATURAL; join with ON");
     *guard = (struct guard){ arena, value_map(arena), .learning = true };
     if (sqlite3_exec(db, "SELECT name FROM sqlite_master WHERE type = 'view'", open_view, db, NULL) != SQLITE_OK)
         return error_set(err, "reading the views: %s", sqlite3_errmsg(db));

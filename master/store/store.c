@@ -47,8 +47,7 @@ int store_open_writer(const char *state_dir, struct store **out, struct error *e
 {
     AUTO(store_close) struct store *store = xalloc(sizeof(*store));
     if (connect_to(state_dir, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, store, err) < 0 ||
-        schema_check(store->db, err) < 0 ||
-        execute(store, WRITER_SETTINGS, err) < 0 ||
+        schema_check(store->db, err) < 0 || execute(store, WRITER_SETTINGS, err) < 0 ||
         schema_migrate(store->db, err) < 0)
         return error_wrap(err, "opening %s/" DATABASE_FILE, state_dir);
     *out = TAKE(store);
@@ -243,7 +242,8 @@ static void blobs_to_hex(struct arena *arena, struct value *rows)
     }
 }
 
-int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows, struct error *err)
+int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows,
+                struct error *err)
 {
     AUTO(statement_finalize) sqlite3_stmt *statement = NULL;
     AUTO(statement_finalize) sqlite3_stmt *second = NULL;
@@ -254,7 +254,8 @@ int store_query(struct store *store, struct arena *arena, const char *sql, bool 
     if (sqlite3_prepare_v2(store->db, sql, -1, &statement, &rest) != SQLITE_OK ||
         sqlite3_prepare_v2(store->db, rest, -1, &second, NULL) != SQLITE_OK)
         return error_set(err, "%s%s", sqlite3_errmsg(store->db),
-                         views_only && sqlite3_errcode(store->db) == SQLITE_AUTH ? "; a viewer may read only the views" : "");
+                         views_only && sqlite3_errcode(store->db) == SQLITE_AUTH ? "; a viewer may read only the views"
+                                                                                 : "");
     if (!statement || second)
         return error_set(err, "give exactly one statement");
     if (!sqlite3_stmt_readonly(statement))

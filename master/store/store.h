@@ -53,4 +53,5 @@ int store_limit_memory(struct store *store, struct error *err);
  * As store_read, for one statement that an operator wrote. It can only read, and with views_only nothing but what the
  * views show. The caller bounds its time.
  */
-int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows, struct error *err);
+int store_query(struct store *store, struct arena *arena, const char *sql, bool views_only, struct value **rows,
+                struct error *err);

@@ -133,6 +133,11 @@ const char *scalar_text(struct arena *arena, const struct value *value)
     return !value_is(value, VALUE_BOOL) ? arg_text(arena, value) : value->boolean ? "True" : "False";
 }
 
+const char *python_str(struct arena *arena, const struct value *value)
+{
+    return value->type == VALUE_NULL ? "None" : scalar_text(arena, value);
+}
+
 int backup_validate(const struct value *backup, struct error *err)
 {
     const char *ending = value_text(backup);

@@ -60,6 +60,8 @@ int line_matches(const struct regex *regex, const char *text, struct error *err)
 
 /* As arg_text, but YAML's booleans give True and False, as they do in Salt. */
 const char *scalar_text(struct arena *arena, const struct value *value);
+/* The same, and None for null. */
+const char *python_str(struct arena *arena, const struct value *value);
 
 /* These two may be NULL. */
 static inline bool has_line_break(const char *text)

@@ -1,6 +1,7 @@
 #include "states/modules/file_keeper.h"
 
 #include "states/modules/file_common.h"
+#include "states/modules/pkgrepo.h"
 #include "states/modules/ssh_common.h"
 #include "states/patterns.h"
 
@@ -43,6 +44,15 @@ static void keep_name(struct keeper *keeper, const char *name, enum follow follo
     struct error ignored; /* its own state reports that */
     if (place_find(scratch, keeper->host, name, follow, &place, &ignored) == 0 && path_below(keeper->top, place->path))
         keeper_add(keeper, path_below(keeper->top, place->path), true);
+}
+
+/* path may be NULL. */
+static void keep_file(struct keeper *keeper, const char *path)
+{
+    if (!path)
+        return;
+    keep_name(keeper, path, NO_FOLLOW);
+    keep_name(keeper, path, FOLLOW);
 }
 
 static bool leaves_backup(const char *function)
@@ -89,7 +99,6 @@ static const char *path_in_arguments(const struct keeper *keeper, const struct s
         const char *function, *argument, *usual;
     } writers[] = {
         { "git.latest", "target" },
-        { "pkgrepo.managed", "file" },
         { "sysctl.present", "config", SYSCTL_DROP_IN },
     };
     if (starts_with(state->function, "ssh_") && !ends_with(state->function, ".absent"))
@@ -126,11 +135,11 @@ int keeper_new(const struct host *host, const struct plan *plan, const struct pl
         const struct state *state = &plan->catalog->states[i];
         if (leaves_its_name(state->function) && state->name[0] == '/')
             keep_managed(keeper, state);
-        const char *path = path_in_arguments(keeper, state);
-        if (path) {
-            keep_name(keeper, path, NO_FOLLOW);
-            keep_name(keeper, path, FOLLOW);
-        }
+        keep_file(keeper, path_in_arguments(keeper, state));
+        const struct value *paths =
+            streq(state->function, "pkgrepo.managed") ? repo_paths(plan->arena, host, state) : NULL;
+        FOR_EACH_ITEM(path, paths)
+            keep_file(keeper, value_text(path));
     }
     if (patterns_compile(plan->arena, exclude, &keeper->exclude, err) < 0 ||
         (exclude && files_walk(host, directory, keep_excluded, NULL, keeper, err) < 0))

@@ -1,6 +1,7 @@
 /* file.line */
 #include "states/modules/edit.h"
 
+#include <strings.h>
 #include <time.h>
 
 struct args {
@@ -14,8 +15,9 @@ struct args {
 static const struct arg_spec table[] = {
     { "name", ARG_PATH, FIELD(path), "The file.", ARG_REQUIRED },
     { "mode", ARG_TEXT, FIELD(mode),
-      "What to do. Between after and before, ensure replaces a lone line and insert adds to any.", ARG_REQUIRED,
-      "ensure, insert, replace, delete" },
+      "ensure, insert, replace or delete. Between after and before, ensure replaces a lone line and insert adds to "
+      "any.",
+      ARG_REQUIRED },
     { "content", ARG_TEXT, FIELD(content), "The line. Only delete can do without." },
     { "match", ARG_TEXT, FIELD(match),
       "A regular expression or a piece of the line, for replace and delete only. By default content." },
@@ -49,18 +51,23 @@ static bool given(const char *text)
     return text && *text;
 }
 
+static bool mode_is(const struct args *args, const char *mode)
+{
+    return strcasecmp(args->mode, mode) == 0;
+}
+
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
     (void)arena;
     const struct args *args = bound;
     bool anchored = given(args->before) || given(args->after);
-    if (!args->mode)
-        return error_set(err, "'mode' is required");
-    if (!args->content && !streq(args->mode, "delete"))
+    if (!mode_is(args, "ensure") && !mode_is(args, "insert") && !mode_is(args, "replace") && !mode_is(args, "delete"))
+        return error_set(err, "'mode' must be ensure, insert, replace or delete");
+    if (!args->content && !mode_is(args, "delete"))
         return error_set(err, "'content' is required, unless the mode is delete");
-    if (streq(args->mode, "ensure"))
+    if (mode_is(args, "ensure"))
         return anchored ? 0 : error_set(err, "the mode ensure needs 'before' or 'after'");
-    if (streq(args->mode, "insert"))
+    if (mode_is(args, "insert"))
         return anchored || args->location ? 0 : error_set(err, "the mode insert needs 'location', 'before' or 'after'");
     if (!given(args->match) && (anchored || !given(args->content)))
         return error_set(err, "the mode %s needs 'match'", args->mode);
@@ -155,7 +162,7 @@ static int put_between(struct job *job, size_t after, size_t before, struct erro
     for (size_t i = after + 1; i + job->content.count <= before; i++)
         if (starts_at(job, i))
             return 0;
-    if (streq(job->args->mode, "insert"))
+    if (mode_is(job->args, "insert"))
         return put(job, before, at[before].text);
     if (before - after > 2)
         return error_set(err, "there is more than one line between 'after' and 'before'");
@@ -183,7 +190,7 @@ static int put_by_anchors(struct job *job, struct error *err)
         return put_between(job, after, before, err);
     if (given(args->after))
         return starts_at(job, after + 1) ? 0 : put(job, after + 1, at[after].text);
-    const char *model = streq(args->mode, "insert") ? at[before].text : before > 0 ? at[before - 1].text : "";
+    const char *model = mode_is(args, "insert") ? at[before].text : before > 0 ? at[before - 1].text : "";
     return ends_at(job, before) ? 0 : put(job, before, model);
 }
 
@@ -217,7 +224,7 @@ static int change_matches(struct job *job, struct error *err)
         int found = matches(&pattern, text, err);
         if (found <= 0) {
             settled = found;
-        } else if (streq(args->mode, "delete")) {
+        } else if (mode_is(args, "delete")) {
             lines_drop(job->lines, i);
         } else if (is_content(job, i)) {
             settled = 1;
@@ -235,9 +242,9 @@ static int change(const void *bound, struct lines *lines, struct error *err)
     const struct args *args = bound;
     struct job job = { args, lines, { lines->arena, .newline = "\n" } };
     lines_insert(&job.content, 0, args->content ? args->content : "");
-    if (streq(args->mode, "replace") || streq(args->mode, "delete"))
+    if (mode_is(args, "replace") || mode_is(args, "delete"))
         return change_matches(&job, err);
-    return streq(args->mode, "insert") && args->location ? put_at_location(&job) : put_by_anchors(&job, err);
+    return mode_is(args, "insert") && args->location ? put_at_location(&job) : put_by_anchors(&job, err);
 }
 
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)

@@ -15,11 +15,6 @@ static const struct arg_spec options[] = {
     { 0 },
 };
 
-const char *python_str(struct arena *arena, const struct value *value)
-{
-    return value->type == VALUE_NULL ? "None" : scalar_text(arena, value);
-}
-
 static void add_string(struct buf *out, struct bytes text)
 {
     static const char escaped[] = "\\\n\r\t", letters[] = "\\nrt";

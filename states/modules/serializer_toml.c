@@ -1,4 +1,5 @@
 /* serializer_toml.c - TOML, laid out as Python's toml package does it. */
+#include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
 #include "common/dump.h"

@@ -34,9 +34,6 @@ extern const struct serializer yaml_serializer, json_serializer, toml_serializer
 #define STYLE_MAX_INDENT 64
 #define AT_LINE(number) ((struct pos){ "", (uint32_t)(number) })
 
-/* A scalar as Python's str gives it; NULL for a list or a map. */
-const char *python_str(struct arena *arena, const struct value *value);
-
 /* In serializer_toml_read.c. A date or a time is a foreign string. */
 int toml_read(struct arena *arena, struct bytes text, const struct style *style, struct value **out, struct error *err);
 #define TOML_BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"

@@ -17,6 +17,7 @@ REFUSED = [
     ("file.replace", {"pattern": "a", "repl": "", "flags": ["DEBUG"]}, "'flags' takes"),
     ("file.replace", {"pattern": "a", "repl": "", "backup": "/x"}, "ending of a file name"),
     ("file.line", {"mode": "ensure", "content": "a"}, "needs 'before' or 'after'"),
+    ("file.line", {"mode": "add", "content": "a"}, "must be ensure, insert"),
     ("file.line", {"mode": "delete"}, "needs 'match'"),
     ("file.append", {}, "give one of"),
     ("file.append", {"text": [{"a": "b"}]}, "needs quotes"),

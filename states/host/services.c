@@ -3,6 +3,7 @@
 #include "states/host/place.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -173,22 +174,25 @@ static bool is_on_probation(struct arena *arena, const char *shown)
 
 int service_confirm(struct arena *arena, const char *name, struct error *err)
 {
-    struct process show = { ARGV("systemctl", "show", "-p",
-                                 "Id,SubState,Result,ExecMainStatus,NRestarts,ActiveEnterTimestampMonotonic", "--",
-                                 name) };
+    static const char asked[] = "Id,ActiveState,SubState,Result,ExecMainStatus,NRestarts,ActiveEnterTimestampMonotonic";
+    struct process show = { ARGV("systemctl", "show", "-p", asked, "--", name) };
+    long restarts_before = LONG_MAX; /* earlier ones may be of a fault that this run has mended */
     for (int64_t deadline = clock_steady() + PROBATION;; clock_pause(SETTLE_NAP)) {
-        struct bytes shown;
-        if (tool_run(arena, show, &shown, err) < 0)
+        struct bytes output;
+        if (tool_run(arena, show, &output, err) < 0)
             return -1;
-        const char *id = property(arena, shown.data, "Id"), *result = property(arena, shown.data, "Result");
-        if (*result && !streq(result, "success"))
+        const char *shown = output.data, *id = property(arena, shown, "Id");
+        long restarts = strtol(property(arena, shown, "NRestarts"), NULL, 10);
+        if (streq(property(arena, shown, "ActiveState"), "failed") ||
+            (is_changing(arena, shown) && !is_one_of(property(arena, shown, "Result"), ARGV("success", ""))))
             return error_set(err, "the unit was active but did not stay up (%s, status %s); see journalctl -u %s",
-                             result, property(arena, shown.data, "ExecMainStatus"), id);
-        if (!is_on_probation(arena, shown.data) || clock_steady() > deadline)
+                             property(arena, shown, "Result"), property(arena, shown, "ExecMainStatus"), id);
+        if (restarts > restarts_before)
+            return error_set(err, "the unit did not stay up, and systemd has started it again; see journalctl -u %s",
+                             id);
+        if (!is_on_probation(arena, shown) || clock_steady() > deadline)
             return 0;
-        if (strtol(property(arena, shown.data, "NRestarts"), NULL, 10) > 0)
-            return error_set(
-                err, "the unit did not stay up, and systemd has just started it again; see journalctl -u %s", id);
+        restarts_before = restarts;
     }
 }
 

@@ -111,6 +111,12 @@ out=$(apply t) && fail "$out"
 [[ $out == *'did not stay up (exit-code, status 3)'* || $out == *'still not as declared'* ]] || fail "$out"
 class <<<'{systemctl start flap: cmd.run, flap: service.running}'
 refuses 'did not stay up' t
+systemctl stop flap
+printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=tail -f /run/mended\nRestart=always\n' >$units/mended.service
+systemctl start mended
+timeout 60 sh -c 'until systemctl show -p NRestarts mended | grep -q =[1-9]; do sleep 0.1; done'
+class <<<'{/run/mended: file.managed, mended: service.running}'
+out=$(apply t) || fail "$out"
 class <<<'{a: test.succeed_with_changes, brief: {service.running: [onlyif: false]}}'
 apply t >/dev/null
 

@@ -1,16 +1,13 @@
 #include "states/host/accounts.h"
 
-#include "pki/digest.h"
-#include "states/host/files.h"
+#include "states/host/place.h"
 
 #include <ctype.h>
 #include <grp.h>
 #include <limits.h>
 #include <pwd.h>
-#include <time.h>
 
 #define NSS_ROOM MIB(4) /* for one entry: a group may be large */
-#define SECONDS_PER_DAY 86400
 #define FIRST_FORESEEN_ID (UINT32_MAX - 16)
 
 /* Users or groups. */
@@ -92,8 +89,12 @@ bool account_name_valid(const char *name)
     return !strchr(name, ':') && name[strspn(name, "0123456789")] != '\0';
 }
 
-/* Cuts the next line off *text into count fields. Those that it lacks are "". */
-static bool next_record(char **text, const char **fields, size_t count)
+int account_name_check(const char *name, struct error *err)
+{
+    return account_name_valid(name) ? 0 : error_set(err, "'name' must not be a number or hold a colon");
+}
+
+bool account_record_next(char **text, const char **fields, size_t count)
 {
     char *line = strsep(text, "\n");
     if (!line)
@@ -123,12 +124,12 @@ static int load(const struct host *host, struct error *err)
         read_records(scratch, host, "/etc/group", &groups, err) < 0)
         return -1;
     cache->arena = arena_new();
-    for (const char *field[7]; next_record(&users, field, COUNT(field));) {
+    for (const char *field[7]; account_record_next(&users, field, COUNT(field));) {
         struct user user = { field[0], field[4], field[5], field[6], .local = true };
         if (parse_id(field[2], &user.uid) && parse_id(field[3], &user.gid))
             add_user(cache, &user, false);
     }
-    for (const char *field[4]; next_record(&groups, field, COUNT(field));) {
+    for (const char *field[4]; account_record_next(&groups, field, COUNT(field));) {
         struct value *members = value_list(scratch);
         for (char *rest = arena_strdup(scratch, field[3]), *name; (name = strtok_r(rest, ", ", &rest));)
             list_add(members, value_string(scratch, name));
@@ -324,149 +325,6 @@ int user_all_groups(struct arena *arena, const struct host *host, const struct u
     *out = groups;
     *count = (size_t)found;
     return 0;
-}
-
-/* The words after key on the last line of a configuration file that starts with it; "" if there is none. */
-static int read_setting(struct arena *arena, const struct host *host, const char *path, const char *key,
-                        const char **out, struct error *err)
-{
-    char *text;
-    if (read_records(arena, host, path, &text, err) < 0)
-        return -1;
-    *out = "";
-    for (char *line; (line = strsep(&text, "\n"));) {
-        line[strcspn(line, "#")] = '\0';
-        const char *first = strtok_r(line, " \t:=", &line);
-        if (first && streq(first, key))
-            *out = line;
-    }
-    return 0;
-}
-
-int accounts_default_to_own_group(struct arena *arena, const struct host *host, bool *out, struct error *err)
-{
-    const char *setting;
-    if (read_setting(arena, host, "/etc/login.defs", "USERGROUPS_ENAB", &setting, err) < 0)
-        return -1;
-    *out = strcasestr(setting, "yes") != NULL;
-    return 0;
-}
-
-static const char *first_word(struct arena *arena, const char *text, const char *fallback)
-{
-    text += strspn(text, " \t\"");
-    return *text ? arena_copy(arena, text, strcspn(text, " \t\r\"")) : fallback;
-}
-
-int accounts_home_defaults(struct arena *arena, const struct host *host, struct home_defaults *out, struct error *err)
-{
-    const char *parent, *skeleton, *mode, *mask;
-    if (read_setting(arena, host, "/etc/default/useradd", "HOME", &parent, err) < 0 ||
-        read_setting(arena, host, "/etc/default/useradd", "SKEL", &skeleton, err) < 0 ||
-        read_setting(arena, host, "/etc/login.defs", "HOME_MODE", &mode, err) < 0 ||
-        read_setting(arena, host, "/etc/login.defs", "UMASK", &mask, err) < 0)
-        return -1;
-    mode = first_word(arena, mode, NULL);
-    *out = (struct home_defaults){
-        first_word(arena, parent, "/home"),
-        first_word(arena, skeleton, "/etc/skel"),
-        (mode_t)(mode ? strtoul(mode, NULL, 0) & ALLPERMS
-                      : ~strtoul(first_word(arena, mask, "022"), NULL, 0) & ACCESSPERMS),
-    };
-    return 0;
-}
-
-/* Where tcb is in use, each user has a shadow file of its own. Gives NULL if it is not, or this user has none. */
-static int find_tcb_file(struct arena *arena, const struct host *host, const char *name, bool *in_use,
-                         struct place **out, struct error *err)
-{
-    const char *sources;
-    *out = NULL;
-    if (read_setting(arena, host, "/etc/nsswitch.conf", "shadow", &sources, err) < 0)
-        return -1;
-    *in_use = strstr(sources, "tcb") != NULL;
-    if (*in_use && place_find(arena, host, arena_printf(arena, "/etc/tcb/%s/shadow", name), NO_FOLLOW, out, err) < 0)
-        return -1;
-    if (*out && !place_exists(*out))
-        *out = NULL;
-    /* The directory is the user's own. */
-    if (*out && (!S_ISREG((*out)->info.st_mode) || (*out)->info.st_nlink > 1))
-        return error_set(err, "%s is a link or a special file", (*out)->path);
-    return 0;
-}
-
-static struct shadow parse_shadow(struct arena *arena, struct bytes records, const char *name)
-{
-    struct shadow shadow = { 0 };
-    char *text = arena_strdup(arena, records.data);
-    for (const char *field[2 + SHADOW_FIELDS]; !shadow.hash && next_record(&text, field, COUNT(field));) {
-        if (!streq(field[0], name))
-            continue;
-        shadow.hash = field[1];
-        for (size_t i = 0; i < SHADOW_FIELDS; i++)
-            shadow.days[i] = (struct number){ true, *field[2 + i] ? strtoll(field[2 + i], NULL, 10) : -1 };
-    }
-    return shadow;
-}
-
-int shadow_read(struct arena *arena, const struct host *host, const char *name, struct shadow *out, struct error *err)
-{
-    /* getent, since it sees what a login does. It exits 2 for no such entry. */
-    struct process getent = { ARGV("getent", "shadow", name), TOOL_TIMEOUT };
-    struct process_result result = { 0 };
-    struct place *own_file;
-    bool tcb;
-    if (host->self != 0)
-        return error_set(err, "only root can read passwords");
-    if (find_tcb_file(arena, host, name, &tcb, &own_file, err) < 0)
-        return -1;
-    if ((host->root ? host_read(arena, host, own_file ? own_file->path : "/etc/shadow", &result.out, err)
-                    : process_run(arena, &getent, &result, err)) < 0)
-        return -1;
-    if (result.status != 0 && result.status != 2)
-        return error_set(err, "getent shadow exited with status %d", result.status);
-    *out = parse_shadow(arena, result.out, name);
-    return 0;
-}
-
-/* With tcb no tool will do: usermod shows the hash in the process list, and chpasswd puts it in /etc/passwd. */
-static int write_tcb_file(struct arena *arena, struct host *host, const struct place *file, const char *name,
-                          const char *hash, struct error *err)
-{
-    struct bytes old;
-    if (place_read(arena, file, &old, err) < 0)
-        return -1;
-    char *ageing = arena_copy(arena, old.data, strcspn(old.data, "\n"));
-    const char *owner = strsep(&ageing, ":");
-    strsep(&ageing, ":"); /* the hash */
-    strsep(&ageing, ":"); /* the day when it was set */
-    if (!ageing || !streq(owner, name))
-        return error_set(err, "%s does not hold the user's entry", file->path);
-    long long today = time(NULL) / SECONDS_PER_DAY;
-    struct bytes line = bytes_of(arena_printf(arena, "%s:%s:%lld:%s\n", name, hash, today, ageing));
-    struct content content = { "", line.length, digest_bytes(line), line.data };
-    return files_write(host, file, &(struct file_write){ &content, NO_ATTRIBUTES }, err);
-}
-
-int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err)
-{
-    struct place *own_file;
-    struct bytes shared;
-    bool tcb;
-    if (find_tcb_file(arena, host, name, &tcb, &own_file, err) < 0)
-        return -1;
-    if (own_file)
-        return write_tcb_file(arena, host, own_file, name, hash, err);
-    if (host_read(arena, host, "/etc/shadow", &shared, err) < 0)
-        return -1;
-    if (tcb ? !parse_shadow(arena, shared, name).hash : shared.length == 0)
-        return error_set(err, "the user has no shadow entry, and a hash in /etc/passwd would be for all to read");
-    if (!*hash)
-        return accounts_tool(arena, host, ARGV("usermod", "-p", "", name), NULL, err);
-    int status = accounts_tool(arena, host, ARGV("chpasswd", "-e"), arena_printf(arena, "%s:%s\n", name, hash), err);
-    if (status < 0 && (strstr(err->notes, hash) || strchr(err->notes, '$')))
-        err->notes[0] = '\0';
-    return status;
 }
 
 int accounts_check_writable(const struct host *host, struct error *err)

@@ -35,6 +35,11 @@ void accounts_forget(struct host *host);
 
 /* Whether an ARG_WORD would do as the name of a user or group. */
 bool account_name_valid(const char *name);
+/* The same for the name of a state, as an error. */
+int account_name_check(const char *name, struct error *err);
+
+/* Cuts the next line off *text into count fields. Those that it lacks are "". */
+bool account_record_next(char **text, const char **fields, size_t count);
 
 /* These give NULL if there is none. A key is a name, or else a number. */
 int user_find(const struct host *host, const char *key, const struct user **out, struct error *err);
@@ -66,6 +71,10 @@ int user_all_groups(struct arena *arena, const struct host *host, const struct u
 int shadow_read(struct arena *arena, const struct host *host, const char *name, struct shadow *out, struct error *err);
 /* The hash passes through no command line, and no error quotes it. */
 int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err);
+
+/* The words after key on the last line of a configuration file that starts with it; "" if there is none. */
+int accounts_setting(struct arena *arena, const struct host *host, const char *path, const char *key, const char **out,
+                     struct error *err);
 
 /* Whether useradd gives a user a group of its own when it is told nothing. */
 int accounts_default_to_own_group(struct arena *arena, const struct host *host, bool *out, struct error *err);

@@ -35,7 +35,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     const struct args *args = bound;
     if (streq(args->name, "root"))
         return error_set(err, "root cannot be removed");
-    return account_name_valid(args->name) ? 0 : error_set(err, "'name' must not be a number or hold a colon");
+    return account_name_check(args->name, err);
 }
 
 static int require_local(const struct host *host, bool local, const char *name, struct error *err)

@@ -31,8 +31,8 @@ struct work {
 static int validate(struct arena *arena, const void *bound, struct error *err)
 {
     const struct args *args = bound;
-    if (!account_name_valid(args->name))
-        return error_set(err, "'name' must not be a number or hold a colon");
+    if (account_name_check(args->name, err) < 0)
+        return -1;
     if (args->members && (value_count(args->addusers) > 0 || value_count(args->delusers) > 0))
         return error_set(err, "'members' excludes 'addusers' and 'delusers'");
     if (!names_equal(arena, names_combine(arena, args->addusers, NULL, args->delusers), args->addusers))

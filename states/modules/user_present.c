@@ -94,8 +94,8 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
 {
     (void)arena;
     const struct args *args = bound;
-    if (!account_name_valid(args->name))
-        return error_set(err, "'name' must not be a number or hold a colon");
+    if (account_name_check(args->name, err) < 0)
+        return -1;
     if (args->home && *args->home != '/')
         return error_set(err, "'home' must be an absolute path");
     if (args->password && !args->hash_password && strpbrk(args->password, ":\n"))

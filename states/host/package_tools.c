@@ -76,14 +76,14 @@ static int printed(struct arena *arena, const struct process_result *result, con
     return found ? found : regex_test(regex, result->out, err);
 }
 
-int package_tool_try(struct arena *arena, const struct provider *provider, const char *const *argv,
-                     struct process_result *out, struct error *err)
+static int try_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
+                       lock_watcher *watch, void *context, struct process_result *out, struct error *err)
 {
     struct value *environment = value_map(arena);
     for (const char *const *pair = provider->environment; pair && *pair; pair += 2)
         map_set_text(environment, pair[0], pair[1]);
     struct process process = { argv, COMMAND_TIMEOUT, environment, .output_limit = MAX_LISTING };
-    for (int64_t deadline = clock_steady() + PACKAGE_LOCK_WAIT;; clock_pause(LOCK_POLL)) {
+    for (int64_t deadline = clock_steady() + PACKAGE_LOCK_WAIT;;) {
         AUTO_ARENA struct arena *attempt = arena_new();
         if (process_run(attempt, &process, out, err) < 0)
             return -1;
@@ -94,15 +94,30 @@ int package_tool_try(struct arena *arena, const struct provider *provider, const
             arena_keep(arena, attempt);
             return busy;
         }
+        clock_pause(LOCK_POLL);
+        if (watch && watch(context, err) < 0)
+            return -1;
     }
+}
+
+int package_tool_try(struct arena *arena, const struct provider *provider, const char *const *argv,
+                     struct process_result *out, struct error *err)
+{
+    return try_watched(arena, provider, argv, NULL, NULL, out, err);
+}
+
+int package_tool_run_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
+                             lock_watcher *watch, void *context, struct error *err)
+{
+    struct process_result result;
+    if (try_watched(arena, provider, argv, watch, context, &result, err) < 0)
+        return -1;
+    return result.status == 0 ? 0 : command_failure(argv[0], &result, err);
 }
 
 int package_tool_run(struct arena *arena, const struct provider *provider, const char *const *argv, struct error *err)
 {
-    struct process_result result;
-    if (package_tool_try(arena, provider, argv, &result, err) < 0)
-        return -1;
-    return result.status == 0 ? 0 : command_failure(argv[0], &result, err);
+    return package_tool_run_watched(arena, provider, argv, NULL, NULL, err);
 }
 
 static int read_listing(struct arena *arena, const struct host *host, const struct provider *provider,

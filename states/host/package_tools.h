@@ -49,6 +49,11 @@ int package_tool_try(struct arena *arena, const struct provider *provider, const
                      struct process_result *out, struct error *err);
 int package_tool_run(struct arena *arena, const struct provider *provider, const char *const *argv, struct error *err);
 
+/* Called before each new attempt, when another program had the lock. */
+typedef int lock_watcher(void *context, struct error *err);
+int package_tool_run_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
+                             lock_watcher *watch, void *context, struct error *err);
+
 struct package_question {
     const struct package_query *query;
     const struct value *names; /* a list, or NULL */

@@ -261,8 +261,30 @@ static const char *const *command_for(const struct provider *provider, enum pack
     return provider->verbs[verb];
 }
 
+struct wait {
+    struct arena *arena;
+    struct host *host;
+    struct value *seen, *before;
+};
+
+static int note_foreign_changes(void *context, struct error *err)
+{
+    struct wait *wait = context;
+    struct value *now;
+    if (packages_describe(wait->arena, wait->host, &now, err) < 0)
+        return -1;
+    FOR_EACH_ENTRY(key, text, now)
+        if (!map_find(wait->seen, key) || !value_equal(map_find(wait->seen, key), text))
+            map_set_text(wait->before, value_text(key), value_text(text));
+    FOR_EACH_ENTRY(key, text, wait->seen)
+        if (!map_find(now, key))
+            map_remove(wait->before, key);
+    wait->seen = now;
+    return 0;
+}
+
 int packages_change(struct host *host, const struct package_step *steps, size_t count,
-                    const struct package_options *options, struct error *err)
+                    const struct package_options *options, struct value *before, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     const struct provider *provider;
@@ -278,8 +300,12 @@ int packages_change(struct host *host, const struct package_step *steps, size_t 
                 WORDS_ADD(&command, steps[i].operand);
         if (command.count == bare)
             continue;
+        struct wait wait = { scratch, host, .before = before };
+        if (packages_describe(scratch, host, &wait.seen, err) < 0)
+            return -1;
+        int status = package_tool_run_watched(scratch, provider, command.words, note_foreign_changes, &wait, err);
         packages_forget(host);
-        if (package_tool_run(scratch, provider, command.words, err) < 0)
+        if (status < 0)
             return -1;
     }
     return 0;

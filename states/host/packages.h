@@ -42,9 +42,12 @@ struct package_step {
     enum package_verb verb;
     const char *operand;
 };
-/* One transaction, or one for each command that the verbs take. options may be NULL. */
+/*
+ * One transaction, or one for each command that the verbs take. options may be NULL. before is from packages_describe,
+ * and takes on what another program changes while its lock is waited for.
+ */
 int packages_change(struct host *host, const struct package_step *steps, size_t count,
-                    const struct package_options *options, struct error *err);
+                    const struct package_options *options, struct value *before, struct error *err);
 int package_hold(struct host *host, const char *name, bool held, struct error *err);
 
 /* What a run knows about one state. It starts zeroed, and lasts for the run. */

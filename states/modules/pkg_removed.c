@@ -85,7 +85,7 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
     struct value *before, *after;
     if (packages_describe(plan->arena, host, &before, err) < 0)
         return -1;
-    int status = packages_change(host, work->steps, work->step_count, NULL, err);
+    int status = packages_change(host, work->steps, work->step_count, NULL, before, err);
     if (packages_describe(plan->arena, host, &after, err) < 0)
         return -1;
     plan_package_changes(plan, before, after);

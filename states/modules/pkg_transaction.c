@@ -22,6 +22,7 @@ struct transaction {
     size_t member_count;
     struct value *names;                            /* a map whose keys are all of their targets */
     const struct package_set *candidates, *offered; /* for those names; NULL until they are needed */
+    struct value *before; /* what was installed, with all that is not the doing of the state that runs */
     struct package_step *steps;
     size_t step_count;
 };
@@ -188,8 +189,8 @@ static void run_together(struct transaction *deal)
         if (add_steps(deal, deal->members[i].work, &ignored) == 0)
             deal->members[kept++] = deal->members[i];
     deal->member_count = kept;
-    if (kept > 1 &&
-        packages_change(deal->host, deal->steps, deal->step_count, &deal->members[0].work->options, &ignored) < 0)
+    if (kept > 1 && packages_change(deal->host, deal->steps, deal->step_count, &deal->members[0].work->options,
+                                    deal->before, &ignored) < 0)
         for (size_t i = 1; i < kept; i++)
             package_note(deal->host, deal->members[i].state)->alone = true;
 }
@@ -201,12 +202,13 @@ static int run_alone(struct transaction deal, struct error *err)
     deal.step_count = 0;
     if (add_steps(&deal, work, err) < 0)
         return -1;
-    return packages_change(deal.host, deal.steps, deal.step_count, &work->options, err);
+    return packages_change(deal.host, deal.steps, deal.step_count, &work->options, deal.before, err);
 }
 
 /* Notes what became of a neighbour's targets, and hides that from the state that runs by putting it in before. */
-static int credit(struct transaction *deal, const struct member *member, struct value *before, struct error *err)
+static int credit(struct transaction *deal, const struct member *member, struct error *err)
 {
+    struct value *before = deal->before;
     struct arena *lasting = deal->host->arena;
     struct plan theirs = { lasting, .changes = value_map(lasting) };
     for (size_t i = 0; i < member->work->target_count; i++) {
@@ -227,8 +229,9 @@ int installation_run(struct host *host, struct plan *plan, struct error *err)
 {
     const struct installation *work = plan->work;
     struct transaction deal = { plan->arena, host, .names = value_map(plan->arena) };
-    struct value *before, *after;
-    if (installation_refresh(host, work->args, false, err) < 0 || packages_describe(deal.arena, host, &before, err) < 0)
+    struct value *after;
+    if (installation_refresh(host, work->args, false, err) < 0 ||
+        packages_describe(deal.arena, host, &deal.before, err) < 0)
         return -1;
     add_member(&deal, plan->state, work);
     if (streq(plan->state->function, "pkg.installed") && can_share(work, work) &&
@@ -238,10 +241,10 @@ int installation_run(struct host *host, struct plan *plan, struct error *err)
         run_together(&deal);
     int status = run_alone(deal, err);
     for (size_t i = 1; i < deal.member_count; i++)
-        if (credit(&deal, &deal.members[i], before, err) < 0)
+        if (credit(&deal, &deal.members[i], err) < 0)
             return -1;
     if (packages_describe(deal.arena, host, &after, err) < 0)
         return -1;
-    plan_package_changes(plan, before, after);
+    plan_package_changes(plan, deal.before, after);
     return status;
 }

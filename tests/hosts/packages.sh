@@ -17,6 +17,7 @@ state() { cat >$site/classes/t.sls; }
 one() { echo "p: {$*}" | state; }
 have() { cat "/usr/share/fx-$1/version" 2>/dev/null || echo none; }
 statuses() { apply t --json | python3 -c 'import json, sys; print(*(s["status"] for s in json.load(sys.stdin)["states"]))' || true; }
+changes() { apply t --json | python3 -c 'import json, sys; print(*json.load(sys.stdin)["states"][0]["changes"])'; }
 become() { rm /etc/os-release && echo "ID=$1" >/etc/os-release && echo "-- $*"; }
 
 # tree NAME VERSION: prints a directory with the package's files.
@@ -107,12 +108,12 @@ check_verify() {
     one 'pkg.installed: [name: fx-keep, pkg_verify: true]'; converge 1 t; same "$(have keep)" 1.0
 }
 
-# The argument is Python that takes the lock, which is held for 3 seconds.
+# The arguments are Python that takes the lock, and that runs 3 seconds later. What it installs is not reported.
 check_lock() {
     rm -f /run/locked
     python3 -c "import fcntl, os, time; $1; open('/run/locked', 'w'); time.sleep(3); ${2:-}" &
     until [ -e /run/locked ]; do sleep 0.1; done
-    one 'pkg.installed: [name: fx-d]'; same "$(statuses) $(have d)" 'changed 1.0'
+    one 'pkg.installed: [name: fx-d]'; same "$(changes) $(have d)" 'fx-d 1.0'
     wait
 }
 
@@ -135,9 +136,11 @@ test_apt() {
     check_holds apt-get -y upgrade
     check_the_rest $work/deb/fx-e-1.0.deb
     check_verify
-    check_lock 'f = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(f, fcntl.LOCK_EX)'
+    check_lock 'f = open("/var/lib/dpkg/lock-frontend", "w"); fcntl.lockf(f, fcntl.LOCK_EX)' \
+        "os.system('DPKG_FRONTEND_LOCKED=1 dpkg -i $work/deb/fx-e-1.0.deb >/dev/null; sleep 3')"
+    same "$(have e)" 1.0
     one "pkgrepo.absent: [$line]"; converge 1 t; [ ! -e /etc/apt/sources.list.d/fx.list ]
-    dpkg -P fx-d fx-keep >/dev/null
+    dpkg -P fx-d fx-e fx-keep >/dev/null
 }
 
 # The argument is the directory of repositories.
@@ -166,6 +169,10 @@ test_dnf() {
     check_lock 'f = open("/var/lib/rpm/.rpm.lock", "w"); fcntl.lockf(f, fcntl.LOCK_EX)'
     one 'pkg.installed: [name: fx-b, disablerepo: "*"]'; refuses 'exited with status' t
     one 'pkg.installed: [name: fx-b, fromrepo: fx]'; converge 1 t
+    one 'pkg.installed: [name: fx-a, version: ">1", setopt: ["excludepkgs=fx-z,fx-a-10.0,retries=1"]]'; converge 1 t; same "$(have a)" 2.0
+    one 'pkg.installed: [name: fx-c-api]'; refuses 'fx-c provides it' t
+    one 'pkgrepo.managed: [name: fx, ip_resolve: 4]'; converge 1 t
+    same "$(dnf -q config-manager --dump fx | grep ^ip_resolve)" 'ip_resolve = ipv4'
     remove_rpm_repository /etc/yum.repos.d
 }
 
@@ -190,6 +197,9 @@ test_zypper() {
     check_verify
     check_lock 'f = open("/run/zypp.pid", "w"); print(os.getpid(), file=f, flush=True)'
     one 'pkg.installed: [name: fx-b, version: 1.*, fromrepo: fx]'; converge 1 t
+    one 'pkg.installed: [name: fx-c, allowvendorchange: true]'; converge 1 t; same "$(calls '--allow-vendor-change fx-c')" 1
+    one "pkgrepo.managed: [name: fx, url: 'file://$work/rpm', cache: true]"; converge 1 t
+    same "$(zypper lr fx | grep -cE '^Keep Packages +: On')" 1
     remove_rpm_repository /etc/zypp/repos.d
 }
 
@@ -210,6 +220,7 @@ test_pacman() {
     check_the_rest $work/pacman/fx-e-1.0.pkg.tar.gz
     check_lock 'open("/var/lib/pacman/db.lck", "w")' 'os.remove("/var/lib/pacman/db.lck")'
     one 'pkg.installed: [name: fx-a, fromrepo: fx1.5]'; converge 1 t; same "$(have a)" 1.5
+    one 'pkg.installed: [name: fx-b, sysupgrade: true]'; converge 1 t; same "$(have a)" 10.0
     one 'pkgrepo.absent: [name: fx2.0]'; converge 1 t; same "$(pacman-conf -l | xargs)" 'fx10.0 fx1.5 fx1.0'
     pacman -Qq | xargs pacman --noconfirm -R >/dev/null
 }

@@ -97,7 +97,7 @@ static const struct arg_spec managed_table[] = {
     { "humanname", ARG_TEXT, FIELD(humanname), "With dnf, yum and zypper, the name that is shown." },
     { "gpgautoimport", ARG_FLAG, FIELD(gpgautoimport), "With zypper, trust its key after a change." },
     { "settings", ARG_GROUP, .group = repo_settings },
-    { "...", ARG_ANY, FIELD(other_settings),
+    { OTHER_ARGS, ARG_ANY, FIELD(other_settings),
       "With dnf, yum and zypper, any other argument is the setting of its name." },
     { 0 },
 };

@@ -30,6 +30,8 @@ bool entry_parse(struct arena *arena, const char *line, struct entry *out)
         add_words(arena, out->options, strsep(&rest, "]") + 1, SPACE);
     add_words(arena, out->components, rest ? rest : "", SPACE);
     out->uri = take_first(out->components);
+    while (out->uri && starts_with(out->uri, "cdrom:[") && !strchr(out->uri, ']') && value_count(out->components) > 0)
+        out->uri = arena_printf(arena, "%s %s", out->uri, take_first(out->components)); /* a disc's label has spaces */
     out->dist = take_first(out->components);
     return out->dist && strchr(out->uri, ':');
 }

@@ -82,7 +82,8 @@ struct digest root_identity(const struct root *root)
 struct id manifest_id(const struct value *manifest)
 {
     AUTO_BUF struct buf hex = { 0 };
-    struct digest digest = digest_value(manifest);
+    const struct value *gist = map_get(manifest, "gist");
+    struct digest digest = digest_value(gist ? gist : manifest);
     struct id id = { 0 };
     hex_encode(BYTES(digest), &hex);
     memcpy(id.text, hex.data, sizeof id.text - 1);

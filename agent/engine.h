@@ -5,7 +5,7 @@
 #include "proto/result.h"
 
 struct outcome {
-    const struct result *results; /* in the order in which they ran */
+    const struct result *results; /* in the order in which they ran; a parallel one where it was waited for */
     size_t count;
     const char *warning; /* or NULL */
 };

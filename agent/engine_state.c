@@ -5,6 +5,8 @@
 #include "states/host/packages.h"
 #include "states/host/place.h"
 
+#include <time.h>
+
 struct task {
     struct arena *arena;
     const struct enforcement *how;
@@ -116,7 +118,8 @@ static int apply(struct task *task, struct error *err)
 {
     const struct state_type *type = task->bound.type;
     struct host *host = task->how->host;
-    task->how->before_change(task->how->run);
+    if (task->how->before_change)
+        task->how->before_change(task->how->run);
     int status = type->apply(host, task->bound.args, &task->plan, err);
     accounts_forget(host);
     if (task->bound.controls.reload_modules)
@@ -212,24 +215,38 @@ static int take_on(struct task *task, struct error *err)
     return 0;
 }
 
+static double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+struct enforced enforced_failure(struct arena *arena, const struct error *err)
+{
+    struct result result = { .status = STATUS_FAILED,
+                             .comment = arena_printf(arena, "%s%s", err->message, err->notes),
+                             .changes = value_map(arena) };
+    return (struct enforced){ result, err->kind == ERROR_SYSTEM ? err->errnum : 0 };
+}
+
 struct enforced enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state,
                               bool triggered)
 {
     struct task task = { arena, how, state, .triggered = triggered, .plan.changes = value_map(arena) };
     struct error err;
+    double start = now_ms();
     int status = take_on(&task, &err);
     if (status == 0 && how->test)
         status = predict(&task, &err);
     else if (status == 0)
         status =
             task.bound.controls.retry.attempts.value > 1 ? attempt_with_retries(&task, &err) : attempt(&task, &err);
-    struct enforced out = { .result.changes = task.plan.changes };
-    if (status < 0) {
-        out.result.status = STATUS_FAILED;
-        out.result.comment = arena_printf(arena, "%s%s", err.message, err.notes);
-        out.errnum = err.kind == ERROR_SYSTEM ? err.errnum : 0;
+    struct enforced out = status < 0 ? enforced_failure(arena, &err) : (struct enforced){ 0 };
+    out.result.changes = task.plan.changes;
+    out.result.duration_ms = (double)(int64_t)((now_ms() - start) * 1e3) / 1e3;
+    if (status < 0)
         return out;
-    }
     out.result.status = task.plan.verdict == VERDICT_KEEP ? STATUS_OK : STATUS_CHANGED;
     out.result.comment = task.plan.comment ? task.plan.comment : "";
     out.provisional =

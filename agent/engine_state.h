@@ -8,19 +8,21 @@ struct enforcement {
     struct host *host;
     const struct catalog *catalog;
     bool test;
-    void (*before_change)(void *run);
+    void (*before_change)(void *run); /* or NULL */
     void *run;
     struct lookahead ahead;
 };
 
 struct enforced {
-    struct result result; /* its status, comment and changes, which live in arena and may hold secrets */
+    struct result result; /* its status, duration, comment and changes, which may hold secrets */
     int errnum;           /* why it failed, or 0 */
     bool provisional;     /* it succeeded, and confirm_state may yet say otherwise */
 };
 
 struct enforced enforce_state(struct arena *arena, const struct enforcement *how, const struct state *state,
                               bool triggered);
+
+struct enforced enforced_failure(struct arena *arena, const struct error *err);
 
 /* Fails if a provisional success has not lasted. */
 int confirm_state(const struct enforcement *how, const struct state *state, struct error *err);

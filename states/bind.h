@@ -16,7 +16,7 @@ struct controls {
     struct guard_setting guards;
     const char *saltenv;
     struct number umask;
-    bool failhard, reload_modules;
+    bool failhard, reload_modules, parallel;
     struct retry retry;
 };
 extern const struct arg_spec control_args[];

@@ -50,7 +50,7 @@ converge() {
     applied=$(apply "$@") || fail "$applied"
     same "$(grep '^changed' <<<"$applied")" "$(grep '^changed' <<<"$predicted")"
     [ "$changes" = any ] || same "$(grep -c '^changed' <<<"$applied")" "$changes"
-    applied=$(apply "$@")
+    applied=$(apply "$@") || fail "$applied"
     [[ $applied == *' 0 changed, 0 failed' ]] || fail "$applied"
     echo "ok: $*: ${predicted##*$'\n'}"
 }

@@ -173,12 +173,14 @@ def test_a_reaction_that_ends_the_run_is_not_tried_for_ever(tmp):
 
 
 def test_a_command_ends_with_its_run(tmp):
-    host = host_with_shell(tmp, "a: {cmd.run: [name: 'exec 3>/alive; sleep 600 & echo >&3; sleep 600']}")
+    host = host_with_shell(tmp, "")
     os.mkfifo(host.root / "alive")
-    for end in signal.SIGKILL, signal.SIGINT:
+    for end, parallel in (signal.SIGKILL, False), (signal.SIGINT, False), (signal.SIGKILL, True):
+        args = f"name: 'exec 3>/alive; sleep 600 & echo >&3; sleep 600', parallel: {parallel}"
+        write_files(host.site, {"classes/t.sls": f"a: {{cmd.run: [{args}]}}"})
         with start_apply(host, start_new_session=True) as run, open(host.root / "alive", "rb", 0) as alive:
             same(alive.read(1), b"\n")
-            os.killpg(run.pid, end)
+            (os.kill if parallel else os.killpg)(run.pid, end)
             await_end(alive)
 
 

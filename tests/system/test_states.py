@@ -395,6 +395,7 @@ def test_bad_arguments_are_compile_errors(tmp):
         "file.symlink: []": "'target' is required",
         "cmd.run: [password: x]": "not supported",
         "cmd.run: [name: '{% raw %}{{ x }}{% endraw %}', template: jinja]": "nothing is rendered on the node",
+        "file.managed: [parallel: true]": "only for cmd",
         "test.nop: [cwd: /]": "for a guard",
         "test.nop: [saltenv: prod]": "one of: base",
         "test.nop: [reload_grains: true]": "not supported",

@@ -1,7 +1,5 @@
 #include "common/diff.h"
 
-#include "common/arena.h"
-
 #define CONTEXT 3
 /* Beyond either of these, all between the first and the last difference counts as replaced. */
 #define MAX_EDITS 1000
@@ -17,8 +15,12 @@ static struct side split(struct arena *arena, struct bytes text)
 {
     struct side side = { 0 };
     size_t count = text.length > 0 && text.data[text.length - 1] != '\n';
-    for (size_t i = 0; i < text.length; i++)
-        count += text.data[i] == '\n';
+    for (size_t at = 0; at < text.length; at++, count++) {
+        const char *newline = memchr(text.data + at, '\n', text.length - at);
+        if (!newline)
+            break;
+        at = (size_t)(newline - text.data);
+    }
     side.lines = NEW_ARRAY(arena, struct bytes, count);
     side.changed = NEW_ARRAY(arena, bool, count + 1);
     for (size_t start = 0, end; start < text.length; start = end) {
@@ -51,8 +53,8 @@ static void trace_back(int *const *reaches, int edits, struct side a, struct sid
 /* Myers' algorithm: reaches[d][k] is how far into a one gets with d edits, on the diagonal x - y = k. */
 static bool mark_fewest(struct arena *arena, struct side a, struct side b)
 {
-    int **reaches = NEW_ARRAY(arena, int *, MAX_EDITS);
-    for (int d = 0, work = 0; d < MAX_EDITS && work < MAX_COMPARISONS; d++) {
+    int most = MIN(MAX_EDITS, a.count + b.count + 1), **reaches = NEW_ARRAY(arena, int *, (size_t)most);
+    for (int d = 0, work = 0; d < most && work < MAX_COMPARISONS; d++) {
         reaches[d] = NEW_ARRAY(arena, int, 2 * (size_t)d + 1) + d;
         for (int k = -d; k <= d && work < MAX_COMPARISONS; k += 2) {
             int x = d == 0 ? 0 : inserts(reaches[d - 1], d, k) ? reaches[d - 1][k + 1] : reaches[d - 1][k - 1] + 1;
@@ -136,7 +138,7 @@ static bool add_hunk(const struct side *a, const struct side *b, struct cursor a
     return true;
 }
 
-static bool is_showable(struct bytes text)
+bool diff_can_show(struct bytes text)
 {
     return text.length == 0 || (text.length <= DIFF_MAX_INPUT && !memchr(text.data, '\0', text.length));
 }
@@ -145,7 +147,7 @@ void diff_unified(struct bytes before, struct bytes after, size_t limit, struct 
 {
     if (bytes_equal(before, after))
         return;
-    if (!is_showable(before) || !is_showable(after)) {
+    if (!diff_can_show(before) || !diff_can_show(after)) {
         buf_printf(out, "\\ Binary or large: %zu bytes become %zu\n", before.length, after.length);
         return;
     }
@@ -166,4 +168,40 @@ void diff_unified(struct bytes before, struct bytes after, size_t limit, struct 
             return;
         }
     }
+}
+
+/* Steps *line past the changed lines that start there. */
+static struct diff_run take_run(const struct side *side, struct bytes text, int *line)
+{
+    const char *start = *line < side->count ? side->lines[*line].data : text.data + text.length;
+    struct diff_run run = { { start, 0 }, (uint32_t)*line + 1 };
+    for (; side->changed[*line]; ++*line, run.count++)
+        run.text.length += side->lines[*line].length;
+    return run;
+}
+
+size_t diff_edits(struct arena *arena, struct bytes before, struct bytes after, struct diff_edit **out)
+{
+    struct side a = split(arena, before), b = split(arena, after);
+    mark_changes(arena, a, b);
+    size_t count = 0;
+    *out = NULL;
+    for (struct cursor at = { 0 }; at.a < a.count || at.b < b.count;) {
+        if (a.changed[at.a] || b.changed[at.b])
+            PUSH(arena, *out, count, (struct diff_edit){ take_run(&a, before, &at.a), take_run(&b, after, &at.b) });
+        else
+            advance(&a, &b, &at);
+    }
+    return count;
+}
+
+struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other, const char *field)
+{
+    struct value *known = value_map(arena), *items = value_list(arena);
+    FOR_EACH_ITEM(item, other)
+        map_put(known, field ? map_get(item, field) : item, item);
+    FOR_EACH_ITEM(item, list)
+        if (!map_find(known, field ? map_get(item, field) : item))
+            list_add(items, field ? map_get(item, field) : item);
+    return items;
 }

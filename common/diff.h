@@ -1,7 +1,7 @@
 /* diff.h - unified diffs, bounded in size and in work. */
 #pragma once
 
-#include "common/buf.h"
+#include "common/value.h"
 
 #define DIFF_MAX_INPUT MIB(4)
 
@@ -10,3 +10,23 @@
  * rest is left out, with a line that says so. Binary data, and text beyond DIFF_MAX_INPUT, get one line and no hunks.
  */
 void diff_unified(struct bytes before, struct bytes after, size_t limit, struct buf *out);
+
+/* Whether text is neither binary nor beyond DIFF_MAX_INPUT. */
+bool diff_can_show(struct bytes text);
+
+/* Whole lines of one text. They may be none, and are then the place where the other text has more. */
+struct diff_run {
+    struct bytes text;
+    uint32_t line, count;
+};
+
+struct diff_edit {
+    struct diff_run before, after;
+};
+
+/* The same difference without context, for texts that can be shown. It points into them. Returns the count. */
+size_t diff_edits(struct arena *arena, struct bytes before, struct bytes after, struct diff_edit **out);
+
+/* The items of list that other lacks. With a field the items are maps, and what they have under it stands for them. */
+struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other,
+                            const char *field);

@@ -49,12 +49,21 @@ static int read_facts(struct arena *arena, const char *path, struct value **out,
     return site_read_facts(arena, buf_bytes(&text), path, out, err);
 }
 
+int local_stand_in(struct arena *arena, const char *name, struct node_input *out, struct error *err)
+{
+    struct value *facts;
+    if (facts_gather(arena, NULL, &facts, err) < 0)
+        return -1;
+    /* As if it were enrolled, so that the hierarchy reads the node's name and not this host's. */
+    *out = (struct node_input){ name, value_freeze(facts), .pins = value_freeze(value_map(arena)) };
+    return 0;
+}
+
 int local_node(struct arena *arena, const struct site *site, const struct node_settings *settings,
                struct node_input *out, struct error *err)
 {
     if (!settings->name)
         return error_set(err, "name the node with --node NAME");
-    struct node_input input = { settings->name };
     struct value *facts = NULL;
     if (settings->facts_file) {
         if (read_facts(arena, settings->facts_file, &facts, err) < 0)
@@ -62,12 +71,8 @@ int local_node(struct arena *arena, const struct site *site, const struct node_s
     } else if (!site_sample_facts(site, settings->name)) {
         log_info("using this host's facts for %s; give its own with --facts or in facts/%s.json", settings->name,
                  settings->name);
-        if (facts_gather(arena, NULL, &facts, err) < 0)
-            return -1;
-        /* As if it were enrolled, so that the hierarchy reads the node's name and not this host's. */
-        input.pins = value_freeze(value_map(arena));
+        return local_stand_in(arena, settings->name, out, err);
     }
-    input.facts = facts ? value_freeze(facts) : NULL;
-    *out = input;
+    *out = (struct node_input){ settings->name, facts ? value_freeze(facts) : NULL };
     return 0;
 }

@@ -22,6 +22,9 @@ extern const struct option_spec node_option_specs[]; /* those, and --node, --fac
 
 int local_site(struct arena *arena, const struct site_settings *settings, const struct site **out, struct error *err);
 
+/* A node of that name with this host's facts. */
+int local_stand_in(struct arena *arena, const char *name, struct node_input *out, struct error *err);
+
 /* Facts come from --facts, else from the site's samples, else from this host, with a notice. */
 int local_node(struct arena *arena, const struct site *site, const struct node_settings *settings,
                struct node_input *out, struct error *err);

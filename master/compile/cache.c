@@ -233,6 +233,11 @@ const struct digest *entry_identity(const struct entry *entry)
     return &entry->identity;
 }
 
+const struct reads *entry_reads(const struct entry *entry, size_t index)
+{
+    return index < entry->made.read_count ? entry->made.reads[index] : NULL;
+}
+
 void entry_explain(struct arena *arena, const struct entry *entry, struct subject *subject, struct value *list)
 {
     for (size_t i = 0; i < entry->made.read_count; i++)

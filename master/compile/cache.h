@@ -53,5 +53,8 @@ const void *entry_result(const struct entry *entry);
 /* Equal for entries with the same key and reads, and therefore the same result. */
 const struct digest *entry_identity(const struct entry *entry);
 
+/* The records of what was read to make it, by index; NULL past the last. */
+const struct reads *entry_reads(const struct entry *entry, size_t index);
+
 /* reads_explain for all that the entry read. */
 void entry_explain(struct arena *arena, const struct entry *entry, struct subject *subject, struct value *list);

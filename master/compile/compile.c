@@ -1,6 +1,6 @@
 #include "master/compile/compile.h"
 
-#include "master/compile/lower.h"
+#include "master/compile/compilation.h"
 #include "master/compile/world.h"
 #include "states/graph.h"
 
@@ -112,76 +112,94 @@ static int check_requisites(struct subject *subject, const struct program *progr
                      &(struct graph_job){ catalog, subject->sink }, subject->arena, &verdict, err);
 }
 
-static struct catalog assemble(struct arena *arena, const struct subject *subject, const struct program *program,
-                               const struct lowered *const *parts)
+static struct catalog assemble(struct arena *arena, const struct compilation *work)
 {
+    const struct program *program = &work->program;
     struct value *classes = value_list(arena);
     for (size_t i = 0; i < program->class_count; i++)
         list_add(classes, value_string(arena, program->units[i]->sls->name));
     size_t count = 0;
     for (size_t i = 0; i < program->count; i++)
-        count += parts[i]->count;
+        count += compilation_part(work, i)->count;
     struct state *states = NEW_ARRAY(arena, struct state, count), *next = states;
-    for (size_t i = 0; i < program->count; i++)
-        for (size_t state = 0; state < parts[i]->count; state++)
-            *next++ = parts[i]->states[state];
-    return (struct catalog){ states, count, value_freeze(classes), subject->classification.interval,
-                             subject->classification.chaos_seed };
+    for (size_t i = 0; i < program->count; i++) {
+        const struct lowered *part = compilation_part(work, i);
+        for (size_t state = 0; state < part->count; state++)
+            *next++ = part->states[state];
+    }
+    const struct classification *classification = &work->subject.classification;
+    return (struct catalog){ states, count, value_freeze(classes), classification->interval,
+                             classification->chaos_seed };
 }
 
-static const struct origin *trace_origins(struct arena *arena, struct subject *subject, const struct program *program,
-                                          const struct lowered *const *parts)
+static const struct origin *trace_origins(struct arena *arena, struct compilation *work)
 {
     struct origin *origins = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < program->count; i++) {
+    for (size_t i = 0; i < work->program.count; i++) {
         struct value *class_reads = value_list(arena);
-        subject->params = program->units[i]->sls->params;
-        entry_explain(arena, program->units[i]->entry, subject, class_reads);
-        for (size_t state = 0; state < parts[i]->count; state++) {
-            const struct provenance *provenance = &parts[i]->provenances[state];
+        work->subject.params = work->program.units[i]->sls->params;
+        entry_explain(arena, work->program.units[i]->entry, &work->subject, class_reads);
+        for (size_t state = 0; state < compilation_part(work, i)->count; state++) {
+            const struct provenance *provenance = &compilation_part(work, i)->provenances[state];
             struct value *content_reads = value_list(arena);
             for (size_t entry = 0; entry < provenance->entry_count; entry++)
-                entry_explain(arena, provenance->entries[entry], subject, content_reads);
+                entry_explain(arena, provenance->entries[entry], &work->subject, content_reads);
             PUSH(arena, origins, count, (struct origin){ provenance->source, class_reads, content_reads });
         }
     }
     return origins;
 }
 
-static int compile(struct subject *subject, struct arena *arena, bool low, struct catalog *out,
-                   const struct origin **origins, struct error *err)
+int compilation_open(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
+                     struct compilation *work, struct error *err)
 {
-    struct program program;
+    *work = (struct compilation){ .low = request->low };
+    return open_subject(compiler, arena, request, &work->subject, err);
+}
+
+int compilation_link(struct compilation *work, struct error *err)
+{
+    struct subject *subject = &work->subject;
     const struct value *names = subject->requested ? subject->requested : subject->classification.classes;
-    if (link_classes(subject, names, &program, err) < 0 ||
-        (low ? link_check_pairs(&program, err) : link_uses(subject, &program, err)) < 0)
+    if (link_classes(subject, names, &work->program, err) < 0 ||
+        (work->low ? link_check_pairs(&work->program, err) : link_uses(subject, &work->program, err)) < 0)
         return -1;
-    const struct lowered **parts = NEW_ARRAY(subject->arena, const struct lowered *, program.count);
-    for (size_t i = 0; i < program.count; i++) {
-        const struct entry *entry;
-        if (lower_unit(subject, program.units[i], low, arena, &entry, err) < 0)
-            return -1;
-        parts[i] = entry_result(entry);
-    }
-    struct catalog catalog = assemble(arena, subject, &program, parts);
-    if (!low &&
-        (check_requisites(subject, &program, &catalog, err) < 0 || check_conflicts(&catalog, subject->sink, err) < 0))
-        return -1;
-    if (origins)
-        *origins = trace_origins(arena, subject, &program, parts);
-    *out = catalog;
+    work->parts = NEW_ARRAY(subject->arena, const struct entry *, work->program.count);
     return 0;
+}
+
+int compilation_lower(struct compilation *work, size_t unit, struct arena *holder, struct error *err)
+{
+    return work->parts[unit]
+               ? 0
+               : lower_unit(&work->subject, work->program.units[unit], work->low, holder, &work->parts[unit], err);
+}
+
+int compilation_finish(struct compilation *work, struct arena *holder, struct error *err)
+{
+    for (size_t i = 0; i < work->program.count; i++)
+        if (compilation_lower(work, i, holder, err) < 0)
+            return -1;
+    work->catalog = assemble(holder, work);
+    if (work->low)
+        return 0;
+    if (check_requisites(&work->subject, &work->program, &work->catalog, err) < 0)
+        return -1;
+    return check_conflicts(&work->catalog, work->subject.sink, err);
 }
 
 int compile_with_origins(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
                          struct catalog *out, const struct origin **origins, struct error *err)
 {
     AUTO_ARENA struct arena *scratch = arena_new();
-    struct subject subject;
-    if (open_subject(compiler, scratch, request, &subject, err) < 0 ||
-        compile(&subject, arena, request->low, out, origins, err) < 0)
+    struct compilation work;
+    if (compilation_open(compiler, scratch, request, &work, err) < 0 || compilation_link(&work, err) < 0 ||
+        compilation_finish(&work, arena, err) < 0)
         return with_source_line(compiler, err);
+    if (origins)
+        *origins = trace_origins(arena, &work);
+    *out = work.catalog;
     return 0;
 }
 
@@ -194,12 +212,11 @@ int compile_node(struct compiler *compiler, struct arena *arena, const struct co
 void compile_all_errors(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
                         struct sink *sink)
 {
-    struct subject subject;
-    struct catalog catalog;
+    struct compilation work;
     struct error err;
-    int status = open_subject(compiler, arena, request, &subject, &err);
-    subject.sink = sink;
-    if (status < 0 || compile(&subject, arena, request->low, &catalog, NULL, &err) < 0)
+    int status = compilation_open(compiler, arena, request, &work, &err);
+    work.subject.sink = sink;
+    if (status < 0 || compilation_link(&work, &err) < 0 || compilation_finish(&work, arena, &err) < 0)
         tolerate(sink, &err);
 }
 

@@ -15,7 +15,8 @@ enum { QUOTE_MAX_BYTES = 300 };
 
 struct files {
     const struct site *site;
-    pthread_mutex_t lock; /* for all below */
+    const struct tree_file *substitute; /* or NULL */
+    pthread_mutex_t lock;               /* for all below */
     struct arena *arena;
     struct table templates, digests; /* by path in the tree */
     const struct value *paths, *classes, *site_paths, *site_classes;
@@ -44,6 +45,16 @@ struct files *files_new(struct arena *arena, const struct site *site)
 const struct site *files_site(const struct files *files)
 {
     return files->site;
+}
+
+void files_substitute(struct files *files, const struct tree_file *file)
+{
+    files->substitute = file;
+}
+
+static const struct tree_file *substituted(const struct files *files, const struct tree_file *file)
+{
+    return file && files->substitute && streq(file->path, files->substitute->path) ? files->substitute : file;
 }
 
 static struct files *lock(struct files *files)
@@ -80,7 +91,7 @@ int files_template(struct files *files, const struct tree_file *file, const stru
     if (!template) {
         /* In an arena of its own, so that a file that fails again and again costs no memory. */
         AUTO_ARENA struct arena *arena = arena_new();
-        if (template_parse(arena, file->path, file->content, &template, err) < 0)
+        if (template_parse(arena, file->path, substituted(files, file)->content, &template, err) < 0)
             return -1;
         arena_defer(files->arena, free_arena, TAKE(arena));
         table_put(&files->templates, bytes_of(file->path), (void *)template);
@@ -189,7 +200,7 @@ bool files_find_class(struct files *files, struct arena *arena, const char *name
             buf_add_text(&path, endings[i]);
             const struct tree_file *file = tree_find(site_tree(files->site), buf_text(&path));
             if (file) {
-                *out = (struct class_file){ dotted, file->path + root->string.length, file };
+                *out = (struct class_file){ dotted, file->path + root->string.length, substituted(files, file) };
                 return true;
             }
         }

@@ -11,6 +11,9 @@ struct files;
 struct files *files_new(struct arena *arena, const struct site *site);
 const struct site *files_site(const struct files *files);
 
+/* Has classes and templates read from file, not from the one with its path. Call it before anything else. */
+void files_substitute(struct files *files, const struct tree_file *file);
+
 /* The roster of the nodes that the site itself lists. */
 const struct roster *files_listed_nodes(struct files *files);
 

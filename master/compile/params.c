@@ -168,6 +168,7 @@ HOST_FUNCTION(call_param)
     if (!files_find_class(files, arena, value_text(class_name), &class))
         return error_set(err, "%s", files_no_such_class(files, arena, class_name));
 
+    recorder_import(caller->recorder, class.path);
     struct world *world = world_new(caller->recorder);
     world->salt.path = class.path;
     world->salt.sls = class.name;

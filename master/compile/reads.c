@@ -1,6 +1,7 @@
 #include "master/compile/reads.h"
 
 #include "common/json.h"
+#include "master/compile/reads_parts.h"
 
 /* With more reads than this below it, a subtree is first compared by its digest, which frozen data remembers. */
 enum { SHORTCUT_WEIGHT = 16 };
@@ -9,27 +10,6 @@ struct asked {
     struct query query;
     struct trace trace;
     struct asked *earlier, *same_key;
-};
-
-struct read {
-    const struct value *key;      /* in the parent */
-    uint32_t time, listed_time;   /* the second is 0 unless its keys or length were read */
-    struct digest answer;         /* see glance() */
-    const struct digest *listing; /* of the keys or length, if they were read */
-    const struct digest *whole;   /* of all that is below, if much of that was read */
-    struct read *children;        /* in order of time */
-    size_t child_count;
-};
-
-struct root {
-    struct query query;
-    struct read read;
-};
-
-struct reads {
-    struct root *roots; /* in order of time */
-    size_t count;
-    struct digest fingerprint;
 };
 
 /* A question that a loop repeats is recorded once, and so checked once. */
@@ -55,6 +35,14 @@ int recorder_ask(struct recorder *recorder, struct query query, struct value **o
     asked->query.sensitive |= query.sensitive;
     *out = view_open(arena, asked->trace.seen, &asked->trace);
     return 0;
+}
+
+void recorder_import(struct recorder *recorder, const char *path)
+{
+    if (!recorder->imports)
+        recorder->imports = value_map(recorder->arena);
+    if (!map_get(recorder->imports, path))
+        map_set_text(recorder->imports, path, path);
 }
 
 /* What a render learns by fetching a value: all of a scalar, but of a list or map only the flags that a view shows. */
@@ -120,9 +108,10 @@ static size_t keep(struct arena *arena, const struct trace *trace, struct read *
 
 const struct reads *reads_keep(struct arena *arena, const struct recorder *recorder)
 {
-    if (!recorder->asked)
+    if (!recorder->asked && !recorder->imports)
         return NULL;
     struct reads *reads = NEW(arena, struct reads);
+    reads->imports = recorder->imports ? value_freeze(value_copy(arena, recorder->imports)) : NULL;
     for (const struct asked *asked = recorder->asked; asked; asked = asked->earlier)
         reads->count++;
     reads->roots = NEW_ARRAY(arena, struct root, reads->count);
@@ -141,16 +130,14 @@ const struct reads *reads_keep(struct arena *arena, const struct recorder *recor
     return reads;
 }
 
+const struct value *reads_imports(const struct reads *reads)
+{
+    return reads->imports;
+}
+
 const struct digest *reads_fingerprint(const struct reads *reads)
 {
     return &reads->fingerprint;
-}
-
-static const struct value *child_of(const struct value *container, const struct read *child)
-{
-    if (value_is(container, VALUE_LIST))
-        return value_at(container, (size_t)child->key->integer);
-    return map_find(container, child->key);
 }
 
 static bool matches(struct digest got, struct digest wanted, uint32_t time, struct difference *earliest)

@@ -12,19 +12,26 @@
 struct recorder {
     struct subject *subject;
     struct arena *arena;
-    struct asked *asked;  /* the latest first */
-    struct value *by_key; /* a map to the latest of those with that key */
+    struct asked *asked;   /* the latest first */
+    struct value *by_key;  /* a map to the latest of those with that key */
+    struct value *imports; /* as reads_imports gives them */
     uint32_t clock;
 };
 
 /* Answers query with a view that the render may change, or NULL, and records what is read through it. */
 int recorder_ask(struct recorder *recorder, struct query query, struct value **out, struct error *err);
 
+/* Notes that the render uses the file at salt://path, besides its own. */
+void recorder_import(struct recorder *recorder, const char *path);
+
 /* The record. It holds digests of the answers and refers to nothing of the node's. */
 struct reads;
 
 /* NULL if nothing was read. */
 const struct reads *reads_keep(struct arena *arena, const struct recorder *recorder);
+
+/* The paths that were noted, as the items of a map, or NULL. */
+const struct value *reads_imports(const struct reads *reads);
 
 /* Equal for records with the same questions and answers in the same order. */
 const struct digest *reads_fingerprint(const struct reads *reads);

@@ -28,6 +28,12 @@ static const struct value *has_class(struct subject *subject, const char *name)
 
 int subject_answer(struct subject *subject, const struct query *query, const struct value **out, struct error *err)
 {
+    const struct pretence *pretence = subject->pretence;
+    if (pretence && pretence->query.kind == query->kind && pretence->query.merge == query->merge &&
+        (!query->key || value_equal(pretence->query.key, query->key))) {
+        *out = pretence->answer;
+        return 0;
+    }
     switch (query->kind) {
     case QUERY_FACTS:
         *out = subject->node->facts;

@@ -12,12 +12,13 @@ struct subject {
     const struct node *node;
     struct lookup *lookup;
     struct classification classification;
-    const struct value *requested; /* classes asked for instead of the node's own, or NULL */
-    const struct roster *roster;   /* NULL until nodes() first needs the site's own */
-    const struct value *params;    /* of the class whose files are being rendered */
-    size_t checks;                 /* for cache_stats */
-    struct sink *sink;             /* if set, it takes errors and the compile goes on, to find more */
-    bool incomplete;               /* an error cost it states, so what refers to a missing one proves nothing */
+    const struct value *requested;   /* classes asked for instead of the node's own, or NULL */
+    const struct roster *roster;     /* NULL until nodes() first needs the site's own */
+    const struct value *params;      /* of the class whose files are being rendered */
+    const struct pretence *pretence; /* or NULL */
+    size_t checks;                   /* for cache_stats */
+    struct sink *sink;               /* if set, it takes errors and the compile goes on, to find more */
+    bool incomplete;                 /* an error cost it states, so what refers to a missing one proves nothing */
 };
 
 /* As tolerate, for an error that leaves states out. */
@@ -41,6 +42,12 @@ struct query {
     enum merge merge;
     const struct value *key; /* a scalar for QUERY_PILLAR, else a string */
     bool sensitive;          /* the asker will make the answer secret, so an explanation must too */
+};
+
+/* Another answer to one query, to see what would follow from it. */
+struct pretence {
+    struct query query;
+    const struct value *answer;
 };
 
 /* The answer is frozen, or NULL if there is none. */

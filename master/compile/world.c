@@ -194,7 +194,9 @@ static const struct value *list_variables(void *self)
 
 static int load(void *self, const char *name, const struct template **out, struct error *err)
 {
-    struct files *files = ((struct world *)self)->recorder->subject->files;
+    struct recorder *recorder = ((struct world *)self)->recorder;
+    struct files *files = recorder->subject->files;
+    recorder_import(recorder, name);
     const struct tree_file *file = site_class_file(files_site(files), name);
     *out = NULL;
     return file ? files_template(files, file, out, err) : 0;

@@ -1,0 +1,38 @@
+#include "master/server/upload.h"
+
+#include "common/fileio.h"
+#include "pki/digest.h"
+#include "pki/encoding.h"
+
+static bool read_blob(struct arena *arena, int state_dir, struct digest digest, struct bytes *out)
+{
+    AUTO_BUF struct buf path = { 0 }, content = { 0 };
+    struct error ignored; /* the operator has the file, whatever is wrong with this copy */
+    buf_add_text(&path, "blobs/");
+    hex_encode(BYTES(digest), &path);
+    if (file_read(state_dir, path.data, SIZE_MAX, &content, &ignored) < 0 ||
+        !digest_equal(digest_bytes(buf_bytes(&content)), digest))
+        return false;
+    *out = (struct bytes){ arena_copy(arena, buf_text(&content), content.length), content.length };
+    return true;
+}
+
+int upload_read(struct arena *arena, const struct value *upload, int state_dir, struct tree *out, struct value *missing,
+                struct error *err)
+{
+    struct tree tree = { 0 };
+    FOR_EACH_ITEM(item, upload) {
+        struct tree_file file = { map_text(item, "path"), .executable = map_bool(item, "executable") };
+        struct digest digest;
+        if (!file.path || !*file.path || !map_fixed(item, "digest", &digest, sizeof digest))
+            return error_set(err, "the list of the site's files is damaged");
+        if (map_text(item, "content"))
+            file.content = map_bytes(item, "content");
+        else if (!read_blob(arena, state_dir, digest, &file.content))
+            list_add(missing, value_int(arena, (int64_t)item_index));
+        tree_add(arena, &tree, file);
+    }
+    tree_finish(&tree);
+    *out = tree;
+    return 0;
+}

@@ -1,0 +1,13 @@
+/*
+ * upload.h - a site that an operator's command sends, less the files that the master has stored already.
+ *
+ * It is a list of {path, digest, executable}, with "content" for the files that an earlier answer called missing.
+ */
+#pragma once
+
+#include "common/value.h"
+#include "master/data/tree.h"
+
+/* Adds to missing the index of each file whose content is neither given nor stored. The tree borrows from upload. */
+int upload_read(struct arena *arena, const struct value *upload, int state_dir, struct tree *out, struct value *missing,
+                struct error *err);

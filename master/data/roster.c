@@ -163,6 +163,23 @@ const struct roster *roster_build(struct arena *arena, const struct site *site, 
     return roster;
 }
 
+struct roster_digests roster_digests(const struct roster *roster)
+{
+    struct hasher members, peers;
+    hasher_start(&members);
+    hasher_start(&peers);
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct roster_entry *entry = &roster->entries[i];
+        const struct digest given[] = { digest_value(entry->tags), digest_value(entry->classes) };
+        const struct digest shown[] = { digest_value(entry->peer), given[1] };
+        hasher_add_field(&members, bytes_of(entry->name));
+        hasher_add(&members, BYTES(entry->enrolled));
+        hasher_add(&members, BYTES(given));
+        hasher_add(&peers, BYTES(shown));
+    }
+    return (struct roster_digests){ hasher_finish(&members), hasher_finish(&peers) };
+}
+
 const struct roster_entry *roster_find(const struct roster *roster, const char *name)
 {
     const struct roster_entry sought = { name };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/data/node.h"
+#include "pki/digest.h"
 
 struct roster;
 
@@ -40,6 +41,13 @@ int roster_select(struct arena *arena, const struct roster *roster, const char *
  */
 int roster_peers(struct arena *arena, const struct roster *roster, const char *target, const struct value **out,
                  struct error *err);
+
+/* Two rosters with the same digests give the same answers to nodes(). */
+struct roster_digests {
+    struct digest members; /* who is there, with which tags and classes */
+    struct digest peers;   /* all that nodes() shows of them, reported facts included */
+};
+struct roster_digests roster_digests(const struct roster *roster);
 
 /* NULL if there is no such node. */
 const struct roster_entry *roster_find(const struct roster *roster, const char *name);

@@ -1,7 +1,9 @@
 #include "master/server/pull.h"
 
 #include "common/msgpack.h"
+#include "master/server/deploys.h"
 #include "master/server/jobs.h"
+#include "master/server/rollout.h"
 #include "master/server/sessions.h"
 
 enum { MAX_PULLS = 512 };
@@ -12,12 +14,15 @@ struct pull {
     struct digest have;          /* the identity of the agent's cached root, or zero */
     struct id job;               /* empty unless the catalog is that job's own */
     const struct value *classes; /* the job's, or NULL */
+    bool for_run;                /* the agent is about to enforce its own catalog */
 
     /* For the compile thread */
     const struct edition *edition;
     const struct profile *profile;
     struct public_key box;
     struct sequence sequence;
+    struct key_list keys; /* copies, since a rotation replaces the master's */
+    struct signer signer;
 
     /* From it */
     struct arena *package_arena;
@@ -30,6 +35,7 @@ static void pull_release(void *resource)
 {
     struct pull *pull = resource;
     arena_free(&pull->package_arena);
+    explicit_bzero(&pull->signer, sizeof pull->signer);
 }
 
 static int compile_work(struct task *task, struct error *err)
@@ -48,7 +54,7 @@ static int compile_work(struct task *task, struct error *err)
     if (digest_equal(pull->identity, pull->have))
         return 0;
     AUTO_BUF struct buf sealed = { 0 };
-    if (root_seal(&root, request.node.name, &pull->box, &master->keys.list, &master->keys.signer, &sealed, err) < 0)
+    if (root_seal(&root, request.node.name, &pull->box, &pull->keys, &pull->signer, &sealed, err) < 0)
         return -1;
     pull->sealed = (struct bytes){ arena_copy(task->arena, sealed.data, sealed.length), sealed.length };
     return 0;
@@ -82,6 +88,10 @@ static void compile_done(struct task *task)
     end_pull(master, member);
     if (!asker_waits(pull->asker))
         return;
+    if (pull->for_run) {
+        catchup_note_pull(master, member, pull->edition, pull->profile, pull->package ? pull->package->manifest : NULL);
+        rollout_note_pull(master, member, pull->edition);
+    }
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);
@@ -107,7 +117,8 @@ static void pin_facts(struct master *master, struct member *member)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     const struct node_input *input = &member->profile->input;
-    const struct value *pins = node_pin_facts(arena, master->survey.edition->revision->site, input->facts, input->pins);
+    const struct site *site = edition_of(master, member)->revision->site;
+    const struct value *pins = node_pin_facts(arena, site, input->facts, input->pins);
     if (value_equal(pins, input->pins))
         return;
     struct task *task = task_new(master, NULL);
@@ -127,10 +138,12 @@ static void start_compile(struct master *master, const struct pull *asked)
     master->sequence.serial++;
     *pull = *asked;
     pull->classes = asked->classes ? value_freeze(value_copy(task->arena, asked->classes)) : NULL;
-    pull->edition = master->survey.edition;
+    pull->edition = edition_of(master, member);
     pull->profile = member->profile;
     pull->box = member->box;
     pull->sequence = master->sequence;
+    pull->keys = master->keys.list;
+    pull->signer = master->keys.signer;
     pull->package_arena = arena_new();
     arena_keep(task->arena, member->arena);
     arena_keep(task->arena, pull->edition->arena);
@@ -149,7 +162,7 @@ static void edition_ready(struct task *task)
     struct member *member = pull->asker.member;
     if (!asker_waits(pull->asker)) {
         end_pull(master, member);
-    } else if (!pull->classes && member->served.edition == master->survey.edition->number &&
+    } else if (!pull->classes && member->served.edition == edition_of(master, member)->number &&
                digest_equal(member->served.identity, pull->have)) {
         end_pull(master, member);
         answer_with_flag(master, member, "unchanged");
@@ -185,6 +198,7 @@ int on_pull(struct master *master, const struct peer *peer, const struct value *
     pull->classes = terms.classes;
     if (terms.test || terms.classes)
         id_parse(job, &pull->job);
+    pull->for_run = !pull->job.text[0] && !map_bool(body, "refresh");
     survey_await(master, task, false);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "pki/encoding.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #define CURRENT "current"
 enum { REVISION_FORMAT = 1 };
@@ -62,12 +63,18 @@ static int read_stored(struct arena *arena, int state_dir, const char *folder, c
     return 0;
 }
 
-static int load(struct arena *arena, int state_dir, const char *id, struct revision *revision, struct error *err)
+static int read_listing(struct arena *arena, int state_dir, const char *id, struct value **out, struct error *err)
 {
     struct bytes packed;
+    if (read_stored(arena, state_dir, "revisions", id, &packed, err) < 0)
+        return -1;
+    return msgpack_read_record(arena, packed, "revision", REVISION_FORMAT, out, err);
+}
+
+static int load(struct arena *arena, int state_dir, const char *id, struct revision *revision, struct error *err)
+{
     struct value *listing;
-    if (read_stored(arena, state_dir, "revisions", id, &packed, err) < 0 ||
-        msgpack_read_record(arena, packed, "revision", REVISION_FORMAT, &listing, err) < 0)
+    if (read_listing(arena, state_dir, id, &listing, err) < 0)
         return -1;
     FOR_EACH_ITEM(entry, map_get(listing, "files")) {
         struct tree_file file = { .path = map_text(entry, "path"), .executable = map_bool(entry, "executable") };
@@ -82,25 +89,40 @@ static int load(struct arena *arena, int state_dir, const char *id, struct revis
     return streq(revision->id.text, id) ? 0 : error_set(err, "its files are damaged");
 }
 
-int revision_load_current(struct arena *arena, int state_dir, struct revision **out, struct error *err)
+int revision_load(struct arena *arena, int state_dir, const char *id, struct revision **out, struct error *err)
 {
-    struct bytes id;
-    struct revision *revision = NULL;
-    if (read_stored(arena, state_dir, "revisions", CURRENT, &id, err) < 0) {
-        if (err->errnum != ENOENT)
-            return -1;
-    } else if (load(arena, state_dir, id.data, revision = NEW(arena, struct revision), err) < 0) {
-        return error_wrap(err, "loading revision %s", id.data);
-    }
+    struct revision *revision = NEW(arena, struct revision);
+    if (load(arena, state_dir, id, revision, err) < 0)
+        return error_wrap(err, "loading revision %s", id);
     *out = revision;
     return 0;
 }
 
-static bool blob_is_stored(int blobs, const char *name, struct bytes content)
+int revision_load_current(struct arena *arena, int state_dir, struct revision **out, struct error *err)
+{
+    struct bytes id;
+    if (read_stored(arena, state_dir, "revisions", CURRENT, &id, err) == 0)
+        return revision_load(arena, state_dir, id.data, out, err);
+    if (err->errnum != ENOENT)
+        return -1;
+    *out = NULL;
+    return 0;
+}
+
+/* It writes only if the file is missing or differs. */
+static int store_file(int dir, const char *name, struct bytes content, struct error *err)
 {
     AUTO_BUF struct buf stored = { 0 };
     struct error ignored;
-    return file_read(blobs, name, content.length, &stored, &ignored) == 0 && bytes_equal(buf_bytes(&stored), content);
+    if (file_read(dir, name, content.length, &stored, &ignored) == 0 && bytes_equal(buf_bytes(&stored), content))
+        return 0;
+    return file_replace(dir, name, content, err);
+}
+
+int revision_mark_current(struct id id, int state_dir, struct error *err)
+{
+    AUTO_CLOSE int revisions = dir_ensure(state_dir, "revisions", err);
+    return revisions < 0 ? -1 : store_file(revisions, CURRENT, bytes_of(id.text), err);
 }
 
 int revision_make_current(const struct revision *revision, int state_dir, struct error *err)
@@ -113,12 +135,50 @@ int revision_make_current(const struct revision *revision, int state_dir, struct
     for (size_t i = 0; i < revision->tree.count; i++) {
         const char *name = map_text(value_at(files, i), "blob");
         struct bytes content = revision->tree.files[i].content;
-        if (!blob_is_stored(blobs, name, content) && file_replace(blobs, name, content, err) < 0)
+        if (store_file(blobs, name, content, err) < 0)
             return -1;
     }
     AUTO_BUF struct buf listing = { 0 };
     msgpack_write(revision->listing, &listing);
-    if (file_replace(revisions, revision->id.text, buf_bytes(&listing), err) < 0)
+    if (store_file(revisions, revision->id.text, buf_bytes(&listing), err) < 0)
         return -1;
-    return file_replace(revisions, CURRENT, bytes_of(revision->id.text), err);
+    return revision_mark_current(revision->id, state_dir, err);
+}
+
+static int delete_all_but(struct arena *arena, int state_dir, const char *folder, const struct value *kept,
+                          struct error *err)
+{
+    AUTO_CLOSE int dir = dir_ensure(state_dir, folder, err);
+    struct value *names;
+    if (dir < 0 || dir_list(arena, dir, &names, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(name, names)
+        if (!map_find(kept, name) && unlinkat(dir, value_text(name), 0) < 0)
+            return error_errno(err, errno, "deleting %s/%s", folder, value_text(name));
+    return 0;
+}
+
+int revisions_prune(int state_dir, const struct value *keep, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *revisions = value_map(arena), *blobs = value_map(arena);
+    struct bytes current;
+    if (read_stored(arena, state_dir, "revisions", CURRENT, &current, err) < 0)
+        return -1;
+    map_set_bool(revisions, current.data, true);
+    FOR_EACH_ITEM(id, keep)
+        map_set_bool(revisions, value_text(id), true);
+    FOR_EACH_ENTRY(id, unused, revisions) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        struct value *listing = NULL;
+        if (read_listing(scratch, state_dir, value_text(id), &listing, err) < 0 && err->errnum != ENOENT)
+            return error_wrap(err, "reading revision %s", value_text(id));
+        FOR_EACH_ITEM(entry, map_get(listing, "files"))
+            if (map_text(entry, "blob"))
+                map_set_bool(blobs, map_text(entry, "blob"), true);
+    }
+    map_set_bool(revisions, CURRENT, true);
+    if (delete_all_but(arena, state_dir, "revisions", revisions, err) < 0)
+        return -1;
+    return delete_all_but(arena, state_dir, "blobs", blobs, err);
 }

@@ -1,0 +1,366 @@
+#include "master/server/catchup.h"
+
+#include "common/hostrange.h"
+#include "master/server/deploys.h"
+#include "master/server/jobs.h"
+#include "master/server/pauses.h"
+#include "master/server/rollout.h"
+
+enum { COMPILES_PER_BATCH = 16, REVIEWS_PER_TURN = 1024, MAX_TARGET_LENGTH = 1000 };
+
+/* Runs can change facts that change each other's catalogs. After this many, a node waits for its own timer. */
+enum { MAX_ECHOES = 3 };
+
+/* Nodes are told once no more have come for a moment, or the first has waited long enough. */
+#define QUIET_TIME SECONDS(1)
+#define LONGEST_WAIT SECONDS(5)
+#define REVIEW_REST 250
+#define RETRY_INTERVAL SECONDS(1)
+#define RUN_TIMEOUT MINUTES(30)
+
+/* A node's catalog, and all that it was made from. */
+struct verdict {
+    struct id revision;
+    struct roster_digests roster;
+    const struct profile *profile;
+    struct id catalog; /* empty if it does not compile */
+    bool interval_off;
+};
+
+struct standing {
+    struct standing *next;
+    bool queued;
+    const struct member *member; /* NULL once it is forgotten: the queue that it is in then frees it */
+    struct verdict verdict;      /* the standing keeps its profile alive */
+    struct id given;             /* the catalog that it last pulled, or would not run */
+    struct id job;               /* that has told it to run, and is still open for it */
+    unsigned echoes;             /* times told since the revision or the members changed, or it ran by itself */
+};
+
+static struct catchup *catchup_of(const struct master *master)
+{
+    return &deploys_of(master)->catchup;
+}
+
+static struct standing *standing_find(const struct master *master, const char *node)
+{
+    return table_get(&catchup_of(master)->standings, bytes_of(node));
+}
+
+static struct standing *standing_of(struct master *master, const struct member *member)
+{
+    struct standing *standing = standing_find(master, member->name);
+    if (!standing) {
+        standing = xalloc(sizeof(*standing));
+        standing->member = member;
+        table_put(&catchup_of(master)->standings, bytes_of(member->name), standing);
+    }
+    return standing;
+}
+
+static void set_verdict(struct standing *standing, struct verdict verdict)
+{
+    const struct verdict *old = &standing->verdict;
+    struct arena *old_profile = old->profile ? old->profile->arena : NULL;
+    if (!streq(old->revision.text, verdict.revision.text) || !digest_equal(old->roster.members, verdict.roster.members))
+        standing->echoes = 0;
+    if (verdict.profile)
+        arena_retain(verdict.profile->arena);
+    standing->verdict = verdict;
+    arena_free(&old_profile);
+}
+
+static void standing_free(struct standing *standing)
+{
+    set_verdict(standing, (struct verdict){ 0 });
+    free(standing);
+}
+
+static void enqueue(struct standing_queue *queue, struct standing *standing)
+{
+    if (standing->queued)
+        return;
+    standing->queued = true;
+    standing->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = standing;
+    queue->last = standing;
+}
+
+static struct standing *dequeue(struct standing_queue *queue)
+{
+    for (struct standing *standing; (standing = queue->first);) {
+        queue->first = standing->next;
+        standing->queued = false;
+        if (standing->member)
+            return standing;
+        standing_free(standing);
+    }
+    return NULL;
+}
+
+void catchup_free(struct catchup *catchup)
+{
+    while (dequeue(&catchup->pending) || dequeue(&catchup->postponed) || dequeue(&catchup->due))
+        continue;
+    FOR_EACH_IN_TABLE(struct standing, standing, &catchup->standings)
+        standing_free(standing);
+    table_free(&catchup->standings);
+}
+
+void catchup_forget_node(struct master *master, const struct member *member)
+{
+    struct standing *standing = table_remove(&catchup_of(master)->standings, bytes_of(member->name));
+    if (standing && standing->queued)
+        standing->member = NULL;
+    else if (standing)
+        standing_free(standing);
+}
+
+void catchup_review(struct master *master, const struct member *member)
+{
+    if (member->admitted && member->profile->input.facts)
+        enqueue(&catchup_of(master)->pending, standing_of(master, member));
+}
+
+void catchup_review_all(struct master *master)
+{
+    catchup_of(master)->review_all = true;
+}
+
+static struct verdict verdict_of(const struct edition *edition, const struct profile *profile,
+                                 const struct value *manifest)
+{
+    return (struct verdict){ edition->revision->id, edition->digests, profile,
+                             manifest ? manifest_id(manifest) : (struct id){ 0 },
+                             map_int(manifest, "interval", 0) == NEVER };
+}
+
+static bool verdict_holds(const struct master *master, const struct standing *standing)
+{
+    const struct verdict *verdict = &standing->verdict;
+    const struct edition *edition = edition_of(master, standing->member);
+    return verdict->profile == standing->member->profile && streq(verdict->revision.text, edition->revision->id.text) &&
+           digest_equal(verdict->roster.peers, edition->digests.peers);
+}
+
+const char *catchup_wanted(const struct master *master, const struct member *member, const char *revision)
+{
+    const struct standing *standing = standing_find(master, member->name);
+    return standing && streq(standing->verdict.revision.text, revision) ? standing->verdict.catalog.text : NULL;
+}
+
+void catchup_note_pull(struct master *master, const struct member *member, const struct edition *edition,
+                       const struct profile *profile, const struct value *manifest)
+{
+    struct standing *standing = standing_of(master, member);
+    set_verdict(standing, verdict_of(edition, profile, manifest));
+    standing->given = standing->verdict.catalog;
+    catchup_review(master, member);
+}
+
+void catchup_note_run(struct master *master, const struct member *member, const struct report *report)
+{
+    if (!report->job.text[0])
+        standing_of(master, member)->echoes = 0;
+    catchup_review(master, member);
+}
+
+void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome)
+{
+    struct standing *standing = standing_find(master, map_text(outcome, "node"));
+    enum status status;
+    if (!standing || !streq(standing->job.text, job) || !status_parse(map_text(outcome, "status"), &status))
+        return;
+    standing->job = (struct id){ 0 };
+    /* A run that the agent refused, or an operator cancelled, is not asked for again. */
+    if (status == STATUS_CANCELLED || (status == STATUS_ERROR && !map_text(outcome, "run")))
+        standing->given = standing->verdict.catalog;
+    if (status == STATUS_OFFLINE || status == STATUS_PAUSED)
+        standing->echoes -= standing->echoes > 0;
+    enqueue(&catchup_of(master)->postponed, standing);
+}
+
+/* An agent that has never run does so by itself, as it starts. */
+static bool needs_run(const struct master *master, const struct standing *standing)
+{
+    const struct member *member = standing->member;
+    const char *wanted = standing->verdict.catalog.text;
+    return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only &&
+           member->last_run.text[0] && *wanted && !standing->verdict.interval_off &&
+           !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0] &&
+           standing->echoes < MAX_ECHOES;
+}
+
+static bool must_wait(const struct master *master, const struct member *member)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    return member->pulling || member->reporting || rollout_awaits(master, member) ||
+           pause_describe(arena, master, member);
+}
+
+/* Postpones one that has to run, but not yet. */
+static bool may_tell(struct master *master, struct standing *standing)
+{
+    if (!needs_run(master, standing))
+        return false;
+    bool wait = must_wait(master, standing->member);
+    if (wait)
+        enqueue(&catchup_of(master)->postponed, standing);
+    return !wait;
+}
+
+static void consider(struct master *master, struct standing *standing)
+{
+    struct catchup *catchup = catchup_of(master);
+    if (!may_tell(master, standing))
+        return;
+    catchup->last_due = clock_steady();
+    if (!catchup->due.first)
+        catchup->first_due = catchup->last_due;
+    enqueue(&catchup->due, standing);
+}
+
+struct batch {
+    size_t count;
+    struct trial {
+        const struct member *member;
+        const struct edition *edition;
+        const struct profile *profile;
+        struct verdict verdict;
+        const char *problem;
+    } trials[COMPILES_PER_BATCH];
+};
+
+static int batch_work(struct task *task, struct error *err)
+{
+    struct batch *batch = task->data;
+    for (struct trial *trial = batch->trials; trial < batch->trials + batch->count; trial++) {
+        AUTO_ARENA struct arena *arena = arena_new();
+        AUTO_BUF struct buf problem = { 0 };
+        const struct compile_request request = { trial->profile->input, trial->edition->roster };
+        const struct package *package = NULL;
+        struct catalog catalog;
+        if (compile_node(trial->edition->revision->compiler, arena, &request, &catalog, err) < 0 ||
+            package_build(arena, task->master->packer, &catalog, &package, err) < 0) {
+            error_format(err, &problem);
+            trial->problem = arena_strdup(task->arena, problem.data);
+        }
+        trial->verdict = verdict_of(trial->edition, trial->profile, package ? package->manifest : NULL);
+    }
+    return 0;
+}
+
+static void batch_done(struct task *task)
+{
+    struct master *master = task->master;
+    const struct batch *batch = task->data;
+    catchup_of(master)->compiling = false;
+    for (const struct trial *trial = batch->trials; trial < batch->trials + batch->count; trial++) {
+        struct standing *standing = standing_find(master, trial->member->name);
+        if (!standing || standing->member != trial->member || verdict_holds(master, standing))
+            continue;
+        if (trial->problem && standing->verdict.catalog.text[0])
+            log_limited(&master->compile_warnings, "the catalog of %s no longer compiles: %s", trial->member->name,
+                        trial->problem);
+        set_verdict(standing, trial->verdict);
+        consider(master, standing);
+    }
+}
+
+static void review_pending(struct master *master)
+{
+    struct catchup *catchup = catchup_of(master);
+    struct task *task = task_new(master, batch_done);
+    struct batch *batch = task->data = NEW(task->arena, struct batch);
+    struct standing *standing;
+    for (int i = 0; i < REVIEWS_PER_TURN && batch->count < COMPILES_PER_BATCH; i++) {
+        if (!(standing = dequeue(&catchup->pending)))
+            break;
+        if (verdict_holds(master, standing)) {
+            consider(master, standing);
+            continue;
+        }
+        const struct member *member = standing->member;
+        const struct trial trial = { member, edition_of(master, member), member->profile };
+        arena_keep(task->arena, member->arena);
+        arena_keep(task->arena, trial.edition->arena);
+        arena_keep(task->arena, trial.profile->arena);
+        batch->trials[batch->count++] = trial;
+    }
+    task->work = batch_work;
+    catchup->compiling = batch->count > 0;
+    if (catchup->compiling)
+        workers_submit(master->compilers, task);
+    else
+        task_free(task);
+}
+
+static void tell_due(struct master *master)
+{
+    struct catchup *catchup = catchup_of(master);
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *nodes = value_list(arena);
+    for (struct standing *standing; (standing = dequeue(&catchup->due));) {
+        /* A node pulls its latest catalog, so a verdict that the roster has outdated is good enough. */
+        const char *revision = assigned_revision(master, standing->member->name)->id.text;
+        if (streq(standing->verdict.revision.text, revision) && may_tell(master, standing))
+            list_add(nodes, value_string(arena, standing->member->name));
+        else if (!verdict_holds(master, standing))
+            enqueue(&catchup->pending, standing);
+    }
+    if (value_count(nodes) == 0)
+        return;
+    AUTO_BUF struct buf target = { 0 };
+    hostrange_fold(nodes, &target);
+    int64_t splay = deploys_splay(master, value_count(nodes));
+    const struct job_order order = {
+        .target = target.length <= MAX_TARGET_LENGTH ? target.data : "changed catalogs",
+        .operator= "run_on_deploy",
+        .nodes = nodes,
+        .timeout = splay + RUN_TIMEOUT,
+        .splay = splay,
+    };
+    struct id job = job_submit(master, &order);
+    FOR_EACH_ITEM(name, nodes) {
+        struct standing *standing = standing_find(master, value_text(name));
+        standing->job = job;
+        standing->echoes++;
+    }
+}
+
+/* Walks over many nodes take at most a tenth of the network thread's time. */
+static int64_t rest_after(int64_t start, int64_t shortest)
+{
+    return clock_steady() + MAX(shortest, (clock_steady() - start) * 10);
+}
+
+static int64_t time_to_tell(const struct catchup *catchup)
+{
+    return catchup->due.first ? MIN(catchup->last_due + QUIET_TIME, catchup->first_due + LONGEST_WAIT) : NEVER;
+}
+
+int64_t catchup_tend(struct master *master)
+{
+    struct catchup *catchup = catchup_of(master);
+    int64_t now = clock_steady();
+    if (catchup->review_all && now >= catchup->next_review) {
+        FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name)
+            catchup_review(master, member);
+        catchup->review_all = false;
+        catchup->next_review = rest_after(now, REVIEW_REST);
+    }
+    if (catchup->postponed.first && now >= catchup->next_retry) {
+        int64_t count = 0;
+        for (struct standing *standing; (standing = dequeue(&catchup->postponed)); count++)
+            enqueue(&catchup->pending, standing);
+        catchup->next_retry = now + RETRY_INTERVAL + count / 10;
+    }
+    if (now >= time_to_tell(catchup))
+        tell_due(master);
+    if (catchup->pending.first && !catchup->compiling)
+        review_pending(master);
+
+    int64_t next = catchup->pending.first && !catchup->compiling ? now : time_to_tell(catchup);
+    next = MIN(next, catchup->review_all ? catchup->next_review : NEVER);
+    return MIN(next, catchup->postponed.first ? catchup->next_retry : NEVER);
+}

@@ -1,0 +1,44 @@
+/*
+ * catchup.h - finds out whose catalog has changed, and tells those nodes to run: run_on_deploy.
+ *
+ * Catalogs are compiled for comparison in small batches, one at a time, so a compile thread is always left for pulls.
+ * A node is never told to run the catalog that it was last given, whatever came of that.
+ */
+#pragma once
+
+#include "master/server/master.h"
+#include "proto/report.h"
+
+struct standing;
+
+struct standing_queue {
+    struct standing *first, *last;
+};
+
+struct catchup {
+    struct table standings; /* by node */
+    /* A standing is in at most one: to be looked at, to be looked at again in a while, or to be told to run. */
+    struct standing_queue pending, postponed, due;
+    bool review_all, compiling;
+    int64_t next_review, next_retry;
+    int64_t first_due, last_due; /* when the first and the last node joined due */
+};
+
+void catchup_free(struct catchup *catchup);
+
+/* Something has happened that may call for a run. */
+void catchup_review(struct master *master, const struct member *member);
+void catchup_review_all(struct master *master);
+
+/* The member is about to enforce that manifest, or NULL if its catalog did not compile. */
+void catchup_note_pull(struct master *master, const struct member *member, const struct edition *edition,
+                       const struct profile *profile, const struct value *manifest);
+void catchup_note_run(struct master *master, const struct member *member, const struct report *report);
+void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome);
+void catchup_forget_node(struct master *master, const struct member *member);
+
+/* The id of the member's catalog in that revision: empty if it does not compile, and NULL if it is not known yet. */
+const char *catchup_wanted(const struct master *master, const struct member *member, const char *revision);
+
+/* Returns when to call again. */
+int64_t catchup_tend(struct master *master);

@@ -1,0 +1,28 @@
+/* edition.h - a revision, with the roster of all nodes resolved against it. It never changes. */
+#pragma once
+
+#include "master/server/fleet.h"
+#include "master/server/revision.h"
+
+struct edition {
+    struct arena *arena; /* keep it to use the edition */
+    uint64_t number;     /* no other has it, and it is not 0 */
+    struct arena *revision_arena;
+    const struct revision *revision;
+    const struct roster *roster;
+    struct roster_digests digests;
+};
+
+/* The enrolled nodes at one moment, for another thread. */
+struct census {
+    struct arena *arena;
+    struct node_input *nodes;
+    size_t count;
+};
+
+/* What these three give lasts as long as holder. */
+struct census census_take(struct arena *holder, const struct fleet *fleet);
+const struct edition *edition_build(struct arena *holder, struct arena *revision_arena, const struct revision *revision,
+                                    const struct census *census);
+int edition_load(struct arena *holder, int state_dir, const char *id, const struct site_options *options,
+                 const struct census *census, const struct edition **out, struct error *err);

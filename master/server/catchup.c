@@ -130,9 +130,11 @@ void catchup_review_all(struct master *master)
 static struct verdict verdict_of(const struct edition *edition, const struct profile *profile,
                                  const struct value *manifest)
 {
-    return (struct verdict){ edition->revision->id, edition->digests, profile,
-                             manifest ? manifest_id(manifest) : (struct id){ 0 },
-                             map_int(manifest, "interval", 0) == NEVER };
+    struct verdict verdict = { edition->revision->id, edition->digests, profile };
+    if (manifest)
+        verdict.catalog = manifest_id(manifest);
+    verdict.interval_off = map_int(manifest, "interval", 0) == NEVER;
+    return verdict;
 }
 
 static bool verdict_holds(const struct master *master, const struct standing *standing)

@@ -96,7 +96,7 @@ void deploys_note_arrival(struct master *master, struct member *member)
 
 void deploys_note_report(struct master *master, struct member *member, const struct report *report)
 {
-    if (member->admitted && !report->test && !report->command)
+    if (member->admitted && !report->test && !report->command && !report->partial)
         catchup_note_run(master, member, report);
 }
 

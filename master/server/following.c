@@ -28,6 +28,7 @@ struct value *rollout_summary(struct arena *arena, const struct rollout *rollout
     size_t failed = rollout->counts[STATUS_FAILED] + rollout->counts[STATUS_ERROR];
     for (size_t i = 0; i < COUNT(shown); i++)
         map_set_text(summary, shown[i], map_text(rollout->terms, shown[i]));
+    map_set_bool(summary, "staged", rollout_is_staged(rollout));
     map_set_text(summary, "status", status_names[rollout->status]);
     map_set_text(summary, "reason", rollout->reason);
     map_set_text(summary, "ended", rollout->ended.text[0] ? rollout->ended.text : NULL);

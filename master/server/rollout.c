@@ -294,7 +294,6 @@ static void submit_wave(struct task *task, struct rollout *rollout)
         .target = arena_printf(task->arena, "%s %s, wave %" PRId64, map_text(rollout->terms, "kind"),
                                map_text(rollout->terms, "deploy"), rollout->wave),
         .operator= map_text(rollout->terms, "operator"),
-        .revision = rollout->revision->id.text,
         .nodes = nodes,
         .timeout = splay + map_int(rollout->terms, "timeout", 0),
         .splay = splay,

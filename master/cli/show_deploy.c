@@ -1,0 +1,185 @@
+#include "master/cli/show_deploy.h"
+
+#include "common/clock.h"
+#include "common/hostrange.h"
+#include "master/cli/show_run.h"
+#include "master/cli/terminal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { MAX_LEFTOVERS_SHOWN = 20 };
+
+struct view {
+    const struct invocation *call;
+    struct value *nodes;
+    size_t wave_start; /* in nodes */
+    struct progress progress;
+};
+
+static void put_line(struct buf *line)
+{
+    progress_clear();
+    puts(buf_text(line));
+    fflush(stdout);
+    buf_truncate(line, 0);
+}
+
+static void add_folded(struct buf *line, const struct value *names)
+{
+    AUTO_BUF struct buf ranges = { 0 };
+    hostrange_fold(names, &ranges);
+    terminal_add(line, COLOUR_NONE, buf_bytes(&ranges));
+}
+
+static void sum_up_wave(struct view *view)
+{
+    AUTO_BUF struct buf line = { 0 };
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        const char *name = status_name(status);
+        struct value *names = value_list(view->call->arena);
+        for (size_t i = view->wave_start; i < value_count(view->nodes); i++)
+            if (bytes_equal(map_bytes(value_at(view->nodes, i), "status"), bytes_of(name)))
+                list_add(names, map_get(value_at(view->nodes, i), "node"));
+        if (value_count(names) == 0)
+            continue;
+        buf_add_text(&line, "  ");
+        add_folded(&line, names);
+        buf_add_text(&line, ": ");
+        terminal_add(&line, status_colour(name), bytes_of(name));
+        put_line(&line);
+    }
+    view->wave_start = value_count(view->nodes);
+}
+
+static void show_wave(struct view *view, const struct value *wave)
+{
+    AUTO_BUF struct buf line = { 0 };
+    int64_t size = map_int(wave, "size", 0);
+    const char *label = arena_printf(view->call->arena, "Wave %" PRId64 "%s", map_int(wave, "wave", 0),
+                                     map_bool(wave, "canary") ? " (canary)" : "");
+    sum_up_wave(view);
+    terminal_printf(&line, COLOUR_BOLD, "%s: %" PRId64 " node%s", label, size, size == 1 ? "" : "s");
+    put_line(&line);
+    view->progress = (struct progress){ label, (size_t)size };
+}
+
+static void take_item(struct view *view, const struct value *item)
+{
+    const char *node = map_text(item, "node");
+    if (node)
+        list_add(view->nodes, item);
+    if (view->call->json)
+        return;
+    if (!node) {
+        show_wave(view, item);
+        return;
+    }
+    progress_count(&view->progress, map_text(item, "status"));
+    if (map_text(item, "error") || value_count(map_get(item, "states")) > 0) {
+        progress_clear();
+        show_run(node, item, false);
+        fflush(stdout);
+    }
+}
+
+static void show_leftovers(const struct value *leftovers, bool complete)
+{
+    static const char *const kinds[][2] = {
+        { "unmanaged", "No longer managed, and left as they are" },
+        { "command", "Commands that ran" },
+        { "package", "Packages that changed, and stay so unless this revision says otherwise" },
+        { "removed", "Removed, and not restored unless this revision makes them" },
+    };
+    AUTO_BUF struct buf line = { 0 };
+    puts("A rollback enforces the earlier catalogs. It cannot undo commands, package changes or removals,\n"
+         "and leaves alone what those catalogs do not manage.");
+    for (size_t i = 0; i < COUNT(kinds); i++) {
+        size_t count = 0;
+        FOR_EACH_ITEM(thing, leftovers) {
+            if (!bytes_equal(map_bytes(thing, "kind"), bytes_of(kinds[i][0])) || count++ >= MAX_LEFTOVERS_SHOWN)
+                continue;
+            if (count == 1)
+                printf("%s:\n", kinds[i][1]);
+            terminal_printf(&line, COLOUR_NONE, "  %s %s on ", map_text(thing, "function"), map_text(thing, "name"));
+            add_folded(&line, map_get(thing, "nodes"));
+            put_line(&line);
+        }
+        if (count > MAX_LEFTOVERS_SHOWN)
+            printf("  and %zu more; --json lists them\n", count - MAX_LEFTOVERS_SHOWN);
+    }
+    if (!complete)
+        puts("Nodes that gave no result will list what they no longer manage at their next run.");
+}
+
+static void show_ending(const struct value *summary, enum exit_status exit)
+{
+    AUTO_BUF struct buf line = { 0 };
+    const char *status = map_text(summary, "status"), *reason = map_text(summary, "reason");
+    terminal_printf(&line, exit == EXIT_OK ? COLOUR_GREEN : COLOUR_RED, "The %s to revision %s is %s%s%s.",
+                    map_text(summary, "kind"), map_text(summary, "revision"), status, reason ? ": " : "",
+                    reason ? reason : "");
+    buf_printf(&line, " %" PRId64 " succeeded, %" PRId64 " failed, %" PRId64 " gave no result.",
+               map_int(summary, "succeeded", 0), map_int(summary, "failed", 0), map_int(summary, "no_result", 0));
+    put_line(&line);
+    if (streq(status, "halted"))
+        puts("Nodes that ran it keep it, and no others get it. Next, one of:\n"
+             "  reeve deploy resume          try this wave again, and go on\n"
+             "  reeve deploy resume --skip   go on regardless\n"
+             "  reeve deploy abort           stop here, so that a mended site can be deployed\n"
+             "  reeve rollback               take those nodes back");
+}
+
+static enum exit_status exit_of(const struct value *summary)
+{
+    if (map_int(summary, "failed", 0) > 0)
+        return EXIT_FAILED;
+    return map_int(summary, "no_result", 0) == 0 && streq(map_text(summary, "status"), "done") ? EXIT_OK
+                                                                                               : EXIT_NO_RESULT;
+}
+
+static struct view *watched;
+static void watch(const struct invocation *call, const struct value *item)
+{
+    (void)call;
+    take_item(watched, item);
+    progress_draw(&watched->progress);
+}
+
+static int watch_to_end(struct view *view, const struct value *body, const struct value **summary, struct error *err)
+{
+    struct answer answer;
+    struct value *request = value_copy(view->call->arena, body);
+    map_set_int(request, "timeout", INT64_MAX / 4);
+    watched = view;
+    int result = remote_call(view->call, MSG_DEPLOY_FOLLOW, request, watch, &answer, err);
+    progress_clear();
+    *summary = answer.summary;
+    return result;
+}
+
+int follow_deploy(const struct invocation *call, const char *id, struct error *err)
+{
+    struct view view = { call, value_list(call->arena) };
+    struct value *body = value_map(call->arena);
+    const struct value *summary;
+    map_set_text(body, "deploy", id);
+    if (watch_to_end(&view, body, &summary, err) < 0)
+        return -1;
+    struct answer leftovers = { 0 };
+    if (streq(map_text(summary, "kind"), "rollback") && remote_call(call, MSG_LEFTOVERS, body, NULL, &leftovers, err) < 0)
+        return -1;
+    if (call->json) {
+        struct value *document = value_copy(call->arena, summary);
+        map_set(document, "nodes", view.nodes);
+        if (leftovers.items)
+            map_set(document, "not_undone", leftovers.items);
+        print_json(document);
+    } else {
+        sum_up_wave(&view);
+        show_ending(summary, exit_of(summary));
+        if (leftovers.items)
+            show_leftovers(leftovers.items, map_int(summary, "no_result", 0) == 0);
+    }
+    return exit_of(summary);
+}

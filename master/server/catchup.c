@@ -189,8 +189,7 @@ static bool needs_run(const struct master *master, const struct standing *standi
     const char *wanted = standing->verdict.catalog.text;
     return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only &&
            member->last_run.text[0] && *wanted && !standing->verdict.interval_off &&
-           !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0] &&
-           standing->echoes < MAX_ECHOES;
+           !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
 static bool must_wait(const struct master *master, const struct member *member)
@@ -205,6 +204,12 @@ static bool may_tell(struct master *master, struct standing *standing)
 {
     if (!needs_run(master, standing))
         return false;
+    if (standing->echoes >= MAX_ECHOES) {
+        if (standing->echoes++ == MAX_ECHOES)
+            log_limited(&master->compile_warnings, "reported facts keep changing the catalog of %s; it is left to its timer",
+                        standing->member->name);
+        return false;
+    }
     bool wait = must_wait(master, standing->member);
     if (wait)
         enqueue(&catchup_of(master)->postponed, standing);

@@ -1,6 +1,5 @@
 """Assignments, staged deploys, rollbacks and run_on_deploy, with a real master and real agents."""
 
-import json
 import os
 import signal
 import subprocess
@@ -313,6 +312,15 @@ def test_a_node_catches_up_after_a_pause_and_a_lost_connection(tmp):
 
 
 def test_runs_that_change_each_others_catalogs_come_to_rest(tmp):
-    """Each run gives its host the next size of swap after its peer's, which the peer's catalog reads in turn."""
-    ping_pong = "PLACEHOLDER"
-    assert json and ping_pong
+    echo = (
+        "/etc/ssh/ssh_host_rsa_key.pub:\n  file.managed:\n    - makedirs: true\n"
+        "    - contents: ssh-rsa AAAA"
+        "{% for node in nodes('*') %}{{ node.facts.get('ssh', {}).get('rsa', {}).get('key', '') }}{% endfor %}\n"
+    )
+    with Cluster(tmp, {"classes/echo.sls": echo}) as cluster:
+        start_on_timers(cluster, "n1", "n2")
+        cluster.edit({"data/common.yaml": "site::all: [echo]\n"})
+        eventually(lambda: told(cluster) == {"n1": 1, "n2": 1}, "each has written a key")
+        cluster.reeve("run", "n1")
+        eventually(lambda: "it is left to its timer" in cluster.master.log(), "the master gives up")
+        same(max(told(cluster).values()), 3)

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/joblog.h"
+#include "agent/pauses.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "states/args.h"
@@ -19,50 +20,68 @@ static bool is_queued(const struct agent *agent, const struct id *id)
     return false;
 }
 
-/* refusal says why the job will not run, or is NULL. */
-static void answer_job(struct agent *agent, const struct job *job, bool started, const char *refusal)
+/* flag is "started", "paused" or NULL. refusal says why the job will not run, or is NULL. */
+static void answer_job(struct agent *agent, const struct job *job, const char *flag, const char *refusal)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *answer = value_map(arena);
     map_set_text(answer, "job", job->id.text);
-    map_set_bool(answer, "started", started);
+    if (flag)
+        map_set_bool(answer, flag, true);
     map_set_text(answer, "refusal", refusal);
     struct error ignored; /* a failed uplink closes itself */
     uplink_send(&agent->uplink, MSG_JOB_TAKEN, answer, &ignored);
 }
 
-static void take_run(struct agent *agent, const struct job *job)
+static void take_job(struct agent *agent, const struct job *job)
 {
     bool started = joblog_has(agent->state_dir, &job->id), known = started || is_queued(agent, &job->id);
     const char *refusal = NULL;
     if (!known && agent->once)
         return; /* it stays open, for an agent that may start after this one */
-    if (!known && agent->job_count == COUNT(agent->jobs))
+    if (!known && job->exec && !agent->may_exec)
+        refusal = "exec is switched off on this node";
+    else if (!known && agent->job_count == COUNT(agent->jobs))
         refusal = "too many jobs are waiting on this node";
     else if (!known)
         agent->jobs[agent->job_count++] = *job;
-    answer_job(agent, job, started, refusal);
+    answer_job(agent, job, started ? "started" : NULL, refusal);
 }
 
 void agent_describe(void *context, struct value *alive)
 {
-    const struct agent *agent = context;
-    if (agent->interval == NEVER)
+    struct agent *agent = context;
+    if (agent->interval == NEVER || agent->once)
         map_set_bool(alive, "jobs_only", true);
+    agent->told_pause = host_pause_stamp(agent->state_dir);
+    pauses_describe(agent->state_dir, alive);
+}
+
+static void take_pause(struct agent *agent, const struct value *heard)
+{
+    struct error err;
+    int news = pauses_obey(agent->state_dir, heard, &err);
+    if (news < 0)
+        log_limited(&agent->warnings, "%s", err.message);
+    agent->probed |= news > 0;
+    agent->pause_unsaved = news < 0 && map_get(heard, "pause");
 }
 
 void agent_on_push(void *context, const struct message *message)
 {
     struct agent *agent = context;
-    struct job job = { .test = map_bool(message->body, "test") };
+    struct job job = { .test = map_bool(message->body, "test"), .partial = map_bool(message->body, "partial") };
     const char *kind = map_text(message->body, "kind");
     agent->probed |= message->type == MSG_PROBE;
+    if (message->type == MSG_HEARD)
+        take_pause(agent, message->body);
     if (message->type != MSG_JOB || !kind || !id_parse(map_text(message->body, "job"), &job.id))
         return;
-    if (streq(kind, "run"))
-        take_run(agent, &job);
+    job.exec = streq(kind, "exec");
+    if (job.exec || streq(kind, "run"))
+        take_job(agent, &job);
     else
-        answer_job(agent, &job, false, streq(kind, "ping") ? NULL : "this agent does not know that kind of job");
+        answer_job(agent, &job, NULL, streq(kind, "ping") ? NULL : "this agent does not know that kind of job");
 }
 
 /* Returns the catalog's root in *root, or sets report->error, or returns false if there is to be no run. */
@@ -100,8 +119,8 @@ static bool get_catalog(struct agent *agent, struct arena *arena, const struct j
 static struct value *jobs_like(struct arena *arena, const struct agent *agent, const struct job *job)
 {
     struct value *ids = value_list(arena);
-    for (size_t i = 0; job && i < agent->job_count && value_count(ids) < REPORT_MERGED_LIMIT; i++)
-        if (agent->jobs[i].test == job->test)
+    for (size_t i = 0; job && !job->partial && i < agent->job_count && value_count(ids) < REPORT_MERGED_LIMIT; i++)
+        if (!agent->jobs[i].exec && !agent->jobs[i].partial && agent->jobs[i].test == job->test)
             list_add(ids, value_string(arena, agent->jobs[i].id.text));
     return ids;
 }
@@ -113,7 +132,7 @@ static int begin_merged(struct agent *agent, const struct value *ids, struct err
     for (size_t i = 0; i < agent->job_count; i++) {
         struct job job = agent->jobs[i];
         if (status == 0 && arg_lists(ids, job.id.text) && (status = joblog_add(agent->state_dir, &job.id, err)) == 0)
-            answer_job(agent, &job, true, NULL);
+            answer_job(agent, &job, "started", NULL);
         else
             agent->jobs[kept++] = job;
     }
@@ -121,27 +140,47 @@ static int begin_merged(struct agent *agent, const struct value *ids, struct err
     return status;
 }
 
+/* It is asked last of all, since a pause may come while the master answers. job may be NULL. */
+static bool yields_to_pause(struct agent *agent, const struct job *job)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
+    int64_t end;
+    struct error ignored;
+    if ((job && job->test) || !(agent->pause_unsaved || pauses_find(arena, agent->state_dir, &end)))
+        return false;
+    /* The master is told whose pause it is before it gives the job's outcome. */
+    if (job && uplink_say_alive(&agent->uplink, arena, &heard, &ignored) == 0)
+        answer_job(agent, job, "paused", NULL);
+    return true;
+}
+
 static int start_run(struct agent *agent, const struct job *job, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct report draft = { .run = id_new(), .started = clock_wall(), .test = job && job->test };
+    struct report draft = { .run = id_new(), .started = clock_wall(), .interval = agent->interval };
+    if (job) {
+        draft.job = job->id;
+        draft.test = job->test;
+        draft.partial = job->partial;
+    }
     struct root root = { 0 };
     /* A draft that could not be filed earlier must not be written over. */
     if (agent_finish_run(agent, err) < 0)
         return -1;
     draft.merged = jobs_like(arena, agent, job);
-    if (!get_catalog(agent, arena, job, &root, &draft))
+    if (!get_catalog(agent, arena, job, &root, &draft) || yields_to_pause(agent, job))
         return 0;
     bool ready = !draft.error;
-    if (job)
-        draft.job = job->id;
     if (ready) {
         draft.revision = root.revision;
         draft.catalog = manifest_id(root.manifest);
         draft.error = "the run was interrupted, and may have made some of its changes";
     }
-    if (ready && !draft.test)
+    if (ready && !draft.test && !draft.partial)
         agent->catalog_interval = map_int(root.manifest, "interval", 0);
+    if (!job && !agent->once && !agent->interval && agent->catalog_interval == NEVER)
+        return 0; /* the timer only looked whether site::interval is still off */
     if (spool_write_draft(agent->spool, &draft, err) < 0 || (job && joblog_add(agent->state_dir, &job->id, err) < 0) ||
         begin_merged(agent, draft.merged, err) < 0)
         return error_wrap(err, "not starting a run that could not be reported");
@@ -155,8 +194,28 @@ int agent_start_run(struct agent *agent, const struct job *job, struct error *er
 {
     int started = start_run(agent, job, err);
     if (started < 0 && job)
-        answer_job(agent, job, false, err->message);
+        answer_job(agent, job, NULL, err->message);
     return started;
+}
+
+int agent_start_exec(struct agent *agent, const struct job *job, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *body = value_map(arena);
+    const struct value *terms;
+    map_set_text(body, "job", job->id.text);
+    if (uplink_ask(&agent->uplink, arena, &(struct request){ MSG_EXEC_ASK, body, MSG_EXEC, PROMPT_ANSWER }, &terms,
+                   err) != 0) {
+        uplink_close(&agent->uplink); /* the next session brings the job again */
+        return -1;
+    }
+    const struct exec_order order = { job->id, map_get(terms, "command"), map_int(terms, "timeout", 0),
+                                      agent->host_root };
+    if (value_count(order.command) == 0 || yields_to_pause(agent, job) ||
+        exec_start(agent->state_dir, agent->spool, &order, &agent->exec, err) == 0)
+        return 0;
+    answer_job(agent, job, NULL, err->message);
+    return -1;
 }
 
 static void log_report(const struct report *report)

@@ -1,6 +1,7 @@
 /* agent.h - the agent's state, and the steps that its two ways of running share. */
 #pragma once
 
+#include "agent/exec.h"
 #include "agent/pull.h"
 #include "agent/runner.h"
 #include "common/log.h"
@@ -12,10 +13,10 @@ struct agent {
     /* What it was told */
     const struct token *token; /* NULL without --join */
     const char *name;          /* to join under */
-    const char *host_root;
+    const char *host_root, *state_path;
     int64_t interval; /* 0 leaves it to the catalog; NEVER is "off" */
     int64_t path_timeout;
-    bool once;
+    bool once, may_exec;
 
     int state_dir, spool;
     struct enrolment enrolment;
@@ -23,9 +24,12 @@ struct agent {
     struct uplink uplink;
 
     struct runner runner;
+    struct exec *exec;
     struct job jobs[JOB_QUEUE_LENGTH]; /* taken, but not started */
     size_t job_count;
     bool probed;              /* the master wants a sign of life */
+    bool pause_unsaved;       /* the master has ordered a pause that could not be written down */
+    int64_t told_pause;       /* the stamp of the host's own pause, as the master was last told */
     int64_t catalog_interval; /* site::interval of the last catalog */
     enum status last_status;  /* of the last report that was filed */
     struct log_limit warnings;
@@ -41,9 +45,13 @@ void agent_on_push(void *context, const struct message *message);
 
 /*
  * Gets a catalog and starts the runner, or files a report that says why not. Returns 1 if it did either, and 0 if there
- * is nothing to do until the master is back. job may be NULL. The waiting jobs of its kind share its run.
+ * is nothing to do: no catalog, a pause, or an interval that is off. job may be NULL. The waiting jobs of its kind
+ * share its run.
  */
 int agent_start_run(struct agent *agent, const struct job *job, struct error *err);
+
+/* Asks the master for the job's command, and starts it. */
+int agent_start_exec(struct agent *agent, const struct job *job, struct error *err);
 
 /* Waits for the runner, if there is one, and files and logs the draft report, if there is one. */
 int agent_finish_run(struct agent *agent, struct error *err);

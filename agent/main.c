@@ -1,5 +1,7 @@
 /* reeve-agent: reads its options, opens its state and hands over to the schedule. */
 #include "agent/agent.h"
+#include "agent/pauses.h"
+#include "agent/scrub.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "common/daemon.h"
@@ -14,9 +16,9 @@
 enum { EXIT_ERROR = 2 };
 
 struct settings {
-    const char *state_dir, *join, *name, *root;
-    int64_t interval, path_timeout;
-    bool once;
+    const char *state_dir, *join, *name, *root, *pause, *until;
+    int64_t interval, path_timeout, pause_for;
+    bool once, exec, resume, scrub;
 };
 
 #define AT(field) offsetof(struct settings, field)
@@ -26,9 +28,16 @@ static const struct option_spec option_specs[] = {
     { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
     { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
     { "path-timeout", OPTION_DURATION, AT(path_timeout), "20s", PATH_TIMEOUT_HELP },
-    { "once", OPTION_FLAG, AT(once), NULL, "Make one run. Exit 0, 1 if a state failed, or 2 with no catalog." },
+    { "once", OPTION_FLAG, AT(once), NULL,
+      "Make one run. Exit 0, 1 if a state failed, 2 with no catalog, 3 if paused." },
     { "interval", OPTION_INTERVAL, AT(interval), "30m|off",
       "Time between runs; off runs jobs only. Default: site::interval." },
+    { "exec", OPTION_FLAG, AT(exec), NULL, "Run the commands of 'reeve exec'. On by default; --no-exec refuses them." },
+    { "pause", OPTION_TEXT, AT(pause), "REASON", "Keep Reeve from changing this host, and exit. The daemon may run." },
+    { "for", OPTION_DURATION, AT(pause_for), "2h", PAUSE_FOR_HELP },
+    { "until", OPTION_TEXT, AT(until), "TIME", PAUSE_UNTIL_HELP },
+    { "resume", OPTION_FLAG, AT(resume), NULL, "Lift a pause that was set with --pause, and exit." },
+    { "scrub", OPTION_FLAG, AT(scrub), NULL, SCRUB_HELP },
     { 0 },
 };
 
@@ -58,6 +67,8 @@ static int take_settings(struct arena *arena, const struct settings *settings, s
     gethostname(host, sizeof host);
     agent->name = settings->name ? settings->name : arena_strdup(arena, host);
     agent->once = settings->once;
+    agent->may_exec = settings->exec;
+    agent->state_path = settings->state_dir;
     if (strlen(agent->name) >= sizeof agent->enrolment.name)
         return error_set(err, "--name is too long");
     agent->interval = settings->interval;
@@ -105,14 +116,30 @@ static void agent_close(struct agent *agent)
     close_fd(&agent->state_dir);
 }
 
+static int pause_or_resume(const struct settings *settings, struct error *err)
+{
+    struct pause pause;
+    if (settings->pause && settings->resume)
+        return error_set(err, "give --pause or --resume, not both");
+    if (!settings->pause && (settings->pause_for || settings->until))
+        return error_set(err, "--for and --until go with --pause");
+    if (settings->pause && pause_from_options(settings->pause, settings->pause_for, settings->until, &pause, err) < 0)
+        return -1;
+    return host_pause_set(settings->state_dir, settings->pause ? &pause : NULL, err);
+}
+
 static int run(char **argv, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct settings settings = { .state_dir = AGENT_STATE_DIR };
+    struct settings settings = { .state_dir = AGENT_STATE_DIR, .exec = true };
     struct value *operands;
     int parsed = options_parse(arena, &usage, argv, &settings, &operands, err);
     if (parsed != OPTIONS_PARSED)
         return parsed < 0 ? -1 : 0;
+    if (settings.scrub)
+        return agent_scrub(settings.state_dir, err);
+    if (settings.pause || settings.resume || settings.pause_for || settings.until)
+        return pause_or_resume(&settings, err);
 
     AUTO_CLOSE int stop = stop_signals_open(err);
     AUTO(agent_close) struct agent agent = { .state_dir = -1, .spool = -1, .cache.objects_dir = -1 };
@@ -122,7 +149,7 @@ static int run(char **argv, struct error *err)
         return -1;
     if (enrolment_open(agent.state_dir, &agent.enrolment, err) < 0 ||
         cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
-        agent_finish_run(&agent, err) < 0)
+        agent_finish_run(&agent, err) < 0 || exec_finish(&agent.exec, agent.spool, err) < 0)
         return error_wrap(err, "state directory %s", settings.state_dir);
     if (check_enrolment(&agent, &settings, err) < 0)
         return -1;

@@ -75,18 +75,18 @@ static int complete(struct arena *arena, struct uplink *uplink, struct cache *ca
     return error_set(err, "its objects do not open");
 }
 
-/* Checks a new root, completes it, and makes it the cached one unless it is for a dry run. */
+/* Checks a new root, completes it, and makes it the cached one unless it is a job's own. */
 static int accept_root(struct arena *arena, struct uplink *uplink, struct cache *cache, struct bytes sealed,
-                       const char *dry_run, struct root *out, struct error *err)
+                       const char *own_job, struct root *out, struct error *err)
 {
     struct enrolment *enrolment = uplink->enrolment;
-    struct root_expectation expected = enrolment_expectation(enrolment, dry_run);
+    struct root_expectation expected = enrolment_expectation(enrolment, own_job);
     const struct value *needed;
     if (root_open(arena, sealed, &expected, out, err) < 0 || check_features(out->manifest, err) < 0)
         return error_wrap(err, "refusing the catalog");
     if (complete(arena, uplink, cache, out, &needed, err) < 0)
         return error_wrap(err, "fetching the catalog");
-    if (dry_run)
+    if (own_job)
         return 0;
     if (cache_store_root(cache, sealed, needed, err) < 0)
         return -1;
@@ -133,8 +133,8 @@ enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struc
     if (have && map_bool(answer, "unchanged"))
         return PULL_READY;
 
-    if (accept_root(arena, uplink, cache, map_bytes(answer, "root"), job && job->test ? job->id.text : NULL, out, err) <
-        0) {
+    const char *own_job = job && (job->test || job->partial) ? job->id.text : NULL;
+    if (accept_root(arena, uplink, cache, map_bytes(answer, "root"), own_job, out, err) < 0) {
         bool master_left = !uplink_is_open(uplink);
         uplink_close(uplink); /* objects may still be on their way */
         return master_left ? PULL_MASTER_AWAY : PULL_FAILED;

@@ -7,6 +7,8 @@
 struct job {
     struct id id;
     bool test;
+    bool partial; /* it names the classes to enforce */
+    bool exec;    /* a command, not a run */
 };
 
 enum pull_outcome {

@@ -1,14 +1,16 @@
 /* schedule.c - when the agent connects, runs and reports: once, or for as long as it lives. */
 #include "agent/agent.h"
 
+#include "agent/pauses.h"
 #include "common/clock.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/signalfd.h>
+#include <sys/epoll.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
-enum { EXIT_STATE_FAILED = 1, REPORTS_PER_TURN = 32 };
+enum { EXIT_STATE_FAILED = 1, EXIT_PAUSED = 3, REPORTS_PER_TURN = 32 };
 
 #define ONCE_PATIENCE SECONDS(2)
 #define FIRST_BACKOFF 250
@@ -26,24 +28,30 @@ static int runner_fd(const struct agent *agent)
     return agent->runner.pid ? agent->runner.done : -1;
 }
 
-static void take_signal(const struct agent *agent)
+/* For a descriptor whose only news is that it was readable. */
+static void drain(int fd)
 {
-    struct signalfd_siginfo info;
-    while (read(agent->uplink.stop_fd, &info, sizeof info) > 0)
+    char news[1024];
+    while (read(fd, news, sizeof news) > 0)
         continue;
 }
 
-/* Takes the signal to stop. A run is let finish, unless the signal comes again. */
+/* Takes the signal to stop. A run or a command is let finish, unless the signal comes again. */
 static void wind_down(struct agent *agent)
 {
-    take_signal(agent);
-    if (!agent->runner.pid)
+    drain(agent->uplink.stop_fd);
+    if (!agent->runner.pid && !agent->exec)
         return;
-    log_info("stopping when this run has ended; signal again to cut it short");
-    struct pollfd fds[] = { { agent->uplink.stop_fd, POLLIN }, { agent->runner.done, POLLIN } };
-    if (TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), -1)) > 0 && fds[0].revents)
+    log_info("stopping when this %s has ended; signal again to cut it short", agent->runner.pid ? "run" : "command");
+    const int work[] = { runner_fd(agent), exec_fd(agent->exec) };
+    for (size_t i = 0; i < COUNT(work); i++) {
+        struct pollfd fds[] = { { agent->uplink.stop_fd, POLLIN }, { work[i], POLLIN } };
+        if (work[i] >= 0)
+            TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), -1));
+    }
+    if (agent->runner.pid && !runner_has_ended(&agent->runner))
         kill(agent->runner.pid, SIGKILL);
-    take_signal(agent);
+    drain(agent->uplink.stop_fd);
 }
 
 static void wait_for_runner(struct agent *agent)
@@ -81,22 +89,37 @@ static int deliver_all(struct agent *agent, struct error *err)
     return agent_deliver(agent, SIZE_MAX, err);
 }
 
+static bool announce_pause(const struct agent *agent)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    int64_t end;
+    const struct value *pause = pauses_find(arena, agent->state_dir, &end);
+    if (pause)
+        log_warning("not running, %s", pause_sentence(arena, pause));
+    return pause != NULL;
+}
+
 int agent_run_once(struct agent *agent, struct error *err)
 {
-    bool answered = connect_briefly(agent, err) == 0;
-    if (!agent->enrolment.joined)
+    int connected = connect_briefly(agent, err);
+    bool answered = connected == 0;
+    if (connected == AGENT_REFUSED || !agent->enrolment.joined)
         return -1;
     if (!answered)
         log_warning("%s", err->message);
     agent->last_status = STATUS_ERROR; /* until a report says otherwise */
     int started = agent_start_run(agent, NULL, err);
-    if (started <= 0)
-        return started < 0 ? -1 : error_set(err, "no catalog: the master did not answer, and none is cached");
+    if (started < 0)
+        return -1;
+    if (started == 0 && !announce_pause(agent))
+        return error_set(err, "no catalog: the master did not answer, and none is cached");
     wait_for_runner(agent);
     if (agent_finish_run(agent, err) < 0)
         return -1;
     if (answered && deliver_all(agent, err) < 0)
         log_warning("reports stay in the spool: %s", err->message);
+    if (started == 0)
+        return EXIT_PAUSED;
     if (agent->last_status == STATUS_ERROR)
         return error_set(err, "no catalog was enforced in full");
     return agent->last_status == STATUS_FAILED ? EXIT_STATE_FAILED : 0;
@@ -122,6 +145,7 @@ static void complain(struct agent *agent, struct schedule *schedule, const struc
 static int keep_connected(struct agent *agent, struct schedule *schedule, struct error *err)
 {
     struct uplink *uplink = &agent->uplink;
+    agent->probed |= host_pause_stamp(agent->state_dir) != agent->told_pause;
     if (uplink_is_open(uplink) && (agent->probed || clock_steady() >= uplink->last_heard + KEEP_ALIVE)) {
         AUTO_ARENA struct arena *arena = arena_new();
         const struct value *heard;
@@ -154,42 +178,72 @@ static int keep_connected(struct agent *agent, struct schedule *schedule, struct
 static int64_t next_run(const struct agent *agent)
 {
     int64_t interval = agent->interval ? agent->interval : agent->catalog_interval;
-    if (interval == NEVER)
+    if (agent->interval == NEVER)
         return NEVER;
-    if (interval <= 0)
+    if (interval <= 0 || interval == NEVER)
         interval = DEFAULT_INTERVAL;
     return clock_steady() + interval - interval / 10 + random_below(interval / 5);
 }
 
-static struct job next_job(struct agent *agent)
+/* A run that falls due in a pause is made when the pause ends. */
+static int64_t timer_due(const struct agent *agent, const struct schedule *schedule)
 {
-    struct job job = agent->jobs[0];
-    memmove(agent->jobs, agent->jobs + 1, --agent->job_count * sizeof job);
-    return job;
+    AUTO_ARENA struct arena *arena = arena_new();
+    int64_t end;
+    if (!pauses_find(arena, agent->state_dir, &end))
+        return schedule->run;
+    return end == NEVER ? NEVER : MAX(schedule->run, clock_steady() + end - clock_wall() + 1);
 }
 
-static bool job_waits(const struct agent *agent)
+/* The first command, or the first run, that could start now; else NULL. */
+static const struct job *startable(const struct agent *agent, bool exec)
 {
-    return agent->job_count > 0 && uplink_is_open(&agent->uplink);
+    bool busy = exec ? agent->exec != NULL : agent->runner.pid != 0;
+    for (size_t i = 0; i < agent->job_count && !busy && uplink_is_open(&agent->uplink); i++)
+        if (agent->jobs[i].exec == exec)
+            return &agent->jobs[i];
+    return NULL;
+}
+
+static bool dequeue(struct agent *agent, bool exec, struct job *out)
+{
+    const struct job *job = startable(agent, exec);
+    if (!job)
+        return false;
+    size_t place = (size_t)(job - agent->jobs);
+    *out = *job;
+    memmove(agent->jobs + place, job + 1, (--agent->job_count - place) * sizeof(*job));
+    return true;
 }
 
 static void start_due_run(struct agent *agent, struct schedule *schedule)
 {
     struct error err;
     struct job job = { 0 };
-    bool for_job = job_waits(agent);
-    if (for_job)
-        job = next_job(agent);
-    else if (clock_steady() < schedule->run)
+    bool for_job = dequeue(agent, false, &job);
+    if (!for_job && clock_steady() < timer_due(agent, schedule))
         return;
     int started = agent_start_run(agent, for_job ? &job : NULL, &err);
     if (started < 0 || (!agent->runner.pid && agent_finish_run(agent, &err) < 0))
         log_error(&err);
     if (!for_job)
         schedule->awaiting_catalog = started == 0;
-    if (!for_job || (started > 0 && !job.test))
+    if (!for_job || (started > 0 && !job.test && !job.partial))
         schedule->run = next_run(agent);
     schedule->deliver = 0;
+}
+
+static void tend_commands(struct agent *agent, struct schedule *schedule)
+{
+    struct error err;
+    struct job job;
+    if (poll(&(struct pollfd){ exec_fd(agent->exec), POLLIN }, 1, 0) > 0) {
+        if (exec_finish(&agent->exec, agent->spool, &err) < 0)
+            log_error(&err);
+        schedule->deliver = 0;
+    }
+    if (dequeue(agent, true, &job) && agent_start_exec(agent, &job, &err) < 0)
+        log_error(&err);
 }
 
 static void tend_runs(struct agent *agent, struct schedule *schedule)
@@ -212,29 +266,58 @@ static void tend_runs(struct agent *agent, struct schedule *schedule)
 
 static int64_t next_wake(const struct agent *agent, const struct schedule *schedule)
 {
-    int64_t run = agent->runner.pid ? NEVER : job_waits(agent) ? 0 : schedule->run;
+    if (startable(agent, true) || startable(agent, false))
+        return 0;
+    int64_t run = agent->runner.pid ? NEVER : timer_due(agent, schedule);
     if (!uplink_is_open(&agent->uplink))
         return MIN(run, schedule->connect);
     return agent->probed ? 0 : MIN(run, MIN(schedule->deliver, agent->uplink.last_heard + KEEP_ALIVE));
 }
 
-int agent_serve(struct agent *agent, struct error *err)
+/* changes is readable when a file in the state directory has come or gone, which may be the host's pause. */
+static int idle(struct agent *agent, int changes, int64_t deadline, struct error *err)
 {
+    AUTO_CLOSE int any = epoll_create1(EPOLL_CLOEXEC);
+    const int fds[] = { runner_fd(agent), exec_fd(agent->exec), changes };
+    for (size_t i = 0; i < COUNT(fds); i++)
+        if (fds[i] >= 0 && epoll_ctl(any, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){ EPOLLIN }) < 0)
+            deadline = MIN(deadline, clock_steady() + SECONDS(1));
+    int status = uplink_idle(&agent->uplink, any, deadline, err);
+    drain(changes);
+    return status;
+}
+
+static int serve(struct agent *agent, struct error *err)
+{
+    /* Where the kernel has no watch to spare, a pause holds all the same, and the master hears within a minute. */
+    AUTO_CLOSE int changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    inotify_add_watch(changes, agent->state_path, IN_MOVED_TO | IN_DELETE);
     struct schedule schedule = { .run = agent->interval == NEVER ? NEVER : 0 };
+    announce_pause(agent);
     while (!uplink_told_to_stop(&agent->uplink)) {
         if (keep_connected(agent, &schedule, err) < 0)
             return -1;
-        if (agent->enrolment.joined)
+        if (agent->enrolment.joined) {
+            tend_commands(agent, &schedule);
             tend_runs(agent, &schedule);
-        int64_t wake = agent->enrolment.joined ? next_wake(agent, &schedule) : schedule.connect;
-        if (uplink_idle(&agent->uplink, runner_fd(agent), wake, err) < 0)
+        }
+        if (idle(agent, changes, agent->enrolment.joined ? next_wake(agent, &schedule) : schedule.connect, err) < 0)
             complain(agent, &schedule, err);
     }
-    bool was_running = agent->runner.pid != 0;
-    wind_down(agent);
-    if (agent_finish_run(agent, err) < 0)
-        return -1;
-    if (was_running && uplink_is_open(&agent->uplink) && agent_deliver(agent, REPORTS_PER_TURN, err) < 0)
-        log_warning("reports stay in the spool: %s", err->message);
     return 0;
+}
+
+int agent_serve(struct agent *agent, struct error *err)
+{
+    int status = serve(agent, err);
+    bool was_busy = agent->runner.pid || agent->exec;
+    struct error other;
+    wind_down(agent);
+    if (agent_finish_run(agent, &other) < 0 || exec_finish(&agent->exec, agent->spool, &other) < 0) {
+        *err = other;
+        return -1;
+    }
+    if (was_busy && uplink_is_open(&agent->uplink) && agent_deliver(agent, REPORTS_PER_TURN, &other) < 0)
+        log_warning("reports stay in the spool: %s", other.message);
+    return status;
 }

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 /* A filed report is NUMBER.run, or NUMBER.quiet if it has nothing to tell. */
-#define DRAFT "draft"
+#define DRAFT_OF_RUN "draft"
+#define DRAFT_OF_COMMAND "draft-command"
 #define LOSSES "lost"
 #define QUIET ".quiet"
 #define NUMBER_DIGITS 16
@@ -53,9 +54,9 @@ int spool_write_draft(int spool, const struct report *report, struct error *err)
 {
     AUTO_BUF struct buf packed = { 0 };
     struct report counted = *report;
-    counted.lost = losses(spool);
+    counted.lost = report->command ? 0 : losses(spool); /* the master keeps the count with a run */
     report_write(&counted, &packed);
-    return file_replace(spool, DRAFT, buf_bytes(&packed), err);
+    return file_replace(spool, report->command ? DRAFT_OF_COMMAND : DRAFT_OF_RUN, buf_bytes(&packed), err);
 }
 
 /* Returns 1 with the report, or 0 if it is damaged. */
@@ -121,14 +122,14 @@ static int make_room(int spool, const struct value *names, struct error *err)
     return 0;
 }
 
-int spool_file_draft(int spool, struct arena *arena, struct report *out, struct error *err)
+static int file_draft(int spool, const char *draft, struct arena *arena, struct report *out, struct error *err)
 {
     AUTO_BUF struct buf packed = { 0 };
-    int whole = load(spool, DRAFT, arena, &packed, out, err);
+    int whole = load(spool, draft, arena, &packed, out, err);
     if (whole < 0)
         return err->errnum == ENOENT ? 0 : -1;
     if (!whole)
-        return drop_damaged(spool, DRAFT, err);
+        return drop_damaged(spool, draft, err);
 
     struct value *names;
     if (spool_list(spool, arena, &names, err) < 0 || make_room(spool, names, err) < 0)
@@ -138,7 +139,17 @@ int spool_file_draft(int spool, struct arena *arena, struct report *out, struct 
     const char *name =
         arena_printf(arena, "%0*lld%s", NUMBER_DIGITS, last ? strtoll(last, NULL, 10) + 1 : 1, quiet ? QUIET : ".run");
     /* No sync is needed: if this is lost, the draft is filed again. */
-    if (renameat(spool, DRAFT, spool, name) < 0)
+    if (renameat(spool, draft, spool, name) < 0)
         return error_errno(err, errno, "filing the report");
     return add_losses(spool, -out->lost, err) < 0 ? -1 : 1;
+}
+
+int spool_file_draft(int spool, struct arena *arena, struct report *out, struct error *err)
+{
+    return file_draft(spool, DRAFT_OF_RUN, arena, out, err);
+}
+
+int spool_file_command_draft(int spool, struct arena *arena, struct report *out, struct error *err)
+{
+    return file_draft(spool, DRAFT_OF_COMMAND, arena, out, err);
 }

@@ -16,10 +16,12 @@
 /* Returns the descriptor of the spool's directory. */
 int spool_open(int state_dir, struct error *err);
 
+/* A run and a command can be under way at once, so each has a draft. */
 int spool_write_draft(int spool, const struct report *report, struct error *err);
 
-/* Files the draft, if there is one. Returns 1 and its content if so, else 0. */
+/* They file a run's draft and a command's, if there is one, and return 1 and its content if so, else 0. */
 int spool_file_draft(int spool, struct arena *arena, struct report *out, struct error *err);
+int spool_file_command_draft(int spool, struct arena *arena, struct report *out, struct error *err);
 
 /* The names of the filed reports, oldest first. */
 int spool_list(int spool, struct arena *arena, struct value **out, struct error *err);

@@ -1,157 +1,202 @@
-/* reeve run and reeve ping */
-#include "common/clock.h"
+/* reeve job */
 #include "common/hostrange.h"
-#include "master/cli/remote.h"
-#include "master/cli/show_run.h"
-#include "proto/result.h"
+#include "common/log.h"
+#include "master/cli/columns.h"
+#include "master/cli/follow.h"
+#include "master/cli/launch.h"
+#include "master/cli/show_job.h"
+#include "master/cli/terminal.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
-struct settings {
+enum { DEFAULT_LIMIT = 20, SHOWN_BYTES = 60 };
+
+/* What the job was asked to do, as it would be typed. */
+static const char *job_words(struct arena *arena, const struct value *job)
+{
+    AUTO_BUF struct buf words = { 0 };
+    const char *target = map_text(job, "target");
+    buf_printf(&words, "%s %.*s%s", map_text(job, "kind"), SHOWN_BYTES, target,
+               strlen(target) > SHOWN_BYTES ? "..." : "");
+    buf_add_text(&words, map_bool(job, "test") ? " --test" : "");
+    FOR_EACH_ITEM(class, map_get(job, "classes"))
+        buf_printf(&words, " --class %s", value_text(class));
+    if (map_get(job, "batch"))
+        buf_printf(&words, " --batch %" PRId64, map_int(job, "batch", 0));
+    if (map_get(job, "max_fail"))
+        buf_printf(&words, " --max-fail %" PRId64, map_int(job, "max_fail", 0));
+    buf_add_text(&words, map_get(job, "command") ? " --" : "");
+    FOR_EACH_ITEM(word, map_get(job, "command"))
+        buf_printf(&words, strchr(value_text(word), ' ') ? " '%s'" : " %s", value_text(word));
+    return arena_strdup(arena, words.data);
+}
+
+struct list_settings {
     struct remote_settings remote;
-    int64_t timeout;
-    bool test;
+    int64_t limit;
+    bool open;
 };
 
-/* How each status of a node is summed up, in this order, and what it makes the exit status. */
-static const struct verdict {
-    enum status status;
-    enum exit_status exit;
-    const char *meaning;
-} verdicts[] = {
-    { STATUS_OK, EXIT_OK, "" },
-    { STATUS_CHANGED, EXIT_OK, "" },
-    { STATUS_RUNNING, EXIT_NO_RESULT, " (not finished in time; 'reeve results' will show the outcome)" },
-    { STATUS_TIMEOUT, EXIT_NO_RESULT, " (no answer in time)" },
-    { STATUS_OFFLINE, EXIT_NO_RESULT, " (not connected)" },
-    { STATUS_FAILED, EXIT_FAILED, "" },
-    { STATUS_ERROR, EXIT_FAILED, "" },
-};
-
-static void show_node(const struct invocation *call, const struct value *node)
+static int list(const struct invocation *call, struct error *err)
 {
-    const struct settings *settings = call->settings;
-    if (!call->json && (map_text(node, "error") || value_count(map_get(node, "states")) > 0 ||
-                        value_count(map_get(node, "unmanaged")) > 0)) {
-        show_run(map_text(node, "node"), node, settings->test);
-        putchar('\n');
-        fflush(stdout);
-    }
-}
-
-static int by_node(const void *a, const void *b)
-{
-    return strcmp(map_text(*(const struct value *const *)a, "node"), map_text(*(const struct value *const *)b, "node"));
-}
-
-static struct value *sorted_by_node(struct arena *arena, const struct value *nodes)
-{
-    const struct value **array = NEW_ARRAY(arena, const struct value *, value_count(nodes));
-    for (size_t i = 0; i < value_count(nodes); i++)
-        array[i] = value_at(nodes, i);
-    qsort(array, value_count(nodes), sizeof(*array), by_node);
-    struct value *sorted = value_list(arena);
-    for (size_t i = 0; i < value_count(nodes); i++)
-        list_add(sorted, array[i]);
-    return sorted;
-}
-
-static void print_verdict(const struct invocation *call, const struct verdict *verdict, const struct value *names)
-{
-    const struct settings *settings = call->settings;
-    AUTO_BUF struct buf ranges = { 0 };
-    hostrange_fold(names, &ranges);
-    bool predicted = settings->test && verdict->status == STATUS_CHANGED;
-    printf("%s: %s%s\n", buf_text(&ranges), predicted ? "would change" : status_name(verdict->status),
-           verdict->meaning);
-}
-
-static int sum_up(const struct invocation *call, const struct value *nodes)
-{
-    enum exit_status exit = EXIT_OK;
-    size_t accounted = 0;
-    for (const struct verdict *verdict = verdicts; verdict < verdicts + COUNT(verdicts); verdict++) {
-        struct value *names = value_list(call->arena);
-        FOR_EACH_ITEM(node, nodes)
-            if (bytes_equal(map_bytes(node, "status"), bytes_of(status_name(verdict->status))))
-                list_add(names, map_get(node, "node"));
-        if (value_count(names) == 0)
-            continue;
-        accounted += value_count(names);
-        exit = verdict->exit;
-        if (!call->json)
-            print_verdict(call, verdict, names);
-    }
-    /* A status that this release does not know is no success. */
-    return exit == EXIT_OK && accounted < value_count(nodes) ? EXIT_NO_RESULT : (int)exit;
-}
-
-static int start_job(const struct invocation *call, const char *kind, int64_t default_timeout, struct error *err)
-{
-    const struct settings *settings = call->settings;
-    struct value *body = targeted_body(call);
-    map_set_text(body, "kind", kind);
-    map_set_bool(body, "test", settings->test);
-    map_set_int(body, "timeout", settings->timeout ? settings->timeout : default_timeout);
+    static const char *const columns[] = { "job",       "started", "operator", "succeeded", "failed",
+                                           "no_result", "pending", "what",     NULL };
+    const struct list_settings *settings = call->settings;
+    struct value *body = value_map(call->arena);
     struct answer answer;
-    if (remote_call(call, MSG_JOB_START, body, show_node, &answer, err) < 0)
+    map_set_int(body, "limit", settings->limit ? settings->limit : DEFAULT_LIMIT);
+    map_set_bool(body, "open", settings->open);
+    if (remote_call(call, MSG_JOB_LIST, body, NULL, &answer, err) < 0)
         return -1;
-    struct value *nodes = sorted_by_node(call->arena, answer.items);
     if (call->json) {
-        struct value *document = value_map(call->arena);
-        map_set_text(document, "job", map_text(answer.summary, "job"));
-        map_set(document, "nodes", nodes);
-        map_set(document, "warnings", answer.notices);
-        print_json(document);
+        print_json(answer.items);
+    } else if (value_count(answer.items) == 0) {
+        log_info("there are no %sjobs", settings->open ? "open " : "");
+    } else {
+        FOR_EACH_ITEM(job, answer.items)
+            map_set_text(job, "what", job_words(call->arena, job));
+        print_columns(answer.items, columns);
     }
-    return sum_up(call, nodes);
+    return EXIT_OK;
 }
 
-#define TARGET_HELP "TARGET is a glob such as 'node*', a list, a range such as 'node[1-9]', or T@tag."
-
-static int run(const struct invocation *call, struct error *err)
-{
-    return start_job(call, "run", MINUTES(5), err);
-}
-
-static const struct option_spec run_options[] = {
-    { "test", OPTION_FLAG, offsetof(struct settings, test), NULL, "Change nothing, and show what would change." },
-    { "timeout", OPTION_DURATION, offsetof(struct settings, timeout), "5m", "How long to wait. Default: 5m." },
+static const struct option_spec list_options[] = {
+    { "open", OPTION_FLAG, offsetof(struct list_settings, open), NULL, "Only those that still wait for a node." },
+    { "limit", OPTION_COUNT, offsetof(struct list_settings, limit), "N", "How many of the latest. Default: 20." },
     REMOTE_OPTIONS,
     { 0 },
 };
 
-const struct command command_run = {
-    .name = "run",
-    .operands = "TARGET",
-    .min_operands = 1,
-    .max_operands = 1,
-    .summary = "Make nodes pull and enforce their catalogs now, and show what they did.",
-    .details = TARGET_HELP,
-    .options = run_options,
-    .settings_size = sizeof(struct settings),
-    .run = run,
+const struct command command_job_list = {
+    .name = "job list",
+    .summary = "List the latest jobs.",
+    .options = list_options,
+    .settings_size = sizeof(struct list_settings),
+    .run = list,
 };
 
-static int ping(const struct invocation *call, struct error *err)
+#define ABOUT_ONE_JOB .operands = "JOB", .min_operands = 1, .max_operands = 1
+
+static int show(const struct invocation *call, struct error *err)
 {
-    return start_job(call, "ping", SECONDS(5), err);
+    struct job_view view;
+    if (job_fetch(call, MSG_JOB_SHOW, job_request(call), &view, err) < 0)
+        return -1;
+    const struct value *job = view.header, *outcomes = job_outcomes(call->arena, &view);
+    if (call->json) {
+        job_print_json(call->arena, &view);
+    } else {
+        AUTO_BUF struct buf heading = { 0 };
+        terminal_printf(&heading, COLOUR_BOLD, "%s", job_words(call->arena, job));
+        buf_add_char(&heading, '\n');
+        terminal_printf(&heading, COLOUR_NONE, "started %.19sZ by %s; ", map_text(job, "started"),
+                        map_text(job, "operator"));
+        add_tally(&heading, outcomes, map_bool(job, "test"));
+        printf("%s\n\n", heading.data);
+        show_outcomes(outcomes, map_bool(job, "test"));
+    }
+    return exit_status_of(outcomes);
 }
 
-static const struct option_spec ping_options[] = {
-    { "timeout", OPTION_DURATION, offsetof(struct settings, timeout), "5s", "How long to wait. Default: 5s." },
-    REMOTE_OPTIONS,
+const struct command command_job_show = {
+    .name = "job show",
+    ABOUT_ONE_JOB,
+    .summary = "Show what has become of a job so far, and exit as it would.",
+    .options = remote_option_specs,
+    .settings_size = sizeof(struct remote_settings),
+    .run = show,
+};
+
+static int follow(const struct invocation *call, struct error *err)
+{
+    struct value *body = job_request(call);
+    map_set_bool(body, "follow", true);
+    return job_follow(call, MSG_JOB_SHOW, body, err);
+}
+
+const struct command command_job_follow = {
+    .name = "job follow",
+    ABOUT_ONE_JOB,
+    .summary = "Watch a job to its end.",
+    .options = remote_option_specs,
+    .settings_size = sizeof(struct remote_settings),
+    .run = follow,
+};
+
+static int cancel(const struct invocation *call, struct error *err)
+{
+    struct job_view view;
+    if (job_fetch(call, MSG_JOB_CANCEL, job_request(call), &view, err) < 0)
+        return -1;
+    if (call->json)
+        job_print_json(call->arena, &view);
+    else
+        show_statuses(job_outcomes(call->arena, &view));
+    return EXIT_OK;
+}
+
+const struct command command_job_cancel = {
+    .name = "job cancel",
+    ABOUT_ONE_JOB,
+    .summary = "Start no more of a job's nodes. Those that have begun go on.",
+    .options = remote_option_specs,
+    .settings_size = sizeof(struct remote_settings),
+    .run = cancel,
+};
+
+struct retry_settings {
+    struct launch_settings launch;
+    bool no_result;
+};
+
+/* Never a node that may still be at work on the job. */
+static bool wants_retry(const char *name, bool no_result)
+{
+    enum status status;
+    if (!status_parse(name, &status) || status == STATUS_RUNNING)
+        return false;
+    return is_result(name) ? status == STATUS_FAILED || status == STATUS_ERROR : no_result;
+}
+
+static int retry(const struct invocation *call, struct error *err)
+{
+    static const char *const inherited[] = { "kind", "test", "classes", "command", "timeout", "batch", "max_fail" };
+    const struct retry_settings *settings = call->settings;
+    struct value *request = job_request(call), *names = value_list(call->arena), *body = value_map(call->arena);
+    struct job_view view;
+    map_set_bool(request, "brief", true);
+    if (job_fetch(call, MSG_JOB_SHOW, request, &view, err) < 0)
+        return -1;
+    FOR_EACH_ENTRY(name, outcome, view.outcomes)
+        if (wants_retry(map_text(outcome, "status"), settings->no_result))
+            list_add(names, name);
+    if (value_count(names) == 0)
+        return error_set(err, "no node of job %s failed%s", map_text(view.header, "job"),
+                         settings->no_result ? " or was left out" : "; --no-result also takes those that never began");
+    AUTO_BUF struct buf target = { 0 };
+    hostrange_fold(names, &target);
+    map_set_text(body, "target", target.data);
+    for (size_t i = 0; i < COUNT(inherited); i++)
+        if (map_get(view.header, inherited[i]))
+            map_set(body, inherited[i], map_get(view.header, inherited[i]));
+    map_set(body, "retry_of", map_get(view.header, "job"));
+    return launch_job(call, body, err);
+}
+
+static const struct option_spec retry_options[] = {
+    { "no-result", OPTION_FLAG, offsetof(struct retry_settings, no_result), NULL,
+      "Also the nodes that were offline, paused or cancelled, or timed out." },
+    LAUNCH_OPTIONS,
     { 0 },
 };
 
-const struct command command_ping = {
-    .name = "ping",
-    .operands = "TARGET",
-    .min_operands = 1,
-    .max_operands = 1,
-    .summary = "Check that nodes answer.",
-    .details = TARGET_HELP,
-    .options = ping_options,
-    .settings_size = sizeof(struct settings),
-    .run = ping,
+const struct command command_job_retry = {
+    .name = "job retry",
+    ABOUT_ONE_JOB,
+    .summary = "Start a job again on the nodes that failed.",
+    .details = "The new job has the old one's batch, budget and timeout, unless you give others.",
+    .options = retry_options,
+    .settings_size = sizeof(struct retry_settings),
+    .run = retry,
 };

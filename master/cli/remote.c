@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "master/cli/terminal.h"
 #include "proto/control.h"
 
 #include <errno.h>
@@ -26,7 +27,7 @@ struct value *targeted_body(const struct invocation *call)
     return body;
 }
 
-static const char *state_dir_of(const struct invocation *call)
+const char *remote_state_dir(const struct invocation *call)
 {
     const struct remote_settings *settings = call->settings;
     const char *from_environment = getenv("REEVE_STATE_DIR");
@@ -35,59 +36,101 @@ static const char *state_dir_of(const struct invocation *call)
     return from_environment && *from_environment ? from_environment : MASTER_STATE_DIR;
 }
 
-/* Takes the whole messages off *stream. Returns 1 after the last one. */
-static int take_messages(const struct invocation *call, struct bytes *stream, item_watcher *watch,
-                         struct answer *answer, struct error *err)
+int remote_open(const struct invocation *call, enum message_type type, const struct value *body, struct remote *remote,
+                struct error *err)
 {
-    struct message message;
-    int got;
-    while ((got = control_read(call->arena, stream, ROLE_MASTER, &message, err)) > 0) {
-        if (message.type == MSG_DONE) {
-            answer->summary = message.body;
-            return map_text(message.body, "error") ? error_set(err, "%s", map_text(message.body, "error")) : 1;
+    AUTO_BUF struct buf request = { 0 };
+    remote_close(remote);
+    if ((remote->fd = control_connect(remote_state_dir(call), err)) < 0 || control_write(type, body, &request, err) < 0)
+        return -1;
+    /* A master that turns the request down may hang up at once; its reason can still be read. */
+    send(remote->fd, request.data, request.length, MSG_NOSIGNAL);
+    return 0;
+}
+
+void remote_close(struct remote *remote)
+{
+    close_fd(&remote->fd);
+    buf_free(&remote->stream);
+    *remote = (struct remote){ -1 };
+}
+
+static int event_of(const struct message *message, const struct value **body, struct error *err)
+{
+    const char *refusal = map_text(message->body, "error"), *notice = map_text(message->body, "text");
+    *body = message->body;
+    if (message->type == MSG_ITEM)
+        return REMOTE_ITEM;
+    if (message->type == MSG_DONE)
+        return refusal ? error_set(err, "%s", refusal) : REMOTE_DONE;
+    if (message->type != MSG_NOTICE || !notice)
+        return error_set(err, "the master sent %s out of turn", message_specs[message->type].name);
+    progress_clear();
+    log_warning("%s", notice);
+    return REMOTE_NOTICE;
+}
+
+int remote_next(struct arena *arena, struct remote *remote, int64_t deadline, int stop_fd, const struct value **body,
+                struct error *err)
+{
+    struct buf *stream = &remote->stream;
+    for (;;) {
+        struct bytes rest = { buf_text(stream) + remote->taken, stream->length - remote->taken };
+        struct message message;
+        int whole = control_read(arena, &rest, ROLE_MASTER, &message, err);
+        if (whole != 0) {
+            remote->taken = stream->length - rest.length;
+            return whole < 0 ? -1 : event_of(&message, body, err);
         }
-        if (message.type == MSG_NOTICE && map_text(message.body, "text")) {
-            list_add(answer->notices, map_get(message.body, "text"));
-            log_warning("%s", map_text(message.body, "text"));
+        if (remote->taken > 0) {
+            memmove(stream->data, rest.data, rest.length);
+            buf_truncate(stream, rest.length);
+            remote->taken = 0;
         }
-        if (message.type == MSG_ITEM) {
-            list_add(answer->items, message.body);
-            if (watch)
-                watch(call, message.body);
-        }
+        struct pollfd fds[] = { { stop_fd, POLLIN }, { remote->fd, POLLIN } };
+        int ready = TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), poll_timeout(deadline)));
+        if (fds[0].revents)
+            return REMOTE_STOPPED;
+        if (ready == 0 && clock_steady() >= deadline)
+            return REMOTE_QUIET;
+        if (ready == 0)
+            continue;
+        char chunk[65536];
+        ssize_t got = TEMP_FAILURE_RETRY(read(remote->fd, chunk, sizeof chunk));
+        if (got <= 0)
+            return REMOTE_GONE;
+        buf_add(stream, chunk, (size_t)got);
     }
-    return got;
 }
 
 int remote_call(const struct invocation *call, enum message_type type, const struct value *body, item_watcher *watch,
                 struct answer *out, struct error *err)
 {
-    AUTO_BUF struct buf stream = { 0 };
-    AUTO_CLOSE int fd = control_connect(state_dir_of(call), err);
-    if (fd < 0 || control_write(type, body, &stream, err) < 0)
+    AUTO(remote_close) struct remote remote = { -1 };
+    if (remote_open(call, type, body, &remote, err) < 0)
         return -1;
-    /* A master that turns the request down may hang up at once; its reason can still be read. */
-    send(fd, stream.data, stream.length, MSG_NOSIGNAL);
-    buf_truncate(&stream, 0);
-
     struct answer answer = { value_list(call->arena), value_list(call->arena) };
     const int64_t deadline = clock_steady() + map_int(body, "timeout", QUERY_PATIENCE) + MARGIN;
-    for (int ended = 0; !ended;) {
-        if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLIN }, 1, poll_timeout(deadline))) == 0)
+    for (;;) {
+        const struct value *got = NULL;
+        switch (remote_next(call->arena, &remote, deadline, -1, &got, err)) {
+        case REMOTE_ITEM:
+            list_add(answer.items, got);
+            if (watch)
+                watch(call, got);
+            break;
+        case REMOTE_NOTICE:
+            list_add(answer.notices, map_get(got, "text"));
+            break;
+        case REMOTE_DONE:
+            *out = (struct answer){ answer.items, answer.notices, got };
+            return 0;
+        case REMOTE_QUIET:
             return error_set(err, "the master does not answer");
-        char chunk[65536];
-        ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
-        if (got <= 0)
-            return error_set(err, "the master went away before it had answered%s",
-                             type == MSG_JOB_START ? "; runs that began go on, and 'reeve results' will show them"
-                                                   : "");
-        buf_add(&stream, chunk, (size_t)got);
-        struct bytes rest = buf_bytes(&stream);
-        if ((ended = take_messages(call, &rest, watch, &answer, err)) < 0)
+        case REMOTE_GONE:
+            return error_set(err, "the master went away before it had answered");
+        default:
             return -1;
-        memmove(stream.data, rest.data, rest.length);
-        buf_truncate(&stream, rest.length);
+        }
     }
-    *out = answer;
-    return 0;
 }

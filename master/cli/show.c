@@ -64,6 +64,10 @@ static void add_heading(struct buf *page, const struct value *state, int indent)
         add_value(page, id, COLOUR_NONE);
         buf_add_char(page, ')');
     }
+    if (map_text(state, "cause")) {
+        buf_add_char(page, ' ');
+        terminal_printf(page, COLOUR_DIM, "[%s]", map_text(state, "cause"));
+    }
 }
 
 void add_state(struct buf *page, const struct value *state, int indent)

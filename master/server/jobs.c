@@ -1,177 +1,269 @@
 #include "master/server/jobs.h"
 
+#include "common/msgpack.h"
+#include "master/server/audit.h"
 #include "master/server/deploys.h"
+#include "master/server/job.h"
+#include "master/server/pauses.h"
 #include "master/server/selection.h"
 #include "master/server/sessions.h"
 
-/* A node that is not connected has this long to turn up: it may be just starting. */
-#define OFFLINE_GRACE SECONDS(3)
-#define REVIEW_INTERVAL 250
+/* Longer than an agent waits between two attempts to connect. */
+#define RETURN_GRACE SECONDS(30)
+#define LONGEST_TIMEOUT HOURS(24 * 365 * 100)
 
-struct assignment {
-    const char *node;
-    bool taken;   /* the agent has the job */
-    bool started; /* and has begun it */
-    bool settled;
+struct launch {
+    struct job *job;
+    struct client *client;      /* NULL for a job of the master's own */
+    const struct value *header; /* the first that the client hears */
+    bool follow;
 };
 
-struct job {
-    struct arena *arena;
-    struct master *master;
-    struct id id;
-    bool ping, test;
-    int64_t deadline, next_review;
-    struct table assignments; /* by node */
-    size_t open;
-    struct client *client; /* NULL after a restart */
-};
-
-static void job_release(void *resource)
+static void job_stored(struct task *task)
 {
-    struct job *job = resource;
-    table_free(&job->assignments);
+    const struct launch *launch = task->data;
+    struct job *job = launch->job;
+    job->writes--;
+    if (task->result < 0) {
+        master_log_write_failure(task);
+        error_wrap(&task->err, "the job was not started, because it could not be stored");
+        struct value *detail = value_map(task->arena);
+        map_set_text(detail, "error", task->err.message);
+        job_halt(job, STATUS_ERROR, detail);
+        if (launch->client)
+            client_fail(launch->client, &task->err);
+    } else {
+        job_open(job);
+    }
+    if (job->stored && launch->client) {
+        struct follower *follower = NEW(job->arena, struct follower);
+        follower->client = launch->client;
+        audit_link(launch->client, launch->header);
+        client_item(launch->client, launch->header);
+        if (launch->follow)
+            job_add_follower(job, follower);
+        else
+            client_done(launch->client, NULL);
+    }
+    job_commit(job);
 }
 
-/* record has the columns of the job table. */
-static struct job *job_new(struct master *master, struct arena *arena, const struct value *record)
+/* NULL unless the nodes are all assigned the same one. */
+static const char *shared_revision(const struct master *master, const struct value *names)
 {
-    struct job *job = NEW(arena, struct job);
-    job->arena = arena;
-    job->master = master;
-    id_parse(map_text(record, "job"), &job->id);
-    job->ping = streq(map_text(record, "kind"), "ping");
-    job->test = map_int(record, "test", 0) != 0;
-    job->next_review = job->deadline = clock_steady() + map_int(record, "deadline", 0) - clock_wall();
-    arena_defer(arena, job_release, job);
-    return job;
+    const char *shared = NULL;
+    FOR_EACH_ITEM(name, names) {
+        const struct member *member = fleet_find(&master->fleet, value_text(name));
+        const char *revision = member ? edition_of(master, member)->revision->id.text : NULL;
+        if (!revision || (shared && !streq(shared, revision)))
+            return NULL;
+        shared = revision;
+    }
+    return shared;
 }
 
-static void job_free(struct job *job)
+/* terms is what the job needs beyond the order. The task is for the caller to write. */
+static struct task *prepare(struct master *master, const struct job_order *order, const char *kind, bool test,
+                            struct value *terms)
 {
-    struct arena *arena = job->arena;
-    arena_free(&arena);
+    struct task *task = task_new(master, job_stored);
+    struct value *record = value_map(task->arena);
+    map_set_int(terms, "timeout", order->timeout);
+    if (order->max_fail > 0)
+        map_set_int(terms, "max_fail", order->max_fail);
+    map_set_text(record, "job", id_new().text);
+    map_set_text(record, "kind", kind);
+    map_set_text(record, "target", order->target);
+    map_set_int(record, "test", test);
+    map_set_text(record, "operator", order->operator);
+    map_set_text(record, "revision", order->revision ? order->revision : shared_revision(master, order->nodes));
+    map_set_text(record, "started", timestamp_of(clock_wall()).text);
+    map_set_binary(record, "terms", msgpack_bytes(task->arena, terms));
+    task_add_change(task, SQL_ADD_JOB, record);
+
+    struct job *job = job_new(master, record, terms);
+    job->writes++;
+    FOR_EACH_ITEM(name, order->nodes) {
+        if (table_get(&job->assignments, name->string))
+            continue;
+        struct value *row = value_map(task->arena);
+        map_set(row, "job", map_get(record, "job"));
+        map_set_text(row, "node", value_text(name));
+        if (order->splay > 0)
+            map_set_int(row, "not_before", clock_wall() + random_below(order->splay));
+        task_add_change(task, SQL_ADD_JOB_NODE, row);
+        job_assign(job, row);
+    }
+    struct launch *launch = task->data = NEW(task->arena, struct launch);
+    launch->job = job;
+    return task;
 }
 
-static void assign(struct job *job, const char *node)
-{
-    struct assignment *assignment = NEW(job->arena, struct assignment);
-    assignment->node = arena_strdup(job->arena, node);
-    table_put(&job->assignments, bytes_of(assignment->node), assignment);
-    job->open++;
-}
-
-static struct assignment *open_assignment(const struct job *job, const struct member *member)
-{
-    struct assignment *assignment = job ? table_get(&job->assignments, bytes_of(member->name)) : NULL;
-    return assignment && !assignment->settled ? assignment : NULL;
-}
-
-static struct job *job_find(const struct master *master, const char *id)
-{
-    return id ? table_get(&master->jobs, bytes_of(id)) : NULL;
-}
-
-static void offer(struct master *master, const struct job *job, struct member *member)
+struct id job_submit(struct master *master, const struct job_order *order)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct value *body = value_map(arena);
-    map_set_text(body, "job", job->id.text);
-    map_set_text(body, "kind", job->ping ? "ping" : "run");
-    map_set_bool(body, "test", job->test);
-    session_send(master, member, MSG_JOB, body);
+    struct task *task = prepare(master, order, "run", false, value_map(arena));
+    const struct launch *launch = task->data;
+    master_write(master, task);
+    return launch->job->id;
+}
+
+static int start_job(struct master *master, const struct targeted_request *request, struct error *err)
+{
+    (void)err;
+    static const char *const passed_on[] = { "batch", "classes", "command", "retry_of" };
+    const struct value *body = request->body;
+    struct arena *arena = request->client->arena;
+    struct value *names = value_list(arena), *terms = value_map(arena), *header = value_map(arena);
+    for (size_t i = 0; i < request->count; i++)
+        list_add(names, value_string(arena, request->nodes[i].member->name));
+    for (size_t i = 0; i < COUNT(passed_on); i++)
+        if (map_get(body, passed_on[i]))
+            map_set(terms, passed_on[i], map_get(body, passed_on[i]));
+    int64_t percent = map_int(body, "batch_percent", 0);
+    if (percent > 0)
+        map_set_int(terms, "batch", MAX((int64_t)request->count * MIN(percent, 100) / 100, 1));
+
+    const struct job_order order = { map_text(body, "target"), request->client->user, names,
+                                     map_int(body, "timeout", 0), .max_fail = map_int(body, "max_fail", 0) };
+    struct task *task = prepare(master, &order, map_text(body, "kind"), map_bool(body, "test"), terms);
+    struct launch *launch = task->data;
+    map_set_text(header, "job", launch->job->id.text);
+    map_set(header, "kind", map_get(body, "kind"));
+    map_set_bool(header, "test", launch->job->test);
+    map_set_text(header, "revision", shared_revision(master, names));
+    map_set(header, "nodes", names);
+    *launch =
+        (struct launch){ launch->job, client_keep(task->arena, request->client), header, !map_bool(body, "async") };
+    master_write(master, task);
+    return 0;
+}
+
+static bool is_word_list(const struct value *list)
+{
+    FOR_EACH_ITEM(word, list)
+        if (!value_text(word))
+            return false;
+    return value_is(list, VALUE_LIST) && value_count(list) > 0;
+}
+
+int on_job_start(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    const struct value *classes = map_get(body, "classes"), *command = map_get(body, "command");
+    int64_t timeout = map_int(body, "timeout", 0);
+    enum job_kind kind;
+    if (!job_kind_parse(map_text(body, "kind"), &kind) || !map_text(body, "target") || timeout < 1 ||
+        timeout > LONGEST_TIMEOUT)
+        return error_set(err, "a job needs a kind, a target and a timeout");
+    if ((kind == JOB_EXEC ? !is_word_list(command) : command != NULL) || (classes && !is_word_list(classes)) ||
+        (kind != JOB_RUN && (classes || map_bool(body, "test"))))
+        return error_set(err, "the job's terms do not fit its kind");
+    if (command && msgpack_bytes(peer->arena, command).length > KIB(64))
+        return error_set(err, "the command is longer than 64 KiB");
+    return select_nodes(master, peer, body, kind == JOB_RUN, start_job);
 }
 
 void jobs_offer(struct master *master, struct member *member)
 {
     FOR_EACH_IN_TABLE(struct job, job, &master->jobs)
-        if (open_assignment(job, member) && clock_steady() < job->deadline)
-            offer(master, job, member);
-}
-
-static struct value *outcome_of(struct arena *arena, const struct assignment *assignment, enum status status)
-{
-    struct value *outcome = value_map(arena);
-    map_set_text(outcome, "node", assignment->node);
-    map_set_text(outcome, "status", status_name(status));
-    return outcome;
-}
-
-static void settle(struct job *job, struct assignment *assignment, const struct value *outcome)
-{
-    assignment->settled = true;
-    job->open--;
-    deploys_note_outcome(job->master, job->id.text, outcome);
-    if (job->client)
-        client_item(job->client, outcome);
-}
-
-/* For an outcome that no report has stored already. */
-static void settle_and_store(struct master *master, struct job *job, struct assignment *assignment, enum status status,
-                             const char *error)
-{
-    struct task *task = task_new(master, NULL);
-    struct value *outcome = outcome_of(task->arena, assignment, status);
-    if (error)
-        map_set_text(outcome, "error", error);
-    settle(job, assignment, outcome);
-    map_set_text(outcome, "job", job->id.text);
-    task_add_change(task, SQL_CLOSE_JOB_NODE, outcome);
-    master_write(master, task);
+        job_offer(job, member);
 }
 
 int on_job_taken(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     (void)err;
     struct job *job = job_find(master, map_text(body, "job"));
-    struct assignment *assignment = open_assignment(job, peer->member);
-    if (!assignment)
+    struct assignment *assignment = job_assignment(job, peer->member);
+    if (!assignment || assignment->status != UNSETTLED)
         return 0;
     assignment->taken = true;
-    assignment->started |= map_bool(body, "started");
-    const char *refusal = map_text(body, "refusal");
-    if (refusal || job->ping)
-        settle_and_store(master, job, assignment, refusal ? STATUS_ERROR : STATUS_OK, refusal);
+    if (map_text(body, "refusal")) {
+        struct value *detail = value_map(peer->arena);
+        map_set(detail, "error", map_get(body, "refusal"));
+        job_settle(job, assignment, STATUS_ERROR, detail);
+    } else if (job->kind == JOB_PING) {
+        job_settle(job, assignment, STATUS_OK, NULL);
+    } else if (map_bool(body, "paused")) {
+        job_settle_paused(job, assignment, peer->member);
+    } else if (map_bool(body, "started")) {
+        job_begin(job, assignment);
+    }
+    job_commit(job);
+    return 0;
+}
+
+int on_exec_ask(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    (void)err;
+    struct job *job = job_find(master, map_text(body, "job"));
+    struct value *answer = value_map(peer->arena);
+    if (job && job->kind == JOB_EXEC && job_permit(job, peer->member)) {
+        map_set(answer, "command", job->command);
+        map_set_int(answer, "timeout", job->timeout);
+    }
+    session_send(master, peer->member, MSG_EXEC, answer);
     return 0;
 }
 
 bool job_note_start(struct master *master, const char *id, const struct member *member, struct arena *holder,
                     struct job_terms *terms)
 {
-    const struct job *job = job_find(master, id);
-    struct assignment *assignment = open_assignment(job, member);
-    if (!assignment)
+    struct job *job = job_find(master, id);
+    if (!job || job->kind != JOB_RUN || !job_permit(job, member))
         return false;
-    assignment->started = true;
-    arena_keep(holder, job->arena);
-    *terms = (struct job_terms){ job->test };
+    *terms = (struct job_terms){ job->test, job->classes ? value_freeze(value_copy(holder, job->classes)) : NULL };
     return true;
 }
 
-static void settle_by_report(struct job *job, const struct member *member, const struct report *report)
+static enum status status_of(const struct report *report)
 {
-    struct assignment *assignment = open_assignment(job, member);
-    if (!assignment)
-        return;
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct value *outcome = outcome_of(arena, assignment, report_status(report));
-    map_set_text(outcome, "run", report->run.text);
-    map_set_text(outcome, "revision", report->revision.text[0] ? report->revision.text : NULL);
-    map_set_int(outcome, "duration_ms", report->duration_ms);
+    if (!report->command || report->error)
+        return report_status(report);
+    return map_int(report->command, "exit", -1) == 0 && !map_bool(report->command, "timed_out") ? STATUS_OK
+                                                                                                : STATUS_FAILED;
+}
+
+/* Field by field, so that a node cannot add its own, such as "node". */
+static struct value *command_detail(struct arena *arena, const struct report *report)
+{
+    const struct value *command = report->command;
+    struct value *detail = value_map(arena);
+    map_set_binary(detail, "stdout", map_bytes(command, "stdout"));
+    map_set_binary(detail, "stderr", map_bytes(command, "stderr"));
+    map_set(detail, "exit", report->error ? value_null(arena) : value_int(arena, map_int(command, "exit", -1)));
+    map_set_bool(detail, "timed_out", map_bool(command, "timed_out"));
+    map_set_bool(detail, "truncated", map_bool(command, "truncated"));
+    map_set_int(detail, "duration_ms", report->duration_ms);
+    map_set_text(detail, "error", report->error);
+    return detail;
+}
+
+static struct value *run_detail(struct arena *arena, const struct report *report)
+{
+    struct value *detail = value_map(arena);
+    map_set_text(detail, "run", report->run.text);
+    map_set_text(detail, "revision", report->revision.text[0] ? report->revision.text : NULL);
+    map_set_int(detail, "duration_ms", report->duration_ms);
     for (enum status status = 0; status < COUNT(report->counts); status++)
-        map_set_int(outcome, status_name(status), report->counts[status]);
-    map_set_text(outcome, "error", report->error);
-    map_set(outcome, "states", report->states);
-    map_set(outcome, "unmanaged", report->unmanaged);
-    settle(job, assignment, outcome);
+        map_set_int(detail, status_name(status), report->counts[status]);
+    map_set_text(detail, "error", report->error);
+    map_set(detail, "states", report->states);
+    map_set(detail, "unmanaged", report->unmanaged);
+    return detail;
 }
 
 void job_store_report(struct task *task, const struct member *member, const struct report *report)
 {
+    if (!report->job.text[0])
+        return;
     struct value *row = member_parameters(task->arena, member);
-    map_set_text(row, "status", status_name(report_status(report)));
+    map_set_text(row, "status", status_name(status_of(report)));
     map_set_text(row, "job", report->job.text);
-    if (report->job.text[0])
-        task_add_change(task, SQL_SET_JOB_RESULT, row);
+    if (report->command)
+        map_set_binary(row, "detail", msgpack_bytes(task->arena, command_detail(task->arena, report)));
+    else
+        map_set_text(row, "run", report->run.text);
+    task_add_change(task, SQL_SET_JOB_RESULT, row);
     FOR_EACH_ITEM(job, report->merged) {
         struct value *other = value_copy(task->arena, row);
         map_set(other, "job", job);
@@ -179,182 +271,78 @@ void job_store_report(struct task *task, const struct member *member, const stru
     }
 }
 
+/* It follows SQL_SET_JOB_RESULT, or for a job that shared the run SQL_SET_MERGED_RESULT. */
+static void settle_by_report(struct job *job, const struct member *member, const struct report *report, bool merged)
+{
+    struct assignment *assignment = job_assignment(job, member);
+    if (!assignment || (merged && assignment->status != UNSETTLED && assignment->status != STATUS_RUNNING))
+        return;
+    AUTO_ARENA struct arena *arena = arena_new();
+    job_settle_reported(job, assignment, status_of(report),
+                        report->command ? command_detail(arena, report) : run_detail(arena, report));
+    job_commit(job);
+}
+
+void job_note_report(struct master *master, const struct member *member, const struct report *report)
+{
+    settle_by_report(job_find(master, report->job.text), member, report, false);
+    FOR_EACH_ITEM(id, report->merged)
+        settle_by_report(job_find(master, value_text(id)), member, report, true);
+}
+
 void job_cancel(struct master *master, const char *id)
 {
     struct job *job = job_find(master, id);
     if (!job)
         return;
-    FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments)
-        if (!assignment->settled && !assignment->started)
-            settle_and_store(master, job, assignment, STATUS_CANCELLED, NULL);
+    job_halt(job, STATUS_CANCELLED, NULL);
+    job_commit(job);
 }
 
 void jobs_forget_node(struct master *master, const struct member *member)
 {
     FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {
-        struct assignment *assignment = open_assignment(job, member);
-        if (assignment)
-            settle_and_store(master, job, assignment, STATUS_CANCELLED, NULL);
+        struct assignment *assignment = job_assignment(job, member);
+        if (assignment && assignment->status == UNSETTLED) {
+            job_settle(job, assignment, STATUS_CANCELLED, NULL);
+            job_commit(job);
+        }
     }
-}
-
-void job_note_report(struct master *master, const struct member *member, const struct report *report)
-{
-    settle_by_report(job_find(master, report->job.text), member, report);
-    FOR_EACH_ITEM(id, report->merged)
-        settle_by_report(job_find(master, value_text(id)), member, report);
-}
-
-static void review(struct master *master, struct job *job)
-{
-    bool over = clock_steady() >= job->deadline;
-    FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments) {
-        const struct member *member = fleet_find(&master->fleet, assignment->node);
-        bool online = member && member_online(member);
-        if (assignment->settled)
-            continue;
-        if (!online && !assignment->taken)
-            settle_and_store(master, job, assignment, STATUS_OFFLINE, NULL);
-        else if (over)
-            settle_and_store(master, job, assignment, assignment->started ? STATUS_RUNNING : STATUS_TIMEOUT, NULL);
-    }
-    job->next_review = MIN(job->deadline, clock_steady() + REVIEW_INTERVAL);
-}
-
-static void job_closed(struct task *task)
-{
-    const struct job *job = task->data;
-    struct value *summary = value_map(task->arena);
-    map_set_text(summary, "job", job->id.text);
-    if (job->client)
-        client_done(job->client, summary);
-}
-
-/* The answer goes by way of the writer, so that the database has all of the job by the time the operator can ask. */
-static void close_job(struct master *master, struct job *job)
-{
-    struct task *task = task_new(master, job_closed);
-    task->data = job;
-    arena_keep(task->arena, job->arena);
-    master_write(master, task);
-    table_remove(&master->jobs, bytes_of(job->id.text));
-    job_free(job);
+    pauses_forget_node(master, member);
 }
 
 int64_t jobs_tend(struct master *master)
 {
     int64_t next = NEVER;
-    struct job *complete = NULL;
+    struct job *over = NULL;
     FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {
-        if (clock_steady() >= job->next_review)
-            review(master, job);
-        if (job->open == 0)
-            complete = job;
-        next = MIN(next, job->open == 0 ? 0 : job->next_review);
+        int64_t due = job_tend(job);
+        if (due == NEVER)
+            over = job;
+        next = MIN(next, due);
     }
-    if (complete)
-        close_job(master, complete);
-    return next;
+    if (!over)
+        return next;
+    table_remove(&master->jobs, bytes_of(over->id.text));
+    job_free(over);
+    return 0; /* there may be more */
 }
 
-static void job_stored(struct task *task)
-{
-    struct master *master = task->master;
-    struct job *job = task->data;
-    if (task->result < 0) {
-        error_wrap(&task->err, "the job was not started, because it could not be stored");
-        if (job->client)
-            client_fail(job->client, &task->err);
-        return;
-    }
-    arena_retain(job->arena);
-    table_put(&master->jobs, bytes_of(job->id.text), job);
-    job->next_review = MIN(job->deadline, clock_steady() + OFFLINE_GRACE);
-    FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments) {
-        struct member *member = fleet_find(&master->fleet, assignment->node);
-        if (member && member->link.greeted)
-            offer(master, job, member);
-    }
-}
-
-static int start_job(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)err;
-    struct task *task = task_new(master, job_stored);
-    struct value *record = value_map(task->arena);
-    map_set_text(record, "job", id_new().text);
-    map_set_text(record, "kind", map_text(request->body, "kind"));
-    map_set_text(record, "target", map_text(request->body, "target"));
-    map_set_int(record, "test", map_bool(request->body, "test"));
-    map_set_text(record, "operator", request->client->user);
-    map_set_text(record, "revision", master->survey.edition->revision->id.text);
-    map_set_text(record, "now", timestamp_of(clock_wall()).text);
-    map_set_int(record, "deadline", clock_wall() + map_int(request->body, "timeout", 0));
-    task_add_change(task, SQL_ADD_JOB, record);
-
-    struct job *job = task->data = job_new(master, task->arena, record);
-    job->client = client_keep(task->arena, request->client);
-    for (size_t i = 0; i < request->count; i++) {
-        struct value *row = member_parameters(task->arena, request->nodes[i].member);
-        map_set(row, "job", map_get(record, "job"));
-        task_add_change(task, SQL_ADD_JOB_NODE, row);
-        assign(job, request->nodes[i].member->name);
-    }
-    master_write(master, task);
-    return 0;
-}
-
-struct id job_submit(struct master *master, const struct job_order *order)
-{
-    struct task *task = task_new(master, job_stored);
-    struct value *record = value_map(task->arena);
-    map_set_text(record, "job", id_new().text);
-    map_set_text(record, "kind", "run");
-    map_set_text(record, "target", order->target);
-    map_set_int(record, "test", false);
-    map_set_text(record, "operator", order->operator);
-    map_set_text(record, "revision", master->survey.edition->revision->id.text);
-    map_set_text(record, "now", timestamp_of(clock_wall()).text);
-    map_set_int(record, "deadline", clock_wall() + order->timeout);
-    task_add_change(task, SQL_ADD_JOB, record);
-
-    struct job *job = task->data = job_new(master, task->arena, record);
-    struct id id = job->id;
-    FOR_EACH_ITEM(name, order->nodes) {
-        struct value *row = value_map(task->arena);
-        map_set_text(row, "node", value_text(name));
-        map_set(row, "job", map_get(record, "job"));
-        task_add_change(task, SQL_ADD_JOB_NODE, row);
-        assign(job, value_text(name));
-    }
-    master_write(master, task);
-    return id;
-}
-
-int on_job_start(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    const char *kind = map_text(body, "kind");
-    int64_t timeout = map_int(body, "timeout", 0);
-    if (!kind || !(streq(kind, "ping") || streq(kind, "run")) || !map_text(body, "target") || timeout < 1 ||
-        timeout > INT64_MAX / 2)
-        return error_set(err, "a job needs a kind, a target and a timeout");
-    return select_nodes(master, peer, body, streq(kind, "run"), start_job);
-}
-
-/* Their nodes are all away just now, so each has until the deadline to come back. */
 int jobs_load(struct master *master, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct value *rows;
-    if (store_read(master->store, arena, (struct change){ SQL_LOAD_OPEN_JOBS }, &rows, err) < 0)
+    struct value *records, *terms, *rows;
+    if (store_read(master->store, arena, (struct change){ SQL_LOAD_OPEN_JOBS }, &records, err) < 0)
         return -1;
-    FOR_EACH_ITEM(row, rows) {
-        struct job *job = job_find(master, map_text(row, "job"));
-        if (!job) {
-            job = job_new(master, arena_new(), row);
-            table_put(&master->jobs, bytes_of(job->id.text), job);
-        }
-        assign(job, map_text(row, "node"));
+    FOR_EACH_ITEM(record, records) {
+        if (msgpack_read(arena, map_bytes(record, "terms"), &terms, err) < 0 ||
+            store_read(master->store, arena, (struct change){ SQL_LOAD_JOB_NODES, record }, &rows, err) < 0)
+            return error_wrap(err, "loading job %s", map_text(record, "job"));
+        struct job *job = job_new(master, record, terms);
+        job->patient_until = clock_steady() + RETURN_GRACE;
+        FOR_EACH_ITEM(row, rows)
+            job_assign(job, row);
+        job_open(job);
     }
     return 0;
 }

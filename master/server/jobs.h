@@ -1,5 +1,5 @@
 /*
- * jobs.h - pings and runs that an operator asked for.
+ * jobs.h - pings, runs and commands that the master has asked of nodes.
  *
  * A job is stored for each node before it is sent, and is sent again in each new session until the node has a status.
  * Every node gets exactly one: its result, or the reason why there is none.
@@ -9,7 +9,7 @@
 #include "master/server/master.h"
 #include "proto/report.h"
 
-handler on_job_start, on_job_taken;
+handler on_job_start, on_job_taken, on_exec_ask;
 
 /* Takes up the jobs that were open when the master last stopped. */
 int jobs_load(struct master *master, struct error *err);
@@ -22,12 +22,16 @@ void jobs_offer(struct master *master, struct member *member);
 struct job_order {
     const char *target, *operator; /* for the record */
     const struct value *nodes;     /* a list of names */
-    int64_t timeout;
-    int64_t splay;    /* the nodes start at random times within this */
-    int64_t max_fail; /* 0 for no limit */
+    int64_t timeout;               /* for each node, from its start */
+    int64_t splay;                 /* the nodes start at random times within this */
+    int64_t max_fail;              /* 0 for no limit */
+    const char *revision;          /* for the record; NULL for the one that the nodes are assigned */
 };
 
-/* The job starts once it is stored. deploys_note_outcome hears of each node, also if it cannot be stored. */
+/*
+ * The job starts once it is stored. deploys_note_outcome hears of each node once, also if the job cannot be stored, and
+ * never from within a call to this file. After a restart it hears only of the nodes that had no status yet.
+ */
 struct id job_submit(struct master *master, const struct job_order *order);
 
 /* Its nodes that have not begun end as cancelled. */

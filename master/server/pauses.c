@@ -1,9 +1,352 @@
 #include "master/server/pauses.h"
 
-const struct service pauses_service = { 0 };
+#include "common/msgpack.h"
+#include "master/server/deploys.h"
+#include "master/server/selection.h"
+#include "master/server/sessions.h"
+#include "proto/pause.h"
+
+#include <stdio.h>
+
+#define CONFIRM_PATIENCE SECONDS(5)
+#define SWEEP_INTERVAL 250
+
+enum place { ON_MASTER, ON_HOST, PLACE_COUNT };
+
+struct entry {
+    struct pause pause;
+    bool confirmed; /* the agent has it on its disk */
+    char node[];
+};
+
+/* A reeve pause or resume, in its client's arena. */
+struct order {
+    struct order *next;
+    struct client *client;
+    struct value *names;
+    struct pause pause;
+    size_t confirmed; /* how many of the names need no more waiting for */
+    int64_t deadline;
+};
+
+struct pauses {
+    struct table entries[PLACE_COUNT]; /* by node */
+    int64_t first_end;                 /* by the wall clock; none ends earlier */
+    struct order *unconfirmed;
+};
+
+static struct pauses *pauses_of(const struct master *master)
+{
+    return master->service_state[SERVICE_PAUSES];
+}
+
+static struct entry *find(const struct master *master, const char *node, enum place place)
+{
+    struct entry *entry = table_get(&pauses_of(master)->entries[place], bytes_of(node));
+    return entry && entry->pause.until > clock_wall() ? entry : NULL;
+}
+
+/* pause is NULL to lift it. */
+static void set(struct master *master, const char *node, enum place place, const struct pause *pause)
+{
+    struct pauses *pauses = pauses_of(master);
+    free(table_remove(&pauses->entries[place], bytes_of(node)));
+    if (!pause)
+        return;
+    struct entry *entry = xalloc(sizeof(*entry) + strlen(node) + 1);
+    entry->pause = *pause;
+    entry->confirmed = place == ON_HOST;
+    memcpy(entry->node, node, strlen(node) + 1);
+    table_put(&pauses->entries[place], bytes_of(entry->node), entry);
+    pauses->first_end = MIN(pauses->first_end, pause->until);
+}
+
+static void store(struct task *task, const char *node, enum place place, const struct pause *pause)
+{
+    struct value *row = pause ? pause_to_value(task->arena, pause) : value_map(task->arena);
+    map_set_text(row, "node", node);
+    map_set_bool(row, "on_host", place == ON_HOST);
+    task_add_change(task, pause ? SQL_SET_PAUSE : SQL_DROP_PAUSE, row);
+}
+
+static void set_and_store(struct master *master, const char *node, enum place place, const struct pause *pause)
+{
+    struct task *task = task_new(master, NULL);
+    store(task, node, place, pause);
+    master_write(master, task);
+    set(master, node, place, pause);
+}
+
+bool pause_holds(const struct master *master, const struct member *member)
+{
+    return find(master, member->name, ON_MASTER) || find(master, member->name, ON_HOST);
+}
+
+bool pause_is_certain(const struct master *master, const struct member *member)
+{
+    return find(master, member->name, ON_MASTER) || (!member_online(member) && find(master, member->name, ON_HOST));
+}
 
 struct value *pause_describe(struct arena *arena, const struct master *master, const struct member *member)
 {
-    (void)arena, (void)master, (void)member;
+    for (enum place place = 0; place < PLACE_COUNT; place++) {
+        const struct entry *entry = find(master, member->name, place);
+        if (entry)
+            return pause_summary(arena, &entry->pause, place == ON_HOST);
+    }
     return NULL;
 }
+
+bool pauses_exchange(struct master *master, const struct member *member, const struct value *alive, struct arena *arena,
+                     struct value *heard)
+{
+    struct entry *ordered = find(master, member->name, ON_MASTER);
+    if (ordered) {
+        ordered->confirmed = map_int(alive, "obeys_pause", -1) == ordered->pause.since;
+        map_set(heard, "pause", pause_to_message(arena, &ordered->pause));
+    }
+    const struct entry *known = find(master, member->name, ON_HOST);
+    struct pause reported;
+    struct value *message;
+    struct error none;
+    bool paused =
+        msgpack_read(arena, map_bytes(alive, "pause"), &message, &none) == 0 && pause_from_value(message, &reported);
+    bool ended = known && !paused;
+    if (ended || (paused && !(known && pause_same(&known->pause, &reported))))
+        set_and_store(master, member->name, ON_HOST, paused ? &reported : NULL);
+    return ended && !ordered;
+}
+
+void pauses_forget_node(struct master *master, const struct member *member)
+{
+    for (enum place place = 0; place < PLACE_COUNT; place++)
+        if (find(master, member->name, place))
+            set_and_store(master, member->name, place, NULL);
+}
+
+/* The agent answers a probe with ALIVE, and so hears of its pause. One that is free again may have missed a change. */
+static void announce(struct master *master, const char *node)
+{
+    struct member *member = fleet_find(&master->fleet, node);
+    if (!member || !member->link.greeted)
+        return;
+    session_send(master, member, MSG_PROBE, NULL);
+    if (member_online(member) && !pause_holds(master, member))
+        deploys_note_arrival(master, member);
+}
+
+/* One item for each pause that the node has. */
+static void send_pauses(const struct master *master, struct client *client, const char *node)
+{
+    for (enum place place = 0; place < PLACE_COUNT; place++) {
+        const struct entry *entry = find(master, node, place);
+        if (!entry)
+            continue;
+        AUTO_ARENA struct arena *arena = arena_new();
+        struct value *item = value_map(arena), *summary = pause_summary(arena, &entry->pause, place == ON_HOST);
+        map_set_text(item, "node", node);
+        FOR_EACH_ENTRY(key, field, summary)
+            map_put(item, key, field);
+        map_set_bool(item, "confirmed", entry->confirmed);
+        client_item(client, item);
+    }
+}
+
+static int list_pauses(struct master *master, const struct targeted_request *request, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < request->count; i++)
+        send_pauses(master, request->client, request->nodes[i].member->name);
+    client_done(request->client, NULL);
+    return 0;
+}
+
+int on_pause_list(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    (void)err;
+    return select_nodes(master, peer, body, false, list_pauses);
+}
+
+/* pause is NULL to resume. Nothing changes until the order is stored. */
+static void write_order(struct master *master, const struct targeted_request *request, const struct pause *pause,
+                        void (*stored)(struct task *task))
+{
+    struct task *task = task_new(master, stored);
+    struct arena *arena = request->client->arena;
+    struct order *order = task->data = NEW(arena, struct order);
+    *order = (struct order){ .client = client_keep(task->arena, request->client), .names = value_list(arena) };
+    if (pause)
+        order->pause = *pause;
+    for (size_t i = 0; i < request->count; i++) {
+        list_add(order->names, value_string(arena, request->nodes[i].member->name));
+        store(task, request->nodes[i].member->name, ON_MASTER, pause);
+    }
+    master_write(master, task);
+}
+
+static void pause_stored(struct task *task)
+{
+    struct pauses *pauses = pauses_of(task->master);
+    struct order *order = task->data;
+    if (task->result < 0) {
+        error_wrap(&task->err, "no node was paused, because the pause could not be stored");
+        client_fail(order->client, &task->err);
+        return;
+    }
+    FOR_EACH_ITEM(name, order->names) {
+        set(task->master, value_text(name), ON_MASTER, &order->pause);
+        announce(task->master, value_text(name));
+    }
+    arena_retain(order->client->arena);
+    order->deadline = clock_steady() + CONFIRM_PATIENCE;
+    order->next = pauses->unconfirmed;
+    pauses->unconfirmed = order;
+}
+
+static int pause_nodes(struct master *master, const struct targeted_request *request, struct error *err)
+{
+    struct pause pause;
+    int64_t duration = MIN(map_int(request->body, "for", 0), LONGEST_PAUSE);
+    if (pause_from_options(map_text(request->body, "reason"), MAX(duration, 0), NULL, &pause, err) < 0)
+        return -1;
+    snprintf(pause.by, sizeof pause.by, "%s", request->client->user);
+    write_order(master, request, &pause, pause_stored);
+    return 0;
+}
+
+static void resume_stored(struct task *task)
+{
+    struct master *master = task->master;
+    const struct order *order = task->data;
+    if (task->result < 0) {
+        error_wrap(&task->err, "no node was resumed, because that could not be stored");
+        client_fail(order->client, &task->err);
+        return;
+    }
+    FOR_EACH_ITEM(name, order->names) {
+        const char *node = value_text(name);
+        bool was_paused = find(master, node, ON_MASTER) != NULL;
+        const struct entry *on_host = find(master, node, ON_HOST);
+        struct value *item = value_map(task->arena);
+        map_set(item, "node", name);
+        map_set_bool(item, "resumed", was_paused && !on_host);
+        map_set(item, "pause", on_host ? pause_summary(task->arena, &on_host->pause, true) : value_null(task->arena));
+        client_item(order->client, item);
+        set(master, node, ON_MASTER, NULL);
+        if (was_paused)
+            announce(master, node);
+    }
+    client_done(order->client, NULL);
+}
+
+static int resume_nodes(struct master *master, const struct targeted_request *request, struct error *err)
+{
+    (void)err;
+    write_order(master, request, NULL, resume_stored);
+    return 0;
+}
+
+int on_pause(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    return map_text(body, "target") ? select_nodes(master, peer, body, false, pause_nodes)
+                                    : error_set(err, "the request names no target");
+}
+
+int on_resume(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    return map_text(body, "target") ? select_nodes(master, peer, body, false, resume_nodes)
+                                    : error_set(err, "the request names no target");
+}
+
+static bool awaits_confirmation(const struct master *master, struct order *order)
+{
+    for (; order->confirmed < value_count(order->names); order->confirmed++) {
+        const char *node = value_text(value_at(order->names, order->confirmed));
+        const struct member *member = fleet_find(&master->fleet, node);
+        const struct entry *entry = find(master, node, ON_MASTER);
+        if (member && member_online(member) && entry && !entry->confirmed)
+            return clock_steady() < order->deadline;
+    }
+    return false;
+}
+
+static void drop_order(struct order **link)
+{
+    struct arena *arena = (*link)->client->arena;
+    *link = (*link)->next;
+    arena_free(&arena);
+}
+
+static void end_expired(struct master *master, int64_t now)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct pauses *pauses = pauses_of(master);
+    int64_t first_end = NEVER;
+    for (enum place place = 0; place < PLACE_COUNT; place++) {
+        struct value *ended = value_list(arena);
+        FOR_EACH_IN_TABLE(struct entry, entry, &pauses->entries[place]) {
+            if (entry->pause.until <= now)
+                list_add(ended, value_string(arena, entry->node));
+            else
+                first_end = MIN(first_end, entry->pause.until);
+        }
+        FOR_EACH_ITEM(name, ended) {
+            set_and_store(master, value_text(name), place, NULL);
+            announce(master, value_text(name));
+        }
+    }
+    pauses->first_end = MAX(first_end, now + SWEEP_INTERVAL);
+}
+
+static int64_t pauses_tend(struct master *master)
+{
+    struct pauses *pauses = pauses_of(master);
+    int64_t now = clock_wall();
+    if (now >= pauses->first_end)
+        end_expired(master, now);
+    int64_t next = pauses->first_end == NEVER ? NEVER : clock_steady() + pauses->first_end - now;
+    for (struct order **link = &pauses->unconfirmed, *order; (order = *link);) {
+        if (awaits_confirmation(master, order)) {
+            next = MIN(next, order->deadline);
+            link = &order->next;
+            continue;
+        }
+        FOR_EACH_ITEM(name, order->names)
+            send_pauses(master, order->client, value_text(name));
+        client_done(order->client, NULL);
+        drop_order(link);
+    }
+    return next;
+}
+
+static int pauses_open(struct master *master, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *rows;
+    struct pause pause;
+    if (store_read(master->store, arena, (struct change){ SQL_LOAD_PAUSES }, &rows, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(row, rows)
+        if (pause_from_value(row, &pause))
+            set(master, map_text(row, "node"), map_int(row, "on_host", 0) ? ON_HOST : ON_MASTER, &pause);
+    return 0;
+}
+
+static void pauses_close(struct master *master)
+{
+    struct pauses *pauses = pauses_of(master);
+    while (pauses->unconfirmed)
+        drop_order(&pauses->unconfirmed);
+    for (enum place place = 0; place < PLACE_COUNT; place++) {
+        FOR_EACH_IN_TABLE(struct entry, entry, &pauses->entries[place])
+            free(entry);
+        table_free(&pauses->entries[place]);
+    }
+}
+
+const struct service pauses_service = {
+    .size = sizeof(struct pauses),
+    .open = pauses_open,
+    .tend = pauses_tend,
+    .close = pauses_close,
+};

@@ -2,6 +2,7 @@
 
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
+#include "master/server/pauses.h"
 #include "master/server/records.h"
 #include "master/server/sessions.h"
 
@@ -24,11 +25,13 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
     struct value *heard = value_map(peer->arena);
     map_set_text(heard, "node", member->name);
     map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
+    bool resumed = pauses_exchange(master, member, body, peer->arena, heard);
     session_send(master, member, MSG_HEARD, heard);
     if (first) {
         member_save(master, member);
         jobs_offer(master, member);
-        deploys_note_arrival(master, member);
     }
+    if (first || resumed)
+        deploys_note_arrival(master, member);
     return 0;
 }

@@ -39,8 +39,9 @@ static int resolve(struct master *master, struct targeted_request *request, stru
     struct chosen *nodes = NEW_ARRAY(arena, struct chosen, selection.count);
     for (size_t i = 0; i < selection.count; i++) {
         const struct roster_entry *entry = selection.entries[i];
-        if (entry->enrolled)
-            nodes[request->count++] = (struct chosen){ fleet_find(&master->fleet, entry->name), entry };
+        struct member *member = fleet_find(&master->fleet, entry->name); /* the roster may lag behind a removal */
+        if (entry->enrolled && member && member->admitted)
+            nodes[request->count++] = (struct chosen){ member, entry };
     }
     request->nodes = nodes;
     if (target && request->count == 0)

@@ -128,7 +128,7 @@ def test_a_tree_with_hard_links_can_be_given_away(tmp):
     host = Host(tmp, states, {**ACCOUNTS, "d/sub/a": "", "d/sub/deep/b": ""})
     os.link(host.root / "d/sub/a", host.root / "d/twin")
     host.changes_all()
-    owners = [(host.root / name).stat().st_uid for name in ("d", "d/twin", "d/sub/deep", "d/sub/deep/b")]
+    owners = [(host.root / name).stat().st_uid for name in ("d", "d/twin", "d/sub", "d/sub/deep/b")]
     same(owners, [4000, 4000, 4000, 0])
 
 

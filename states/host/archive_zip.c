@@ -76,12 +76,14 @@ static uint64_t size_of(struct bytes entry)
 /* The entry's own time is in a zone that it does not name, and counts seconds in twos. */
 static struct number time_of(struct bytes entry)
 {
-    struct bytes times = extra_of(entry, TIMES_EXTRA);
-    if (number_at(times, 0, 1) & 1 && times.length >= 5)
-        return (struct number){ true, (int64_t)number_at(times, 1, 4) };
     int time = (int)number_at(entry, 12, 2), date = (int)number_at(entry, 14, 2);
     struct tm local = { (time & 31) * 2,      time >> 5 & 63,   time >> 11,    date & 31,
                         (date >> 5 & 15) - 1, (date >> 9) + 80, .tm_isdst = -1 };
+    struct bytes times = extra_of(entry, TIMES_EXTRA);
+    int64_t seconds = (int64_t)number_at(times, 1, 4);
+    bool wrapped = local.tm_year + 1900 >= 2038; /* else the highest bit is a sign */
+    if (number_at(times, 0, 1) & 1 && times.length >= 5)
+        return (struct number){ true, wrapped ? seconds : (int32_t)seconds };
     return (struct number){ true, mktime(&local) };
 }
 

@@ -167,19 +167,21 @@ static int fresh_attributes(const struct host *host, const struct member *member
     return 0;
 }
 
+/* A hard link to a symbolic link is made as another like it. */
 static int fill_file(const struct archive *archive, const struct member *member, long strip, struct layout *layout,
                      struct layout_entry *entry, struct error *err)
 {
+    struct extent extent = { member->sparse ? archive->sparse_fd : archive->fd, member->offset };
     if (!member->link)
-        return content_of_extent(layout->arena,
-                                 (struct extent){ member->sparse ? archive->sparse_fd : archive->fd, member->offset },
-                                 member->size, &entry->content, err);
+        return content_of_extent(layout->arena, extent, member->size, &entry->content, err);
     const char *path;
     if (place_member(layout->arena, member->link, strip, &path, err) < 0)
         return -1;
     const struct layout_entry *original = layout_find(layout, path);
-    if (!original || original->type != S_IFREG)
+    if (!original || original->type == S_IFDIR)
         return error_set(err, "%s in the archive is a hard link to no earlier file of it", member->path);
+    entry->type = original->type;
+    entry->target = original->target;
     entry->content = original->content;
     entry->sparse = original->sparse;
     entry->same_as = layout_find(layout, entry->path) ? NULL : original;
@@ -202,11 +204,11 @@ int archive_lay_out(const struct host *host, const struct archive *archive, cons
         entry.path = flat ? basename(entry.path) : entry.path;
         entry.mtime = unpacking->no_times ? (struct number){ 0 } : member->mtime;
         entry.target = member->type == S_IFLNK ? member->link : NULL;
+        if (entry.type == S_IFREG && fill_file(archive, member, unpacking->strip, layout, &entry, err) < 0)
+            return -1;
         if (entry.target && !stays_inside(layout, unpacking->alias, entry.path, entry.target))
             return error_set(err, "the archive has a link that could lead out of the directory: %s", member->path);
-        if (fresh_attributes(host, member, unpacking, &entry.fresh, err) < 0 ||
-            (entry.type == S_IFREG && fill_file(archive, member, unpacking->strip, layout, &entry, err) < 0) ||
-            layout_add(layout, entry, err) < 0)
+        if (fresh_attributes(host, member, unpacking, &entry.fresh, err) < 0 || layout_add(layout, entry, err) < 0)
             return -1;
     }
     return 0;

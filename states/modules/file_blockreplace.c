@@ -15,7 +15,8 @@ static const struct arg_spec table[] = {
     { "marker_start", ARG_TEXT, FIELD(marker_start),
       "Text in the line before the block. By default '#-- start managed zone --'." },
     { "marker_end", ARG_TEXT, FIELD(marker_end), "Text in the line after it. By default '#-- end managed zone --'." },
-    { "content", ARG_TEXT, FIELD(content), "The lines of the block, before those of any sources. None by default." },
+    { "content", ARG_TEXT, FIELD(content),
+      "The lines of the block, before those of any sources. By default one empty line." },
     { "", ARG_GROUP, FIELD(sources), .group = sources_args },
     { "append_if_not_found", ARG_FLAG, FIELD(append), "Without markers, add the block at the end." },
     { "prepend_if_not_found", ARG_FLAG, FIELD(prepend), "Without markers, add the block at the start." },
@@ -142,7 +143,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         buf_add_text(&block, value_text(text));
     if (strstr(buf_text(&block), end_marker(args)))
         return error_set(err, "the content holds marker_end");
-    bool ended = block.length == 0 || ends_with(buf_text(&block), "\n");
+    bool ended = ends_with(buf_text(&block), "\n");
     if (args->append_newline == MAYBE_YES || (args->append_newline == MAYBE_UNSET && !ended))
         buf_add_char(&block, '\n');
     struct edit edit = { args->path, change, &(struct job){ args, buf_text(&block) }, .hide_diff = !args->show_changes,

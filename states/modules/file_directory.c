@@ -24,7 +24,7 @@ static const struct arg_spec table[] = {
     { "makedirs", ARG_FLAG, FIELD(makedirs), "Make missing parents, with the same owner and mode." },
     { "recurse", ARG_TEXT, FIELD(recurse), "What to enforce below it too.", ARG_LIST,
       "user, group, mode, ignore_files, ignore_dirs, silent" },
-    { "max_depth", ARG_INTEGER, FIELD(max_depth), "How many levels of subdirectories recurse enters." },
+    { "max_depth", ARG_INTEGER, FIELD(max_depth), "How many levels of subdirectories recurse enters and changes." },
     { "children_only", ARG_FLAG, FIELD(children_only), "Leave the directory's own owner and mode alone." },
     { "clean", ARG_FLAG, FIELD(clean), "Remove all below it that no other state manages." },
     { "exclude_pat", ARG_TEXT, FIELD(exclude), "Relative paths that clean keeps: globs, or E@ and a regex.", ARG_LIST },
@@ -133,7 +133,7 @@ static int visit(void *context, const struct place *entry, unsigned depth, struc
     if (S_ISLNK(entry->info.st_mode) && work->args->follow_symlinks)
         return follow_link(work, entry, err) < 0 ? -1 : VISIT_SKIP;
     if (work->args->max_depth.set && depth > work->args->max_depth.value)
-        return adjust(work, entry, depth, err) < 0 ? -1 : VISIT_SKIP;
+        return !S_ISDIR(entry->info.st_mode) && adjust(work, entry, depth, err) < 0 ? -1 : VISIT_SKIP;
     return VISIT_ENTER;
 }
 

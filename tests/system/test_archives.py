@@ -99,6 +99,7 @@ def test_no_entry_or_link_leaves_the_directory(tmp):
         "through_link": tar_of({**good, "app/a": (link, "."), "app/a/b": (link, "../..")}),
         "link_then_file": tar_of({"app/f": (link, "first"), "./app/f": BODY}),
         "hard_link": tar_of({**good, "app/h": (tarfile.LNKTYPE, "../../etc/passwd")}),
+        "link_moved_up": tar_of({**good, "app/l": (link, ".."), "h": (tarfile.LNKTYPE, "app/l")}),
         "device": tar_of({**good, "app/null": (tarfile.CHRTYPE, "")}),
         "zip_dots": zip_of({"app/../../x": (0o100644, BODY)}),
         "zip_link": zip_of({"app/l": (0o120777, "/etc")}),
@@ -200,6 +201,7 @@ def test_what_gnu_tar_writes(tmp):
     source = write_files(tmp / "source", {long: "long", "app/one": "first"})
     (source / "app/link").symlink_to(long[len("app/"):])
     os.link(source / "app/one", source / "app/two")
+    os.link(source / "app/link", source / "app/link2", follow_symlinks=False)
     os.mkfifo(source / "app/pipe")
     with open(source / "app/holes", "wb") as holes:
         for run in range(1, 31):  # more than one header has room for
@@ -219,7 +221,7 @@ def test_what_gnu_tar_writes(tmp):
     contains(results["pipe"]["comment"], "a device or a pipe", "app/pipe")
     for name in formats:
         app = host.root / "out" / name / "app"
-        same(((app / "link").read_text(), (app / "two").samefile(app / "one")), ("long", True))
+        same(((app / "link2").read_text(), (app / "two").samefile(app / "one")), ("long", True))
         assert (app / "holes").read_bytes() == (source / "app/holes").read_bytes(), name
         assert (app / "holes").stat().st_blocks <= 2 * (source / "app/holes").stat().st_blocks, name
 

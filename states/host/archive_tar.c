@@ -271,12 +271,12 @@ static int read_entry(struct reader *reader, const struct header *header, struct
 /* Without its block of zeros at the end, an archive may have lost whole members. */
 int tar_read(struct archive *archive, struct bytes bytes, struct error *err)
 {
-    static const struct header end = { 0 };
+    static const char end[BLOCK];
     struct arena *arena = archive->arena;
     struct reader reader = { archive, bytes, 0, value_map(arena), value_map(arena), value_list(arena) };
     while (reader.at + BLOCK <= bytes.length) {
         const struct header *header = (const struct header *)(bytes.data + reader.at);
-        if (memcmp(header, &end, BLOCK) == 0)
+        if (memcmp(bytes.data + reader.at, end, BLOCK) == 0)
             return 0;
         if (checksum_of(*header) != field_number(FIELD(header->checksum)))
             break;

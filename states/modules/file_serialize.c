@@ -137,7 +137,7 @@ static int check_data(const struct value *value, bool binary, struct error *err)
     for (size_t i = 0; i < value_count(value); i++) {
         const struct value *key = value->type == VALUE_MAP ? value_key_at(value, i) : NULL;
         if (value_is_container(key))
-            return error_set(err, "the data has %s as a key", value_type_name(key->type));
+            return error_set(err, "the data has a list or a map as a key");
         if (check_data(value_at(value, i), binary, err) < 0 || (key && check_data(key, binary, err) < 0))
             return -1;
     }

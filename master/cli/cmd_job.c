@@ -1,10 +1,9 @@
 /* reeve job */
 #include "common/hostrange.h"
-#include "common/log.h"
-#include "master/cli/columns.h"
 #include "master/cli/follow.h"
 #include "master/cli/launch.h"
 #include "master/cli/show_job.h"
+#include "master/cli/table.h"
 #include "master/cli/terminal.h"
 
 #include <inttypes.h>
@@ -33,7 +32,7 @@ static const char *job_words(struct arena *arena, const struct value *job)
 }
 
 struct list_settings {
-    struct remote_settings remote;
+    struct table_settings table;
     int64_t limit;
     bool open;
 };
@@ -49,22 +48,16 @@ static int list(const struct invocation *call, struct error *err)
     map_set_bool(body, "open", settings->open);
     if (remote_call(call, MSG_JOB_LIST, body, NULL, &answer, err) < 0)
         return -1;
-    if (call->json) {
-        print_json(answer.items);
-    } else if (value_count(answer.items) == 0) {
-        log_info("there are no %sjobs", settings->open ? "open " : "");
-    } else {
+    if (!call->json)
         FOR_EACH_ITEM(job, answer.items)
             map_set_text(job, "what", job_words(call->arena, job));
-        print_columns(answer.items, columns);
-    }
-    return EXIT_OK;
+    return print_table(call, answer.items, columns, settings->open ? "no job is open" : "there are no jobs", err);
 }
 
 static const struct option_spec list_options[] = {
     { "open", OPTION_FLAG, offsetof(struct list_settings, open), NULL, "Only those that still wait for a node." },
     { "limit", OPTION_COUNT, offsetof(struct list_settings, limit), "N", "How many of the latest. Default: 20." },
-    REMOTE_OPTIONS,
+    TABLE_OPTIONS,
     { 0 },
 };
 

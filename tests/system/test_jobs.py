@@ -214,18 +214,19 @@ def test_exec_gives_output_and_status_as_they_were(tmp):
 def test_a_command_runs_once_and_holds_up_nothing_else(tmp):
     with Jobs(tmp) as cluster:
         (agent,) = cluster.start_agents("node1")
-        job = cluster.submit("exec", "*", "--", *GATED)
-        eventually(lambda: agent.read("begun"), "the command has begun")
+        job = cluster.submit("exec", "*", "--", "sh", "-c", "sleep 600 & echo $! >> begun; wait")
+        child = eventually(lambda: agent.read("begun"), "the command has begun")
         same(cluster.statuses("ping", "*", "--timeout", "1m"), {"node1": "ok"})
         same(cluster.statuses("run", "*"), {"node1": "changed"})
         queued = cluster.submit("exec", "*", "--", "touch", "ran")
         same(cluster.reeve("job", "cancel", queued).stdout, "node1: cancelled\n")
         same(cluster.reeve("job", "cancel", job).stdout, "node1: running\n")
         agent.kill()
+        eventually(lambda: has_ended(int(child)), "the command has died with the agent")
         agent.start()
         contains(cluster.reeve("job", "follow", job, status=1).stdout, "node1: error", "stopped while the command ran")
         cluster.reeve("exec", "*", "--", "true")  # it would queue behind a repeat
-        same((agent.read("begun"), agent.read("ran")), ("\n", None))
+        same((agent.read("begun"), agent.read("ran")), (child, None))
 
 
 def test_a_run_of_one_class_leaves_the_rest_as_it_was(tmp):

@@ -9,6 +9,7 @@
 #define OFFLINE_GRACE SECONDS(3)
 /* The agent ends a command at its deadline, and then has this long to say so. */
 #define REPORT_GRACE SECONDS(10)
+#define LONG_GONE MINUTES(5)
 #define REVIEW_INTERVAL 250
 #define HEARTBEAT_INTERVAL SECONDS(10)
 #define SAVE_RETRY SECONDS(5)
@@ -51,6 +52,7 @@ struct job *job_new(struct master *master, const struct value *record, const str
         .timeout = map_int(terms, "timeout", 0),
         .batch = limit_term(terms, "batch"),
         .max_fail = limit_term(terms, "max_fail"),
+        .flight_end = &job->in_flight,
         .next_save = NEVER,
     };
     id_parse(map_text(record, "job"), &job->id);
@@ -94,8 +96,8 @@ static void put_in_flight(struct job *job, struct assignment *assignment, int64_
 {
     assignment->deadline = MAX(deadline, 1);
     assignment->absent_after = MAX(clock_steady() + OFFLINE_GRACE, job->patient_until);
-    assignment->next = job->in_flight;
-    job->in_flight = assignment;
+    *job->flight_end = assignment;
+    job->flight_end = &assignment->next;
     job->busy++;
 }
 
@@ -132,6 +134,7 @@ void job_open(struct job *job)
     if (job->queue)
         qsort(job->queue, job->queued, sizeof(struct assignment *), by_turn);
     job->stored = true;
+    job->opened = clock_steady();
 }
 
 struct journal {
@@ -277,6 +280,12 @@ bool job_permit(struct job *job, const struct member *member)
     return assignment->status == UNSETTLED;
 }
 
+/* Such nodes share one grace, or each would hold up its batch in turn. */
+static bool is_long_gone(const struct member *member)
+{
+    return !member->link.number && strcmp(member->last_seen.text, timestamp_of(clock_wall() - LONG_GONE).text) < 0;
+}
+
 static void release(struct job *job, struct assignment *assignment)
 {
     struct member *member = fleet_find(&job->master->fleet, assignment->node);
@@ -286,6 +295,8 @@ static void release(struct job *job, struct assignment *assignment)
         job_settle_paused(job, assignment, member);
     } else {
         put_in_flight(job, assignment, clock_steady() + job->timeout);
+        if (is_long_gone(member))
+            assignment->absent_after = MAX(job->opened + OFFLINE_GRACE, job->patient_until);
         save(job, assignment, NULL);
         job_offer(job, member);
     }
@@ -333,7 +344,8 @@ static enum status overdue_status(const struct job *job, const struct assignment
 
 static void review(struct job *job, int64_t now)
 {
-    for (struct assignment **link = &job->in_flight, *assignment; (assignment = *link);) {
+    struct assignment **link = &job->in_flight;
+    for (struct assignment *assignment; (assignment = *link);) {
         enum status status = assignment->status == UNSETTLED ? overdue_status(job, assignment, now) : UNSETTLED;
         if (status != UNSETTLED)
             job_settle(job, assignment, status, NULL);
@@ -342,6 +354,7 @@ static void review(struct job *job, int64_t now)
         else
             *link = assignment->next;
     }
+    job->flight_end = link;
     job->next_review = now + REVIEW_INTERVAL;
 }
 

@@ -44,9 +44,11 @@ struct job {
     struct assignment **queue; /* in the order of release */
     size_t queued, next_in_queue;
     struct assignment *in_flight; /* released; settled ones stay until the next review */
-    size_t open, busy, failures;  /* unsettled; of those, released; and what spends the budget */
+    struct assignment **flight_end;
+    size_t open, busy, failures; /* unsettled; of those, released; and what spends the budget */
 
     bool stored, halted;
+    int64_t opened;
     int64_t patient_until; /* after a restart, nodes need time to find the master again */
     int64_t next_review, next_heartbeat;
     int64_t next_save; /* NEVER unless a write has failed */

@@ -161,7 +161,9 @@ def test_a_batch_slides_and_its_budget_outlives_the_master(tmp):
 
 
 def test_silence_spends_the_budget_and_a_late_report_is_shown(tmp):
-    with Jobs(tmp, {"data/nodes/node2.yaml": SLOW["data/common.yaml"], "classes/slow.sls": SLOW["classes/slow.sls"]}) as cluster:
+    with Jobs(
+        tmp, {"data/nodes/node2.yaml": SLOW["data/common.yaml"], "classes/slow.sls": SLOW["classes/slow.sls"]}
+    ) as cluster:
         gone, slow, last = cluster.start_agents(*NODES[:3])
         gone.stop()
         answer = cluster.json("run", "*", "--batch", "1", "--max-fail", "1", "--timeout", "3s", status=3)
@@ -187,7 +189,9 @@ def test_exec_gives_output_and_status_as_they_were(tmp):
         same(names, {"PATH", "LANG", "HOME", "USER", "LOGNAME", "REEVE_JOB", "REEVE_ROOT"})
         script = r"printf 'a\0\377\033[2J\n'; echo oops >&2; exit 3"
         node = result("sh", "-c", script, status=1)
-        same([node[key] for key in ("status", "stdout", "stderr", "exit")], ["failed", "a\0\ufffd\x1b[2J\n", "oops\n", 3])
+        same(
+            [node[key] for key in ("status", "stdout", "stderr", "exit")], ["failed", "a\0\ufffd\x1b[2J\n", "oops\n", 3]
+        )
         same(base64.b64decode(node["stdout_base64"]), b"a\0\xff\x1b[2J\n")
         same(
             cluster.reeve("exec", "node1", "--", "sh", "-c", script, status=1).stdout,
@@ -263,7 +267,9 @@ def test_a_terminal_gets_a_bar_colour_and_ranges(tmp):
         same(sorted(cluster.reeve("run", "*").stdout.splitlines()), [f"{name}: ok" for name in NODES])
 
         agents[0].write("gate", "0")
-        screen, status = cluster.on_terminal("exec", "*", "--batch", "1", "--", *GATED, interrupt_at="1/4", NO_COLOR="1")
+        screen, status = cluster.on_terminal(
+            "exec", "*", "--batch", "1", "--", *GATED, interrupt_at="1/4", NO_COLOR="1"
+        )
         same(status, -signal.SIGINT)
         job = re.search(r"reeve job follow (\w+)", screen)[1]
         contains(screen, "1/4  1 ok", "node1: ok", "goes on for node[2-4]", f"reeve job cancel {job}")

@@ -91,25 +91,37 @@ struct graph_job {
     struct sink *sink;
 };
 
+static bool shares_a_path(const struct catalog *catalog)
+{
+    AUTO_TABLE struct table paths = { 0 };
+    size_t count = 0;
+    for (const struct state *state = catalog->states; state < catalog->states + catalog->state_count; state++) {
+        if (streq(state->function, "file.managed")) {
+            table_put(&paths, bytes_of(state->name), &paths);
+            count++;
+        }
+    }
+    return paths.count < count;
+}
+
+/* The result is NULL unless two states manage one file. */
 static int make_graph(void *context, struct draft *draft, struct error *err)
 {
-    (void)draft;
     const struct graph_job *job = context;
+    draft->result = shares_a_path(job->catalog) ? draft->arena : NULL;
     return graph_check(job->catalog, job->sink, err) < 0 ? tolerate(job->sink, err) : 0;
 }
 
-/* Requisites depend on the declarations alone, so nodes that differ only in file content share the verdict. */
-static int check_requisites(struct subject *subject, const struct program *program, struct catalog *catalog,
-                            struct error *err)
+/* Requisites and paths depend on the declarations alone, so nodes that differ only in file content share that work. */
+static int check_catalog(struct subject *subject, const struct program *program, struct catalog *catalog,
+                         struct error *err)
 {
-    if (subject->incomplete)
-        return 0;
-    struct bytes *identities = NEW_ARRAY(subject->arena, struct bytes, program->count);
-    for (size_t i = 0; i < program->count; i++)
-        identities[i] = BYTES(program->units[i]->identity);
-    const struct entry *verdict;
-    return cache_get(subject, cache_key("graph", identities, program->count), make_graph,
-                     &(struct graph_job){ catalog, subject->sink }, subject->arena, &verdict, err);
+    const struct entry *verdict = NULL;
+    if (!subject->incomplete &&
+        cache_get(subject, program_key(subject->arena, program, "graph"), make_graph,
+                  &(struct graph_job){ catalog, subject->sink }, subject->arena, &verdict, err) < 0)
+        return -1;
+    return verdict && !entry_result(verdict) ? 0 : check_conflicts(catalog, subject->sink, err);
 }
 
 static struct catalog assemble(struct arena *arena, const struct compilation *work)
@@ -182,11 +194,7 @@ int compilation_finish(struct compilation *work, struct arena *holder, struct er
         if (compilation_lower(work, i, holder, err) < 0)
             return -1;
     work->catalog = assemble(holder, work);
-    if (work->low)
-        return 0;
-    if (check_requisites(&work->subject, &work->program, &work->catalog, err) < 0)
-        return -1;
-    return check_conflicts(&work->catalog, work->subject.sink, err);
+    return work->low ? 0 : check_catalog(&work->subject, &work->program, &work->catalog, err);
 }
 
 int compile_with_origins(struct compiler *compiler, struct arena *arena, const struct compile_request *request,

@@ -31,6 +31,14 @@ int unit_blame(const struct unit *unit, struct error *err)
     return -1;
 }
 
+struct digest program_key(struct arena *arena, const struct program *program, const char *kind)
+{
+    struct bytes *identities = NEW_ARRAY(arena, struct bytes, program->count);
+    for (size_t i = 0; i < program->count; i++)
+        identities[i] = BYTES(program->units[i]->identity);
+    return cache_key(kind, identities, program->count);
+}
+
 static int add_matches(struct linker *linker, const struct value *name, const struct unit *parent, int depth,
                        struct error *err);
 
@@ -137,6 +145,27 @@ static int index_ids(struct linker *linker, struct unit *unit, struct error *err
             table_put(&linker->ids, id->string, &places[i]);
     }
     return 0;
+}
+
+static int index_all_ids(void *context, struct draft *draft, struct error *err)
+{
+    (void)draft;
+    struct linker *linker = context;
+    for (size_t i = 0; i < linker->program.class_count; i++)
+        if (index_ids(linker, linker->program.units[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Only extensions need the index. Without them, nodes with the same classes share the verdict that ids are unique. */
+static int check_ids(struct linker *linker, struct error *err)
+{
+    for (size_t i = 0; i < linker->program.count; i++)
+        if (linker->program.units[i]->sls->extensions.count > 0)
+            return index_all_ids(linker, NULL, err);
+    const struct entry *verdict;
+    return cache_get(linker->subject, program_key(linker->arena, &linker->program, "ids"), index_all_ids, linker,
+                     linker->arena, &verdict, err);
 }
 
 /* Gives unit declarations of its own, and an identity that reflects the change to the one at index. */
@@ -320,9 +349,8 @@ static int link_all(struct linker *linker, const struct value *names, struct err
         return -1;
 
     program->class_count = program->count;
-    for (size_t i = 0; i < program->class_count; i++)
-        if (index_ids(linker, program->units[i], err) < 0)
-            return -1;
+    if (check_ids(linker, err) < 0)
+        return -1;
     for (size_t i = 0; i < linker->arrived; i++)
         if (apply_extensions(linker, linker->by_arrival[i], err) < 0)
             return -1;
@@ -387,14 +415,11 @@ int link_check_pairs(const struct program *program, struct error *err)
     return 0;
 }
 
-static bool has_use(const struct program *program)
+static bool inherits(const struct program *program)
 {
-    for (size_t i = 0; i < program->count; i++) {
-        const struct declarations *list = &program->units[i]->declarations;
-        for (size_t index = 0; index < list->count; index++)
-            if (map_get(list->items[index].args, "use") || map_get(list->items[index].args, "use_in"))
-                return true;
-    }
+    for (size_t i = 0; i < program->count; i++)
+        if (program->units[i]->sls->inherits)
+            return true;
     return false;
 }
 
@@ -416,7 +441,7 @@ static struct state outline(struct arena *arena, const struct unit *unit, const 
 
 int link_uses(struct subject *subject, const struct program *program, struct error *err)
 {
-    if (!has_use(program))
+    if (!inherits(program))
         return 0;
     struct linker linker = { subject, subject->arena };
     struct value *classes = value_list(linker.arena);

@@ -23,6 +23,9 @@ struct program {
     size_t class_count; /* units before those additions */
 };
 
+/* A cache key for work that depends on all the declarations, and on nothing else. */
+struct digest program_key(struct arena *arena, const struct program *program, const char *kind);
+
 /* names is a list of classes or globs. The program lasts until the compile ends. */
 int link_classes(struct subject *subject, const struct value *names, struct program *out, struct error *err);
 

@@ -45,12 +45,29 @@ void recorder_import(struct recorder *recorder, const char *path)
         map_set_text(recorder->imports, path, path);
 }
 
-/* What a render learns by fetching a value: all of a scalar, but of a list or map only the flags that a view shows. */
+/*
+ * What a render learns by fetching a value: all of a scalar, but of a list or map only the flags that a view shows.
+ * Most scalars are short enough to stand for themselves, which costs far less than a digest.
+ */
 static struct digest glance(const struct value *value)
 {
-    if (value_is_container(value))
-        return (struct digest){ { value->type, value->tuple, value->secret } };
-    return digest_value(value);
+    enum { HEAD = 3 };
+    if (!value)
+        return (struct digest){ { UINT8_MAX } };
+    struct bytes body = value->type == VALUE_STRING                              ? value->string
+                        : value->type == VALUE_INT || value->type == VALUE_FLOAT ? BYTES(value->integer)
+                        : value->type == VALUE_BOOL                              ? BYTES(value->boolean)
+                                                                                 : bytes_of("");
+    if (body.length > DIGEST_BYTES - HEAD)
+        return digest_value(value);
+    struct digest itself = { { value->type, value->tuple | value->secret << 1 | value->binary << 2, body.length } };
+    memcpy(itself.bytes + HEAD, body.data, body.length);
+    return itself;
+}
+
+static struct digest key_digest(const struct value *key)
+{
+    return value_is_container(key) ? digest_value(key) : glance(key);
 }
 
 static struct digest listing(const struct value *container)
@@ -60,7 +77,7 @@ static struct digest listing(const struct value *container)
     size_t count = value_count(container);
     hasher_add(&hasher, BYTES(count));
     for (size_t i = 0; container->type == VALUE_MAP && i < count; i++) {
-        struct digest key = digest_value(value_key_at(container, i));
+        struct digest key = key_digest(value_key_at(container, i));
         hasher_add(&hasher, BYTES(key));
     }
     return hasher_finish(&hasher);
@@ -73,7 +90,7 @@ static const struct digest *keep_digest(struct arena *arena, struct digest diges
 
 static const struct value *keep_key(struct arena *arena, const struct value *key, struct hasher *fingerprint)
 {
-    struct digest digest = digest_value(key);
+    struct digest digest = key_digest(key);
     hasher_add(fingerprint, BYTES(digest));
     return key ? value_freeze(value_copy(arena, key)) : NULL;
 }
@@ -86,7 +103,7 @@ static size_t keep(struct arena *arena, const struct trace *trace, struct read *
     read->answer = glance(trace->seen);
     for (const struct trace *child = trace->children; child; child = child->next)
         read->child_count++;
-    uint64_t counts[] = { read->time, read->listed_time, read->child_count };
+    uint32_t counts[] = { read->time, read->listed_time, (uint32_t)read->child_count };
     hasher_add(fingerprint, BYTES(counts));
     hasher_add(fingerprint, BYTES(read->answer));
     if (trace->listed) {

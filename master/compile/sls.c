@@ -276,6 +276,14 @@ static int render_document(const struct job *job, struct draft *draft, struct sl
     return 0;
 }
 
+static bool has_use(const struct declarations *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (map_get(list->items[i].args, "use") || map_get(list->items[i].args, "use_in"))
+            return true;
+    return false;
+}
+
 static int make_sls(void *context, struct draft *draft, struct error *err)
 {
     const struct job *job = context;
@@ -292,7 +300,10 @@ static int make_sls(void *context, struct draft *draft, struct error *err)
     if ((jinja ? render_document(job, draft, sls, &document, err)
                : yaml_read(draft->arena, file->content, file->path, YAML_SALT, &document, err)) < 0)
         return -1;
-    return read_document(job->subject, draft->arena, job->class, value_freeze(document), sls, err);
+    if (read_document(job->subject, draft->arena, job->class, value_freeze(document), sls, err) < 0)
+        return -1;
+    sls->inherits = has_use(&sls->declarations) || has_use(&sls->extensions);
+    return 0;
 }
 
 int sls_get(struct subject *subject, const struct class_file *class, const struct entry **out, struct error *err)

@@ -32,6 +32,7 @@ struct sls {
     struct exclusion *exclusions;
     size_t exclusion_count;
     const struct value *params; /* a map from name to value */
+    bool inherits;              /* a declaration or an extension has use or use_in */
 };
 
 /* The entry's result is a struct sls. It lasts until the compile ends. */

@@ -107,14 +107,14 @@ int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, cons
     return 0;
 }
 
-enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
-                               const struct job *job, struct root *out, struct error *err)
+/* body is the PULL so far. */
+static enum pull_outcome pull(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                              const struct job *job, struct value *body, struct root *out, struct error *err)
 {
     if (check_in(uplink, host_root, err) < 0)
         return uplink_is_open(uplink) ? PULL_FAILED : PULL_MASTER_AWAY;
 
     /* A damaged cache is as good as none: the master sends the root again, and what is missing is fetched. */
-    struct value *body = value_map(arena);
     bool have = pull_from_cache(arena, uplink->enrolment, cache, out, err) == 0;
     if (have) {
         struct digest identity = root_identity(out);
@@ -143,4 +143,18 @@ enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struc
     struct error ignored;
     uplink_send(uplink, MSG_FETCH, NULL, &ignored);
     return PULL_READY;
+}
+
+enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                               const struct job *job, struct root *out, struct error *err)
+{
+    return pull(arena, uplink, cache, host_root, job, value_map(arena), out, err);
+}
+
+enum pull_outcome pull_refresh(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                               struct root *out, struct error *err)
+{
+    struct value *body = value_map(arena);
+    map_set_bool(body, "refresh", true);
+    return pull(arena, uplink, cache, host_root, NULL, body, out, err);
 }

@@ -22,6 +22,10 @@ enum pull_outcome {
 enum pull_outcome pull_catalog(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
                                const struct job *job, struct root *out, struct error *err);
 
+/* Renews the cached catalog, with no run to follow. */
+enum pull_outcome pull_refresh(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
+                               struct root *out, struct error *err);
+
 /* The same from the cache alone. err->errnum is ENOENT if no catalog was ever cached. */
 int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
                     struct error *err);

@@ -1,5 +1,6 @@
 #include "agent/enrolment.h"
 
+#include "agent/scrub.h"
 #include "common/fileio.h"
 #include "common/msgpack.h"
 
@@ -22,6 +23,7 @@ static int parse(struct bytes packed, struct enrolment *self, struct error *err)
     snprintf(self->name, sizeof self->name, "%s", name);
     snprintf(self->master.address, sizeof self->master.address, "%s", address);
     self->newest = (struct sequence){ map_int(record, "epoch", 0), map_int(record, "serial", 0) };
+    map_fixed(record, "token", &self->token, KEY_BYTES);
     self->keys.root = self->master.root;
     if (enrolment_accept_keys(self, map_bytes(record, "keys"), err) < 0)
         return error_wrap(err, "the enrolment is damaged");
@@ -51,6 +53,18 @@ void enrolment_close(struct enrolment *enrolment)
     explicit_bzero(enrolment, sizeof(*enrolment));
 }
 
+int enrolment_start_over(struct enrolment *enrolment, struct error *err)
+{
+    const int state_dir = enrolment->state_dir;
+    if (scrub_identity(state_dir, err) < 0)
+        return -1;
+    AUTO_FREE char *name = xstrdup(enrolment->name);
+    enrolment_close(enrolment);
+    int result = enrolment_open(state_dir, enrolment, err);
+    snprintf(enrolment->name, sizeof enrolment->name, "%s", name);
+    return result;
+}
+
 int enrolment_save(struct enrolment *enrolment, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -59,6 +73,7 @@ int enrolment_save(struct enrolment *enrolment, struct error *err)
     map_set_text(record, "address", enrolment->master.address);
     map_set_binary(record, "root", BYTES(enrolment->master.root));
     map_set_binary(record, "curve", BYTES(enrolment->master.curve));
+    map_set_binary(record, "token", BYTES(enrolment->token));
     map_set_binary(record, "keys", buf_bytes(&enrolment->signed_keys));
     map_set_int(record, "epoch", enrolment->newest.epoch);
     map_set_int(record, "serial", enrolment->newest.serial);

@@ -10,6 +10,7 @@ struct enrolment {
     bool joined; /* the rest is stored only once this is set */
     char name[256];
     struct master_contact master;
+    struct public_key token; /* the CURVE key of the one that it joined with */
     struct key_list keys;
     struct buf signed_keys;
     struct sequence newest; /* of the catalogs that it has accepted */
@@ -18,6 +19,9 @@ struct enrolment {
 /* Loads the keys, making them if the agent has not joined, and the enrolment if there is one. */
 int enrolment_open(int state_dir, struct enrolment *out, struct error *err);
 void enrolment_close(struct enrolment *enrolment);
+
+/* Forgets the enrolment, the keys and the cached catalog, and makes new keys. Only the name stays, in memory. */
+int enrolment_start_over(struct enrolment *enrolment, struct error *err);
 
 int enrolment_save(struct enrolment *enrolment, struct error *err);
 

@@ -11,6 +11,13 @@ static void token_keys_wipe(struct token_keys *keys)
     explicit_bzero(keys, sizeof(*keys));
 }
 
+struct public_key token_curve_key(const struct token *token)
+{
+    AUTO(token_keys_wipe) struct token_keys keys;
+    token_derive_keys(token, &keys);
+    return keys.curve.public;
+}
+
 static int fetch_keys(struct uplink *uplink, struct arena *arena, struct error *err)
 {
     const struct value *answer;
@@ -38,7 +45,7 @@ static int present_token(struct uplink *uplink, const struct token *token, const
     const struct value *answer;
     const char *refusal;
     if (uplink_send(uplink, MSG_JOIN, body, err) < 0 ||
-        uplink_await(uplink, arena, MSG_VERDICT, SECONDS(30), &answer, err) < 0 ||
+        uplink_await_admission(uplink, arena, MSG_VERDICT, SECONDS(30), &request.nonce, &answer, err) < 0 ||
         join_verdict_open(arena, map_bytes(answer, "verdict"), &request, &enrolment->keys, &enrolment->box, &refusal,
                           err) < 0)
         return -1;
@@ -49,14 +56,24 @@ static int present_token(struct uplink *uplink, const struct token *token, const
     return 0;
 }
 
-/* An earlier attempt may have spent the token and lost the answer. The master then knows this agent's own key. */
-static bool enrolled_already(struct uplink *uplink, const char *name)
+/* The master may know this agent's own key: it has waited for approval, or an earlier answer was lost. */
+static int present_own_key(struct uplink *uplink, const char *name, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     const struct value *heard;
-    struct error ignored;
-    return uplink_greet(uplink, &ignored) == 0 && uplink_say_alive(uplink, arena, &heard, &ignored) == 0 &&
-           bytes_equal(map_bytes(heard, "node"), bytes_of(name));
+    if (uplink_greet(uplink, err) < 0 || uplink_say_alive(uplink, arena, &heard, err) < 0)
+        return -1;
+    if (bytes_equal(map_bytes(heard, "node"), bytes_of(name)))
+        return 0;
+    error_set(err,
+              "this agent's key is enrolled under another name than %s; run 'reeve-agent --scrub' to make new keys",
+              name);
+    return JOIN_REFUSED;
+}
+
+static bool turned_away(int result, const struct error *err)
+{
+    return result < 0 && err->errnum == EACCES;
 }
 
 int join_master(struct uplink *uplink, const struct token *token, const char *name, struct error *err)
@@ -65,14 +82,21 @@ int join_master(struct uplink *uplink, const struct token *token, const char *na
     enrolment->master = token->master;
     enrolment->keys.root = token->master.root;
     snprintf(enrolment->name, sizeof enrolment->name, "%s", name);
-    int verdict = present_token(uplink, token, name, err);
-    if (verdict < 0 && err->errnum == EACCES) {
-        verdict = enrolled_already(uplink, name) ? 0 : JOIN_REFUSED;
-        error_set(err,
-                  "the master at %s does not take this join string: it is used up or has expired; "
-                  "get a new one with 'reeve token create'",
-                  token->master.address);
-    }
+    const bool waiting = uplink->told && uplink->standing == STANDING_PENDING;
+    int verdict = waiting ? present_own_key(uplink, name, err) : present_token(uplink, token, name, err);
+    if (turned_away(verdict, err) && !waiting)
+        verdict = present_own_key(uplink, name, err);
     uplink_close(uplink);
-    return verdict == 0 ? enrolment_save(enrolment, err) : verdict;
+    /* Anyone on the way could have done that, so it is no reason to give up. */
+    if (turned_away(verdict, err)) {
+        error_set(err,
+                  "the master at %s does not take this join string: it is used up or has expired, or was revoked or "
+                  "lost in a restore; get a new one with 'reeve token create'",
+                  token->master.address);
+        err->errnum = EACCES;
+    }
+    if (verdict != 0)
+        return verdict;
+    enrolment->token = token_curve_key(token);
+    return enrolment_save(enrolment, err);
 }

@@ -1,5 +1,6 @@
 #include "agent/scrub.h"
 
+#include "agent/pauses.h"
 #include "common/daemon.h"
 #include "common/dirtree.h"
 #include "common/fileio.h"
@@ -40,8 +41,11 @@ int agent_scrub(const char *state_path, struct error *err)
     AUTO_CLOSE int dir = state_dir_open(state_path, "agent", err);
     if (dir < 0)
         return error_wrap(err, "not scrubbing");
-    if (scrub_identity(dir, err) < 0 || scrub(dir, "objects", err) < 0 || scrub(dir, "spool", err) < 0 ||
-        scrub(dir, "jobs", err) < 0)
+    static const char *const rest[] = { "objects", "spool", "jobs", "enforced", MASTER_PAUSE_FILE, HOST_PAUSE_FILE };
+    int result = scrub_identity(dir, err);
+    for (size_t i = 0; i < COUNT(rest) && result == 0; i++)
+        result = scrub(dir, rest[i], err);
+    if (result < 0)
         return error_wrap(err, "scrubbing %s", state_path);
     log_info("%s is scrubbed; the next start needs --join, and makes new keys", state_path);
     return 0;

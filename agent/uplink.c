@@ -30,6 +30,7 @@ int uplink_dial(struct uplink *uplink, const struct key_pair *curve, struct erro
     const struct master_contact *master = &uplink->enrolment->master;
     struct address address;
     uplink_close(uplink);
+    uplink->told = false;
     if (address_parse(master->address, &address, err) < 0 ||
         dialer_open(&address, uplink->dials++, &master->curve, curve, &uplink->dialer, err) < 0)
         return hang_up(uplink, err);
@@ -100,6 +101,28 @@ int uplink_await(struct uplink *uplink, struct arena *arena, enum message_type t
     return 0;
 }
 
+int uplink_await_admission(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,
+                           const struct nonce *nonce, const struct value **body, struct error *err)
+{
+    struct enrolment *enrolment = uplink->enrolment;
+    struct message message;
+    if (next_answer(uplink, arena, clock_steady() + patience, &message, err) < 0)
+        return -1;
+    if (message.type == type) {
+        *body = message.body;
+        return 0;
+    }
+    if (message.type != MSG_STANDING)
+        return out_of_turn(uplink, &message, err);
+    if (enrolment_accept_keys(enrolment, map_bytes(message.body, "keys"), err) == 0 &&
+        standing_open(map_bytes(message.body, "standing"), &enrolment->box, nonce, &enrolment->keys, &uplink->standing,
+                      err) == 0) {
+        uplink->told = true;
+        error_set(err, "this key is %s", standing_name(uplink->standing));
+    }
+    return hang_up(uplink, err);
+}
+
 int uplink_idle(struct uplink *uplink, int fd, int64_t deadline, struct error *err)
 {
     struct pollfd fds[] = { { uplink->stop_fd, POLLIN }, { fd, POLLIN } };
@@ -149,6 +172,9 @@ int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct va
 {
     struct value *body = value_map(arena);
     map_set_text(body, "version", REEVE_VERSION);
+    if (!uplink->process.text[0])
+        uplink->process = id_new();
+    map_set_text(body, "process", uplink->process.text);
     uplink->describe(uplink->context, body);
     if (uplink_send(uplink, MSG_ALIVE, body, err) < 0 ||
         uplink_await(uplink, arena, MSG_HEARD, PROMPT_ANSWER, heard, err) < 0)
@@ -168,7 +194,7 @@ int uplink_greet(struct uplink *uplink, struct error *err)
     map_set_binary(hello, "nonce", BYTES(nonces.agent));
     const struct value *welcome = NULL;
     if (uplink_dial(uplink, &enrolment->curve, err) < 0 || uplink_send(uplink, MSG_HELLO, hello, err) < 0 ||
-        uplink_await(uplink, arena, MSG_WELCOME, PROMPT_ANSWER, &welcome, err) < 0)
+        uplink_await_admission(uplink, arena, MSG_WELCOME, PROMPT_ANSWER, &nonces.agent, &welcome, err) < 0)
         return -1;
     if (!map_fixed(welcome, "nonce", &nonces.master, sizeof nonces.master)) {
         error_set(err, "its welcome is malformed");

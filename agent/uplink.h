@@ -8,6 +8,7 @@
 
 #include "agent/enrolment.h"
 #include "proto/dialer.h"
+#include "proto/join.h"
 #include "proto/message.h"
 
 /* How long an answer that takes the master no work may take, in milliseconds. */
@@ -25,6 +26,9 @@ struct uplink {
     bool in_session;
     struct session session;
     int64_t last_heard;
+    struct id process;          /* lets the master tell this agent from a copy of it */
+    bool told;                  /* the last connection ended with the master's signed word on this key, */
+    enum key_standing standing; /* which was this */
 };
 
 /* Opens a connection under that CURVE key, with no session. */
@@ -48,6 +52,10 @@ int uplink_send(struct uplink *uplink, enum message_type type, const struct valu
 /* Waits for one message of that type. */
 int uplink_await(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,
                  const struct value **body, struct error *err);
+
+/* As uplink_await, for the answer to a HELLO or a JOIN that had that nonce. It may be STANDING instead, which fails. */
+int uplink_await_admission(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,
+                           const struct nonce *nonce, const struct value **body, struct error *err);
 
 struct request {
     enum message_type type;

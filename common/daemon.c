@@ -12,12 +12,20 @@
 
 enum { STATE_FORMAT = 1, LOCK_ATTEMPTS = 40, LOCK_PAUSE = 50 };
 
+#define MARK "reeve %s %d\n"
+
+int state_dir_mark(int dir, const char *role, struct error *err)
+{
+    AUTO_FREE char *mark = xprintf(MARK, role, STATE_FORMAT);
+    return file_replace(dir, "format", bytes_of(mark), err);
+}
+
 static int check_format(int dir, const char *role, struct error *err)
 {
-    AUTO_FREE char *wanted = xprintf("reeve %s %d\n", role, STATE_FORMAT);
+    AUTO_FREE char *wanted = xprintf(MARK, role, STATE_FORMAT);
     AUTO_BUF struct buf found = { 0 };
     if (file_read(dir, "format", KIB(1), &found, err) < 0)
-        return err->errnum == ENOENT ? file_replace(dir, "format", bytes_of(wanted), err) : -1;
+        return err->errnum == ENOENT ? state_dir_mark(dir, role, err) : -1;
     if (!streq(buf_text(&found), wanted))
         return error_set(err, "it is marked '%.*s', and this program needs 'reeve %s %d'",
                          (int)strcspn(buf_text(&found), "\n"), buf_text(&found), role, STATE_FORMAT);

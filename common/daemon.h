@@ -9,5 +9,8 @@
  */
 int state_dir_open(const char *path, const char *role, struct error *err);
 
+/* Gives a directory that is open and locked another role. */
+int state_dir_mark(int dir, const char *role, struct error *err);
+
 /* Returns a descriptor that becomes readable on SIGTERM or SIGINT. Call it before any thread starts. */
 int stop_signals_open(struct error *err);

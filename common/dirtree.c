@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-int dirtree_empty(int dir, struct error *err)
+static int dirtree_empty(int dir, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *names;

@@ -5,6 +5,3 @@
 
 /* Removes name in dir with all that is below it, and follows no link. It is no error if there is nothing. */
 int dirtree_remove(int dir, const char *name, struct error *err);
-
-/* Removes all that is in dir. */
-int dirtree_empty(int dir, struct error *err);

@@ -34,7 +34,10 @@ int key_list_update(struct key_list *list, struct bytes signed_list, struct erro
         !map_fixed(record, "signers", found.signers, found.signer_count * KEY_BYTES))
         return error_set(err, "the key list is malformed");
     if (found.number < list->number)
-        return error_set(err, "key list %" PRId64 " is older than list %" PRId64, found.number, list->number);
+        return error_set(err,
+                         "key list %" PRId64 " is older than list %" PRId64
+                         "; if the master was restored, run 'reeve key rotate' there",
+                         found.number, list->number);
     *list = found;
     return 0;
 }

@@ -15,7 +15,7 @@ struct key_list {
     struct public_key root;
     int64_t number;
     struct public_key box;
-    struct public_key signers[KEY_LIST_MAX_SIGNERS];
+    struct public_key signers[KEY_LIST_MAX_SIGNERS]; /* the one in use, then earlier ones */
     size_t signer_count;
 };
 

@@ -21,6 +21,13 @@ void token_derive_keys(const struct token *token, struct token_keys *out)
     signer_from_seed(&proof, &out->proof);
 }
 
+struct token_id token_id_of(const struct public_key *curve)
+{
+    struct token_id id = { 0 };
+    memcpy(id.text, key_fingerprint(curve).text, sizeof id.text - 1);
+    return id;
+}
+
 void token_format(const struct token *token, struct buf *out)
 {
     struct packed_keys packed = { { token->master.root, token->master.curve, token->secret } };

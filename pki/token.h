@@ -27,6 +27,12 @@ struct token_keys {
 
 void token_derive_keys(const struct token *token, struct token_keys *out);
 
+/* What a token is called in lists. It is no secret. */
+struct token_id {
+    char text[13];
+};
+struct token_id token_id_of(const struct public_key *curve);
+
 /* reeve1:HOST:PORT/KEYS. A checksum covers the keys but not the address, which may be edited. */
 void token_format(const struct token *token, struct buf *out);
 int token_parse(const char *text, struct token *out, struct error *err);

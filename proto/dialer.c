@@ -16,8 +16,8 @@ static const struct ending {
     const char *message;
 } endings[] = {
     { ZMQ_EVENT_HANDSHAKE_FAILED_AUTH, 0, EACCES, "it turned this key away" },
-    { ZMQ_EVENT_DISCONNECTED, ZMQ_EVENT_HANDSHAKE_SUCCEEDED, 0,
-      "it hung up in the handshake, as another master or another program would" },
+    { ZMQ_EVENT_DISCONNECTED, ZMQ_EVENT_HANDSHAKE_SUCCEEDED, EPROTO,
+      "it hung up in the handshake, as a master with another key or another program would" },
     { ZMQ_EVENT_DISCONNECTED, 0, 0, "the connection ended" },
     { ZMQ_EVENT_CLOSED, 0, 0, "nothing answers there" },
 };

@@ -24,6 +24,6 @@ void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int
 
 /*
  * Without waiting, returns 1 with a frame that lasts until the next call, 0 with none, or -1 once the connection has
- * failed. err->errnum is EACCES if the listener turned the key away.
+ * failed. err->errnum is EACCES if the listener turned the key away, and EPROTO if it hung up in the handshake.
  */
 int dialer_receive(struct dialer *dialer, struct bytes *frame, struct error *err);

@@ -18,6 +18,11 @@ struct route {
     uint8_t id[16];
 };
 
+static inline bool route_equal(const struct route *a, const struct route *b)
+{
+    return a->length == b->length && memcmp(a->id, b->id, a->length) == 0;
+}
+
 struct arrival {
     struct public_key key; /* the CURVE key that the handshake proved */
     struct route route;

@@ -1,6 +1,8 @@
-/* reeve token create */
+/* reeve token */
 #include "common/clock.h"
-#include "master/cli/remote.h"
+#include "master/cli/listing.h"
+#include "master/cli/tags.h"
+#include "pki/token.h"
 
 #include <stdio.h>
 
@@ -8,7 +10,8 @@ struct settings {
     struct remote_settings remote;
     const char *name;
     struct value *tags;
-    int64_t uses, ttl;
+    int64_t uses, ttl, ephemeral;
+    bool approve, replace;
 };
 
 static const struct option_spec options[] = {
@@ -16,29 +19,27 @@ static const struct option_spec options[] = {
     { "tags", OPTION_TEXTS, offsetof(struct settings, tags), "A,B", "Give these tags to each node that joins." },
     { "uses", OPTION_COUNT, offsetof(struct settings, uses), "N", "How many nodes may join with it. Default: 1." },
     { "ttl", OPTION_DURATION, offsetof(struct settings, ttl), "1h", "How long it lasts. Default: 1h." },
+    { "approve", OPTION_FLAG, offsetof(struct settings, approve), NULL, "Hold each host until 'reeve key accept'." },
+    { "replace", OPTION_FLAG, offsetof(struct settings, replace), NULL,
+      "Let a host take a name that is enrolled or revoked. The name's old key dies." },
+    { "ephemeral", OPTION_DURATION, offsetof(struct settings, ephemeral), "DURATION",
+      "Remove each of its nodes once it has been away this long." },
     REMOTE_OPTIONS,
     { 0 },
 };
-
-static struct value *split_tags(struct arena *arena, const struct value *lists)
-{
-    struct value *tags = value_list(arena);
-    FOR_EACH_ITEM(list, lists) {
-        char *rest = arena_strdup(arena, value_text(list));
-        for (const char *tag; (tag = strtok_r(rest, ", ", &rest));)
-            list_add(tags, value_string(arena, tag));
-    }
-    return tags;
-}
 
 static int create(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     struct value *body = value_map(call->arena);
     map_set_text(body, "name", settings->name);
-    map_set(body, "tags", split_tags(call->arena, settings->tags));
+    map_set(body, "tags", tags_split(call->arena, settings->tags, 0));
     map_set_int(body, "uses", settings->uses ? settings->uses : 1);
     map_set_int(body, "ttl", settings->ttl ? settings->ttl : HOURS(1));
+    map_set_bool(body, "approve", settings->approve);
+    map_set_bool(body, "replace", settings->replace);
+    if (settings->ephemeral)
+        map_set_int(body, "ephemeral", settings->ephemeral);
     struct answer answer;
     if (remote_call(call, MSG_TOKEN_CREATE, body, NULL, &answer, err) < 0)
         return -1;
@@ -56,4 +57,59 @@ const struct command command_token_create = {
     .options = options,
     .settings_size = sizeof(struct settings),
     .run = create,
+};
+
+static const char *const columns[] = { "token",   "status",  "name",    "tags",         "used",     "uses",
+                                       "expires", "approve", "replace", "ephemeral_ms", "operator", NULL };
+
+static int list(const struct invocation *call, struct error *err)
+{
+    return print_listing(call, MSG_TOKEN_LIST, columns, "no token is live", err);
+}
+
+const struct command command_token_list = {
+    .name = "token list",
+    .summary = "List the live join tokens.",
+    .details = "The master does not keep their secrets, so it cannot show a join string again.",
+    .options = listing_option_specs,
+    .settings_size = sizeof(struct listing_settings),
+    .run = list,
+};
+
+/* A join string's secret stays here. */
+static int id_of(const char *join, struct token_id *out, struct error *err)
+{
+    struct token token;
+    struct token_keys keys;
+    if (token_parse(join, &token, err) < 0)
+        return -1;
+    token_derive_keys(&token, &keys);
+    *out = token_id_of(&keys.curve.public);
+    explicit_bzero(&token, sizeof token);
+    explicit_bzero(&keys, sizeof keys);
+    return 0;
+}
+
+static int revoke_token(const struct invocation *call, struct error *err)
+{
+    const char *operand = value_text(value_at(call->operands, 0));
+    struct value *body = value_map(call->arena);
+    struct token_id id;
+    bool is_id = strlen(operand) <= 2 * sizeof id.text;
+    if (!is_id && id_of(operand, &id, err) < 0)
+        return -1;
+    map_set_text(body, "token", is_id ? operand : id.text);
+    return print_answer(call, MSG_TOKEN_REVOKE, body, columns, "", err);
+}
+
+const struct command command_token_revoke = {
+    .name = "token revoke",
+    .operands = "ID|STRING",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Let no more hosts join with a token.",
+    .details = "Name it by its id or its join string. Hosts that have joined with it, or wait for approval, stay.",
+    .options = remote_option_specs,
+    .settings_size = sizeof(struct remote_settings),
+    .run = revoke_token,
 };

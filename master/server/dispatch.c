@@ -1,7 +1,10 @@
 #include "master/server/dispatch.h"
 
-#include "master/server/enrol.h"
+#include "master/server/expiry.h"
+#include "master/server/outsiders.h"
 #include "master/server/sessions.h"
+#include "master/server/tokens.h"
+#include "master/server/twins.h"
 
 #define ROUTE(message, function) handler function; /* NOLINT */
 #include "master/server/routes.def"
@@ -18,28 +21,35 @@ int dispatch_message(struct master *master, const struct peer *peer, const struc
     return handlers[message->type](master, peer, message->body, err);
 }
 
-static bool identify(struct master *master, const struct public_key *key, struct peer *peer)
+/* What a CURVE key belongs to: at most one of the three. */
+struct holder {
+    struct member *member;
+    struct invitation *invitation;
+    struct outsider *outsider;
+    int64_t died; /* the wall time; NEVER for a key that is live, and 0 for one that is unknown */
+};
+
+static struct holder identify(const struct master *master, const struct public_key *key)
 {
     struct member *member = table_get(&master->fleet.by_curve, BYTES(*key));
     if (member && member->admitted)
-        peer->member = member;
-    else
-        peer->invitation = invitation_find(master, key);
-    return peer->member || peer->invitation;
+        return (struct holder){ .member = member, .died = NEVER };
+    struct outsider *outsider = outsider_find(&master->fleet, key);
+    if (outsider)
+        return (struct holder){ .outsider = outsider,
+                                .died = outsider->standing == STANDING_PENDING ? NEVER : outsider->since };
+    struct invitation *invitation = table_get(&master->invitations, BYTES(*key));
+    return (struct holder){ .invitation = invitation, .died = invitation ? invitation_died(invitation) : 0 };
 }
 
 bool dispatch_admits(void *context, const struct public_key *key, const char *peer_address)
 {
     struct master *master = context;
-    if (identify(master, key, &(struct peer){ 0 }))
+    int64_t died = identify(master, key).died;
+    if (died == NEVER || expiry_admits_dead_key(master, died))
         return true;
     log_limited(&master->peer_warnings, "turned away %s: its key is neither enrolled nor a live token's", peer_address);
     return false;
-}
-
-static bool route_equal(const struct route *a, const struct route *b)
-{
-    return a->length == b->length && memcmp(a->id, b->id, a->length) == 0;
 }
 
 /* session is NULL unless the frame came over the connection that the member's session began on. */
@@ -53,6 +63,8 @@ static int take_frame(struct master *master, const struct peer *peer, struct ses
         if (!session || (!peer->member->link.greeted && message.type != MSG_ALIVE))
             return error_set(err, "%s came outside a session", message_specs[message.type].name);
         peer->member->link.last_heard = clock_steady();
+        if (!peer->member->link.greeted)
+            twins_note_greeting(master, peer->member, message.body);
     }
     return dispatch_message(master, peer, &message, err);
 }
@@ -60,8 +72,13 @@ static int take_frame(struct master *master, const struct peer *peer, struct ses
 void dispatch_arrival(struct master *master, const struct arrival *arrival)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct peer peer = { .arrival = arrival, .arena = arena };
-    if (!identify(master, &arrival->key, &peer)) {
+    const struct holder holder = identify(master, &arrival->key);
+    struct peer peer = { .invitation = holder.invitation, .member = holder.member, .arrival = arrival, .arena = arena };
+    if (holder.outsider) {
+        outsider_answer(master, holder.outsider, arrival);
+        return;
+    }
+    if (!peer.member && !peer.invitation) {
         send_plain(master, &arrival->route, MSG_RESET, NULL);
         return;
     }

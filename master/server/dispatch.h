@@ -3,7 +3,7 @@
 
 #include "master/server/master.h"
 
-/* For the listener: only enrolled keys and live tokens get past the handshake. */
+/* For the listener: only keys that the master knows get past the handshake, and dead ones only for a while. */
 bool dispatch_admits(void *master, const struct public_key *key, const char *peer_address);
 
 void dispatch_arrival(struct master *master, const struct arrival *arrival);

@@ -3,12 +3,93 @@
 #include "common/json.h"
 #include "common/msgpack.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
 
-static void drop_profile(struct member *member)
+struct value *enrollee_to_row(struct arena *arena, const struct enrollee *enrollee)
 {
+    struct value *row = value_map(arena);
+    map_set_text(row, "node", enrollee->name);
+    map_set_binary(row, "box_key", BYTES(enrollee->box));
+    map_set_binary(row, "curve_key", BYTES(enrollee->curve));
+    map_set(row, "token_tags", value_copy(arena, enrollee->token_tags));
+    map_set(row, "added_tags", value_copy(arena, enrollee->added_tags));
+    map_set_int(row, "ephemeral", enrollee->ephemeral);
+    return row;
+}
+
+int enrollee_from_row(struct arena *arena, const struct value *row, struct enrollee *out, struct error *err)
+{
+    struct enrollee found = { .name = map_text(row, "node"), .ephemeral = map_int(row, "ephemeral", 0) };
+    struct value *token_tags, *added_tags;
+    if (!map_fixed(row, "box_key", &found.box, KEY_BYTES) || !map_fixed(row, "curve_key", &found.curve, KEY_BYTES))
+        return error_set(err, "its keys are damaged");
+    if (json_read(arena, map_bytes(row, "token_tags"), NULL, &token_tags, err) < 0 ||
+        json_read(arena, map_bytes(row, "added_tags"), NULL, &added_tags, err) < 0)
+        return -1;
+    found.token_tags = token_tags;
+    found.added_tags = added_tags;
+    *out = found;
+    return 0;
+}
+
+struct enrollee member_enrollee(const struct member *member)
+{
+    const struct profile *profile = member->profile;
+    return (struct enrollee){ member->name,        member->box,         member->curve,
+                              profile->token_tags, profile->added_tags, member->ephemeral };
+}
+
+struct label {
+    char *text;
+    size_t holders;
+};
+
+static char *first_label(const char *name)
+{
+    char *text = xprintf("%.*s", (int)strcspn(name, "."), name);
+    for (char *c = text; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return text;
+}
+
+static struct label *find_label(const struct fleet *fleet, const char *name)
+{
+    AUTO_FREE char *text = first_label(name);
+    return table_get(&fleet->labels, bytes_of(text));
+}
+
+bool fleet_has_label(const struct fleet *fleet, const char *name)
+{
+    return find_label(fleet, name) != NULL;
+}
+
+void fleet_hold_label(struct fleet *fleet, const char *name)
+{
+    struct label *label = find_label(fleet, name);
+    if (!label) {
+        label = xalloc(sizeof(*label));
+        label->text = first_label(name);
+        table_put(&fleet->labels, bytes_of(label->text), label);
+    }
+    label->holders++;
+}
+
+void fleet_release_label(struct fleet *fleet, const char *name)
+{
+    struct label *label = find_label(fleet, name);
+    if (--label->holders > 0)
+        return;
+    table_remove(&fleet->labels, bytes_of(label->text));
+    free(label->text);
+    free(label);
+}
+
+static void drop_profile(void *resource)
+{
+    const struct member *member = resource;
     struct arena *arena = member->profile ? member->profile->arena : NULL;
     arena_free(&arena);
 }
@@ -18,21 +99,28 @@ static const struct value *frozen_copy(struct arena *arena, const struct value *
     return value ? value_freeze(value_copy(arena, value)) : NULL;
 }
 
-/* Copies all of input, which may point into the old profile. */
-static void replace_profile(struct member *member, const struct node_input *input, struct digest facts_digest)
+/* Copies all of draft, which may point into the old profile. */
+static void replace_profile(struct member *member, const struct profile *draft)
 {
     struct arena *arena = arena_new();
     struct profile *profile = NEW(arena, struct profile);
+    struct value *tags = value_list(arena);
     *profile = (struct profile){
         .arena = arena,
         .input = {
-            .name = arena_strdup(arena, input->name),
-            .facts = frozen_copy(arena, input->facts),
-            .tags = frozen_copy(arena, input->tags),
-            .pins = frozen_copy(arena, input->pins ? input->pins : value_map(arena)),
+            .name = arena_strdup(arena, member->name),
+            .facts = frozen_copy(arena, draft->input.facts),
+            .pins = frozen_copy(arena, draft->input.pins ? draft->input.pins : value_map(arena)),
         },
-        .facts_digest = facts_digest,
+        .token_tags = frozen_copy(arena, draft->token_tags),
+        .added_tags = frozen_copy(arena, draft->added_tags),
+        .facts_digest = draft->facts_digest,
     };
+    FOR_EACH_ITEM(tag, profile->token_tags)
+        list_add(tags, tag);
+    FOR_EACH_ITEM(tag, profile->added_tags)
+        list_add(tags, tag);
+    profile->input.tags = value_freeze(tags);
     drop_profile(member);
     member->profile = profile;
     member->served.edition = 0;
@@ -46,29 +134,47 @@ int member_set_facts(struct member *member, struct bytes packed, struct error *e
         return error_wrap(err, "facts");
     if (facts->type != VALUE_MAP || !value_copy(scratch, facts))
         return error_set(err, "the facts are not a map");
-    struct node_input input = member->profile->input;
-    input.facts = facts;
-    replace_profile(member, &input, digest_bytes(packed));
+    struct profile draft = *member->profile;
+    draft.input.facts = facts;
+    draft.facts_digest = digest_bytes(packed);
+    replace_profile(member, &draft);
     return 0;
 }
 
 void member_set_pins(struct member *member, const struct value *pins)
 {
-    struct node_input input = member->profile->input;
-    input.pins = pins;
-    replace_profile(member, &input, member->profile->facts_digest);
+    struct profile draft = *member->profile;
+    draft.input.pins = pins;
+    replace_profile(member, &draft);
 }
 
-struct member *fleet_add(struct fleet *fleet, const char *name, const struct public_key *box,
-                         const struct public_key *curve, const struct value *tags)
+void member_set_tags(struct member *member, const struct value *token_tags, const struct value *added_tags)
+{
+    struct profile draft = *member->profile;
+    draft.token_tags = token_tags;
+    draft.added_tags = added_tags;
+    replace_profile(member, &draft);
+}
+
+struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee)
 {
     struct arena *arena = arena_new();
     struct member *member = NEW(arena, struct member);
-    *member = (struct member){ .arena = arena, .name = arena_strdup(arena, name), .box = *box, .curve = *curve };
-    member->stored_tags = digest_value(tags);
-    replace_profile(member, &(struct node_input){ .name = name, .tags = tags }, (struct digest){ 0 });
+    *member = (struct member){
+        .arena = arena,
+        .name = arena_strdup(arena, enrollee->name),
+        .box = enrollee->box,
+        .curve = enrollee->curve,
+        .ephemeral = enrollee->ephemeral,
+        .away_since = clock_steady(),
+    };
+    replace_profile(member,
+                    &(struct profile){ .token_tags = enrollee->token_tags, .added_tags = enrollee->added_tags });
+    arena_defer(arena, drop_profile, member);
+    member->stored_tags = digest_value(member->profile->input.tags);
     table_put(&fleet->by_name, bytes_of(member->name), member);
     table_put(&fleet->by_curve, BYTES(member->curve), member);
+    fleet_hold_label(fleet, member->name);
     return member;
 }
 
@@ -77,6 +183,8 @@ void fleet_unlink(struct fleet *fleet, struct member *member)
     struct link *link = &member->link;
     if (table_get(&fleet->by_connection, BYTES(link->connection)) == member)
         table_remove(&fleet->by_connection, BYTES(link->connection));
+    if (link->greeted)
+        member->away_since = clock_steady();
     arena_free(&link->offer_arena);
     explicit_bzero(link, sizeof(*link));
 }
@@ -85,7 +193,7 @@ static void member_free(struct fleet *fleet, struct member *member)
 {
     struct arena *arena = member->arena;
     fleet_unlink(fleet, member);
-    drop_profile(member);
+    fleet_release_label(fleet, member->name);
     arena_free(&arena);
 }
 
@@ -93,6 +201,8 @@ void fleet_remove(struct fleet *fleet, struct member *member)
 {
     table_remove(&fleet->by_name, bytes_of(member->name));
     table_remove(&fleet->by_curve, BYTES(member->curve));
+    member->admitted = false;
+    member->seen_unsaved = member->facts_unsaved = false; /* they would be saved to the name's next holder */
     member_free(fleet, member);
 }
 
@@ -103,21 +213,21 @@ void fleet_free(struct fleet *fleet)
     table_free(&fleet->by_name);
     table_free(&fleet->by_curve);
     table_free(&fleet->by_connection);
+    table_free(&fleet->labels);
 }
 
 static int load_member(struct fleet *fleet, const struct value *row, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct public_key box, curve;
-    struct value *granted, *tags, *pins = NULL;
+    struct enrollee enrollee;
+    struct value *tags, *pins = NULL;
     struct bytes packed_pins = map_bytes(row, "pins"), packed_facts = map_bytes(row, "facts");
-    if (!map_fixed(row, "box_key", &box, sizeof box) || !map_fixed(row, "curve_key", &curve, sizeof curve))
-        return error_set(err, "its keys are damaged");
-    if (json_read(arena, map_bytes(row, "granted_tags"), NULL, &granted, err) < 0 ||
+    if (enrollee_from_row(arena, row, &enrollee, err) < 0 ||
         json_read(arena, map_bytes(row, "tags"), NULL, &tags, err) < 0 ||
         (packed_pins.data && msgpack_read(arena, packed_pins, &pins, err) < 0))
         return -1;
-    struct member *member = fleet_add(fleet, map_text(row, "name"), &box, &curve, granted);
+    struct member *member = fleet_add(fleet, &enrollee);
+    member->sightings.twice = map_int(row, "seen_twice", 0);
     member->admitted = true;
     member->stored_tags = digest_value(tags);
     COPY_TEXT(member->enrolled.text, map_text(row, "enrolled"));
@@ -139,7 +249,7 @@ int fleet_load(struct fleet *fleet, struct store *store, struct error *err)
         return -1;
     FOR_EACH_ITEM(row, rows)
         if (load_member(fleet, row, err) < 0)
-            return error_wrap(err, "loading node %s", map_text(row, "name"));
+            return error_wrap(err, "loading node %s", map_text(row, "node"));
     return 0;
 }
 

@@ -10,10 +10,23 @@
 #include "proto/listener.h"
 #include "proto/package.h"
 
+/* A host, and what it is granted. The tags are lists of names. */
+struct enrollee {
+    const char *name;
+    struct public_key box, curve;
+    const struct value *token_tags, *added_tags; /* the latter by 'reeve node tag' */
+    int64_t ephemeral;                           /* it is removed after being away this long; 0 for never */
+};
+
+/* With the columns that the tables node and outsider share. The first gives a copy, and the second borrows from row. */
+struct value *enrollee_to_row(struct arena *arena, const struct enrollee *enrollee);
+int enrollee_from_row(struct arena *arena, const struct value *row, struct enrollee *out, struct error *err);
+
 /* What a compile needs to know of a node. It never changes: it is replaced, and lasts while a task keeps its arena. */
 struct profile {
     struct arena *arena;
     struct node_input input;
+    const struct value *token_tags, *added_tags; /* input.tags is both */
     struct digest facts_digest;
 };
 
@@ -30,12 +43,24 @@ struct link {
     const struct package *offer;
 };
 
+/* What tells that two hosts have the same key; see twins.h. */
+struct sightings {
+    struct id processes[4]; /* the agents that last began a session, the latest first */
+    struct route displaced; /* of the session that the present one ended */
+    int64_t twice;          /* the wall time when two were last seen, or 0 */
+    int64_t next_warning;
+};
+
+/* One that was removed stays readable, with no session, for as long as its arena is kept. */
 struct member {
     struct arena *arena;
     const char *name;
     struct public_key box, curve;
     struct timestamp enrolled, last_seen, last_run; /* empty for "never" */
     bool admitted;                                  /* its enrolment is on disk, and it has not been removed since */
+    int64_t ephemeral;
+    int64_t away_since; /* counts only while it has no session */
+    struct sightings sightings;
     const struct profile *profile;
     struct digest stored_tags; /* the digest of those in the database */
     char version[32], status[16], revision[17];
@@ -52,14 +77,14 @@ struct member {
 
 struct fleet {
     struct table by_name, by_curve, by_connection;
+    struct table labels;             /* how many names have each first label */
+    struct table outsiders, revoked; /* see outsiders.h; by CURVE key and by name */
 };
 
 int fleet_load(struct fleet *fleet, struct store *store, struct error *err);
 void fleet_free(struct fleet *fleet);
 
-/* tags is a list of names. */
-struct member *fleet_add(struct fleet *fleet, const char *name, const struct public_key *box,
-                         const struct public_key *curve, const struct value *tags);
+struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee);
 void fleet_remove(struct fleet *fleet, struct member *member);
 
 static inline struct member *fleet_find(const struct fleet *fleet, const char *name)
@@ -67,9 +92,18 @@ static inline struct member *fleet_find(const struct fleet *fleet, const char *n
     return table_get(&fleet->by_name, bytes_of(name));
 }
 
+/* It borrows from the member's present profile. */
+struct enrollee member_enrollee(const struct member *member);
+
+/* Hierarchies and Terraform go by a name's first label, in any case. Members hold theirs by themselves. */
+void fleet_hold_label(struct fleet *fleet, const char *name);
+void fleet_release_label(struct fleet *fleet, const char *name);
+bool fleet_has_label(const struct fleet *fleet, const char *name);
+
 /* Each gives the member a new profile. Facts must be a MessagePack map. Pins are a map, or NULL for none. */
 int member_set_facts(struct member *member, struct bytes packed, struct error *err);
 void member_set_pins(struct member *member, const struct value *pins);
+void member_set_tags(struct member *member, const struct value *token_tags, const struct value *added_tags);
 
 /* Forgets its session and all that goes with it. */
 void fleet_unlink(struct fleet *fleet, struct member *member);

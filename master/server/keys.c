@@ -1,56 +1,144 @@
 #include "master/server/keys.h"
 
-#include "master/server/selection.h"
+#include "master/server/client.h"
+#include "master/server/membership.h"
+#include "master/server/twins.h"
 
-static int list_keys(struct master *master, const struct targeted_request *request, struct error *err)
+static struct value *key_item(struct arena *arena, const struct enrollee *host, const char *status,
+                              struct timestamp since, const char *warning)
 {
-    (void)master, (void)err;
-    for (size_t i = 0; i < request->count; i++) {
-        AUTO_ARENA struct arena *arena = arena_new();
-        const struct member *member = request->nodes[i].member;
-        struct value *item = value_map(arena);
-        map_set_text(item, "node", member->name);
-        map_set_text(item, "status", "accepted");
-        map_set_text(item, "fingerprint", key_fingerprint(&member->box).text);
-        map_set_text(item, "enrolled", member->enrolled.text);
-        client_item(request->client, item);
-    }
-    client_done(request->client, NULL);
-    return 0;
+    struct value *item = value_map(arena);
+    map_set_text(item, "node", host->name);
+    map_set_text(item, "status", status);
+    map_set_text(item, "fingerprint", key_fingerprint(&host->box).text);
+    map_set_text(item, "since", since.text);
+    map_set_text(item, "warning", warning);
+    return item;
+}
+
+struct value *member_key_item(struct arena *arena, const struct member *member)
+{
+    const struct enrollee host = member_enrollee(member);
+    return key_item(arena, &host, "accepted", member->enrolled, twins_warning(arena, member));
+}
+
+struct value *outsider_key_item(struct arena *arena, const struct outsider *outsider)
+{
+    return key_item(arena, &outsider->application.host, standing_name(outsider->standing),
+                    timestamp_of(outsider->since), NULL);
+}
+
+static int by_name_and_age(const void *a, const void *b)
+{
+    const struct value *first = *(struct value *const *)a, *second = *(struct value *const *)b;
+    int order = strcmp(map_text(first, "node"), map_text(second, "node"));
+    return order ? order : strcmp(map_text(first, "since"), map_text(second, "since"));
 }
 
 int on_key_list(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     (void)err;
-    return select_nodes(master, peer, body, false, list_keys);
-}
-
-static void repinned(struct task *task)
-{
-    if (task->result < 0)
-        client_fail(task->data, &task->err);
-    else
-        client_done(task->data, NULL);
-}
-
-static int repin(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)err;
-    struct task *task = task_new(master, repinned);
-    task->data = client_keep(task->arena, request->client);
-    for (size_t i = 0; i < request->count; i++) {
-        struct value *row = value_map(task->arena);
-        map_set_text(row, "node", request->nodes[i].member->name);
-        member_set_pins(request->nodes[i].member, NULL);
-        task_add_change(task, SQL_SET_PINS, row);
-        client_item(request->client, row);
-    }
-    survey_outdate(master);
-    master_write(master, task);
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct fleet *fleet = &master->fleet;
+    struct value **items = NEW_ARRAY(arena, struct value *, fleet->by_name.count + fleet->outsiders.count);
+    size_t count = 0;
+    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_name)
+        if (member->admitted)
+            items[count++] = member_key_item(arena, member);
+    FOR_EACH_IN_TABLE(struct outsider, outsider, &fleet->outsiders)
+        if (map_bool(body, "all") || outsider->standing == STANDING_PENDING || outsider->standing == STANDING_REVOKED)
+            items[count++] = outsider_key_item(arena, outsider);
+    qsort(items, count, sizeof(struct value *), by_name_and_age);
+    for (size_t i = 0; i < count; i++)
+        client_item(peer->client, items[i]);
+    client_done(peer->client, NULL);
     return 0;
 }
 
-int on_node_repin(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+static bool waits_as(const struct fleet *fleet, const struct outsider *outsider, const char *name)
 {
-    return map_text(body, "target") ? select_nodes(master, peer, body, false, repin) : error_set(err, "no target");
+    const struct enrollee *host = &outsider->application.host;
+    return outsider->standing == STANDING_PENDING && streq(host->name, name) &&
+           !table_get(&fleet->by_curve, BYTES(host->curve)); /* else it is being accepted */
+}
+
+/* Several hosts may wait under one name, or the first could keep the right one out. */
+static struct outsider *find_applicant(const struct fleet *fleet, const struct value *body, struct error *err)
+{
+    const char *name = map_text(body, "node"), *wanted = map_text(body, "fingerprint");
+    AUTO_BUF struct buf waiting = { 0 };
+    struct outsider *found = NULL;
+    size_t matches = 0;
+    FOR_EACH_IN_TABLE(struct outsider, outsider, &fleet->outsiders) {
+        if (!name || !waits_as(fleet, outsider, name))
+            continue;
+        const struct fingerprint fingerprint = key_fingerprint(&outsider->application.host.box);
+        buf_printf(&waiting, "%s%s", waiting.length ? ", " : "", fingerprint.text);
+        if (!wanted || strcasecmp(wanted, fingerprint.text) == 0) {
+            found = outsider;
+            matches++;
+        }
+    }
+    if (matches == 1)
+        return found;
+    if (matches > 1)
+        error_set(err, "%zu hosts wait as %s; choose one with --fingerprint: %s", matches, name, waiting.data);
+    else if (waiting.length)
+        error_set(err, "the fingerprint does not match: %s waits with %s", name, waiting.data);
+    else
+        error_set(err, "no host waits for approval as '%s'; see 'reeve key list'", name ? name : "");
+    return NULL;
+}
+
+static void show_newcomer(struct task *task, void *client)
+{
+    const struct transition *transition = task->data;
+    if (task->result == 0)
+        client_item(client, member_key_item(task->arena, transition->newcomer));
+}
+
+int on_key_accept(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    const struct outsider *applicant = find_applicant(&master->fleet, body, err);
+    if (!applicant)
+        return -1;
+    const char *objection = membership_objection(&master->fleet, &applicant->application);
+    if (objection)
+        return error_set(err, "%s cannot be accepted: %s", applicant->application.host.name, objection);
+    struct task *task = membership_begin(master, peer->client);
+    struct transition *transition = task->data;
+    transition->done = show_newcomer;
+    transition->context = peer->client;
+    membership_admit(task, &applicant->application);
+    membership_commit(task);
+    return 0;
+}
+
+int on_key_reject(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    struct outsider *applicant = find_applicant(&master->fleet, body, err);
+    if (!applicant)
+        return -1;
+    struct task *task = membership_begin(master, peer->client);
+    membership_set_standing(task, applicant, STANDING_REJECTED);
+    client_item(peer->client, outsider_key_item(task->arena, applicant));
+    membership_commit(task);
+    return 0;
+}
+
+int on_key_revoke(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    const char *name = map_text(body, "node") ? map_text(body, "node") : "";
+    struct member *member = fleet_find(&master->fleet, name);
+    struct outsider *revoked = outsider_holding(&master->fleet, name);
+    if (!revoked && !(member && member->admitted))
+        return error_set(err, "no node is enrolled as '%s'; see 'reeve key list'", name);
+    struct task *task = membership_begin(master, peer->client);
+    if (revoked)
+        membership_set_standing(task, revoked, STANDING_REVOKED);
+    else
+        revoked = membership_end(task, member, STANDING_REVOKED);
+    client_item(peer->client, outsider_key_item(task->arena, revoked));
+    membership_commit(task);
+    return 0;
 }

@@ -1,6 +1,7 @@
 #include "master/server/sessions.h"
 
 #include "master/server/records.h"
+#include "master/server/twins.h"
 
 #include <stdio.h>
 
@@ -69,6 +70,7 @@ int on_hello(struct master *master, const struct peer *peer, const struct value 
     if (!map_fixed(body, "nonce", &nonces.agent, sizeof nonces.agent))
         return error_set(err, "HELLO has no nonce");
     random_fill(&nonces.master, sizeof nonces.master);
+    twins_note_hello(member, &peer->arrival->route);
     fleet_unlink(&master->fleet, member);
     if (session_start(&link->session, SIDE_MASTER, &master->keys.box, &member->box, &nonces, err) < 0)
         return -1;
@@ -86,16 +88,21 @@ int on_hello(struct master *master, const struct peer *peer, const struct value 
     return 0;
 }
 
+void session_end(struct master *master, struct member *member)
+{
+    if (member->link.number)
+        send_plain(master, &member->link.route, MSG_RESET, NULL);
+    fleet_unlink(&master->fleet, member);
+}
+
 void sessions_sweep(struct master *master)
 {
     int64_t now = clock_steady();
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
         member_save(master, member);
-        if (member->link.number && now - member->link.last_heard > SILENCE_LIMIT) {
-            send_plain(master, &member->link.route, MSG_RESET, NULL);
-            fleet_unlink(&master->fleet, member);
-        } else if (member->link.doubted) {
+        if (member->link.number && now - member->link.last_heard > SILENCE_LIMIT)
+            session_end(master, member);
+        else if (member->link.doubted)
             session_send(master, member, MSG_PROBE, NULL);
-        }
     }
 }

@@ -29,5 +29,8 @@ static inline bool asker_waits(struct asker asker)
 /* That connection may have ended: its node counts as offline until it answers a probe. */
 void session_doubt(struct master *master, int connection);
 
+/* Tells the agent, which then dials again. */
+void session_end(struct master *master, struct member *member);
+
 /* Ends the sessions of nodes that have fallen silent, and saves when the others were last seen. */
 void sessions_sweep(struct master *master);

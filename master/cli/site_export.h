@@ -1,0 +1,9 @@
+/* site_export.h - a revision's files, written out as a site again. */
+#pragma once
+
+#include "common/value.h"
+#include "master/data/tree.h"
+
+/* dir is empty. The library is left out, and so are files that lay outside the site, whose paths become keys of
+ * outside. */
+int site_export(const struct tree *tree, const char *dir, struct value *outside, struct error *err);

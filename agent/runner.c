@@ -1,6 +1,8 @@
 #include "agent/runner.h"
 
+#include "agent/agent.h"
 #include "agent/cache.h"
+#include "agent/causes.h"
 #include "agent/inventory.h"
 #include "agent/spool.h"
 #include "common/clock.h"
@@ -121,12 +123,23 @@ static int report_outcome(struct errand *errand, const struct outcome *outcome, 
         log_warning("%s", outcome->warning);
     report->error = NULL;
     report->chaos_seed = errand->catalog.chaos_seed;
+    if (!report->interval && !report->partial)
+        report->interval = errand->catalog.interval ? errand->catalog.interval : DEFAULT_INTERVAL;
+
+    struct result *results = NEW_ARRAY(errand->arena, struct result, outcome->count);
     for (size_t i = 0; i < outcome->count; i++)
-        report_add(errand->arena, report, &outcome->results[i]);
-    struct bytes inventory = inventory_compare(errand->arena, errand->state_dir, &errand->catalog, report);
+        results[i] = outcome->results[i];
+    const struct causes *causes =
+        causes_assign(errand->arena, errand->state_dir, &errand->catalog, report->partial, results, outcome->count);
+    for (size_t i = 0; i < outcome->count; i++)
+        report_add(errand->arena, report, &results[i]);
+    struct bytes inventory =
+        report->partial ? bytes_of("") : inventory_compare(errand->arena, errand->state_dir, &errand->catalog, report);
     if (write_report(errand, err) < 0)
         return -1;
-    return report->test ? 0 : inventory_keep(errand->state_dir, inventory, err);
+    if (report->test)
+        return 0;
+    return inventory_keep(errand->state_dir, inventory, err) < 0 ? -1 : causes_keep(causes, errand->state_dir, err);
 }
 
 /* The process may be unable to exit, so it lets go of what the agent waits for. */

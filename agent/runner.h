@@ -2,7 +2,7 @@
  * runner.h - a run, in a process of its own.
  *
  * The agent goes on answering its master meanwhile, keeps none of the run's memory afterwards, and outlives a run that
- * crashes. The runner is this same program. It holds no keys of the node's, and dies with the agent.
+ * crashes. The runner is this same program. It holds none of the node's identity, and dies with the agent.
  */
 #pragma once
 

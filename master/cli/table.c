@@ -46,3 +46,11 @@ bool is_for_people(const struct invocation *call)
     const struct table_settings *settings = call->settings;
     return !call->json && !settings->csv;
 }
+
+struct value *query_body(struct arena *arena, int64_t timeout)
+{
+    struct value *body = value_map(arena);
+    if (timeout)
+        map_set_int(body, "timeout", timeout);
+    return body;
+}

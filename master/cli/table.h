@@ -29,3 +29,7 @@ int print_table(const struct invocation *call, const struct value *rows, const c
 
 /* Whether neither --json nor --csv was given to such a command. */
 bool is_for_people(const struct invocation *call);
+
+/* The body of a question to the database. timeout is 0 for the default. */
+#define QUERY_TIMEOUT_HELP "When to give the query up. Default: 30s."
+struct value *query_body(struct arena *arena, int64_t timeout);

@@ -7,9 +7,9 @@ import json
 import os
 import re
 import shutil
-import socket
 import sqlite3
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -19,6 +19,18 @@ from support import BIN, ROOT, contains, run, same
 PAGE = (ROOT / "docs/results.md").read_text()
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n, runs"
 BROKEN = "/missing/file:\n  file.managed: [contents: x]\n"
+
+# Holds more connections than the master has room for, as the given user and group, until its input ends.
+CROWD = """
+import os, socket, sys
+os.setgid(int(sys.argv[2]))
+os.setuid(int(sys.argv[1]))
+held = [socket.socket(socket.AF_UNIX) for _ in range(150)]
+for connection in held:
+    connection.connect(sys.argv[3])
+print("connected", flush=True)
+sys.stdin.read()
+"""
 
 
 def site(**classes):
@@ -128,7 +140,9 @@ def test_the_daily_questions(tmp):
         for node, status in zip(nodes, (1, 1, 0), strict=True):
             node.once(status)
         since = cluster.json("nodes", "node1")[0]["last_run"]
-        cluster.deploy(site(bad=BROKEN, worse="{% if trusted.certname != 'node3' %}no: test.fail_without_changes{% endif %}"))
+        cluster.deploy(
+            site(bad=BROKEN, worse="{% if trusted.certname != 'node3' %}no: test.fail_without_changes{% endif %}")
+        )
         eventually(lambda: names(cluster, "--behind") == ["node1", "node2"], "only those with a new catalog are behind")
         for node in nodes[:2]:
             node.once(1)
@@ -141,7 +155,10 @@ def test_the_daily_questions(tmp):
             [("/missing/file", since, 2), ("no", first["last_run"], 1)],
         )
         contains(cluster.reeve("nodes", "--failing").stdout, f"node[1-2]: failing since {since[:19]} UTC")
-        same([line.split()[:2] for line in cluster.reeve("nodes").stdout.splitlines()[1:]], [["node[1-2]", "2"], ["node3", "1"]])
+        same(
+            [line.split()[:2] for line in cluster.reeve("nodes").stdout.splitlines()[1:]],
+            [["node[1-2]", "2"], ["node3", "1"]],
+        )
         same(len(cluster.reeve("nodes", "--each").stdout.splitlines()), 4)
         same(cluster.reeve("results", "--failed").stdout.count("node[1-2], runs "), 2)
         same([row["failing"] for row in read_csv(cluster, "nodes")], ["/missing/file,no"] * 2 + [""])
@@ -150,7 +167,9 @@ def test_the_daily_questions(tmp):
         cluster.deploy(site(bad="{{ 1 // 0 if trusted.certname == 'node1' else '' }}"))
         nodes[0].once(2)
         nodes[1].once()
-        same([(node["status"], node["failing_since"]) for node in cluster.json("nodes", "--failing")], [("error", since)])
+        same(
+            [(node["status"], node["failing_since"]) for node in cluster.json("nodes", "--failing")], [("error", since)]
+        )
 
         same(names(cluster, "--stale"), [])
         same(names(cluster, "--stale-after", "1ms"), ["node1", "node2", "node3"])
@@ -184,14 +203,16 @@ def test_slow_states_and_the_manuals_queries(tmp):
         assert len(views) > 5
         for view, text in views:
             columns = [name for (name,) in cluster.sql(f"SELECT name FROM pragma_table_info('{view}')")]
-            same((view, [word for word in re.findall(r"`(\w+)`", text)]), (view, columns))
+            same((view, re.findall(r"`(\w+)`", text)), (view, columns))
 
 
 def test_csv_keeps_text_as_text(tmp):
     with Cluster(tmp) as cluster:
         query = "SELECT '=1+1' AS '@a', ' -2' AS b, -2 AS c, 'x\"y,' || char(10, 27, 13) AS d, NULL AS e"
         command = [BIN / "reeve", "sql", query, "--csv", "--state-dir", cluster.master.state]
-        same(subprocess.check_output(command), b'"\'@a","b","c","d","e"\r\n"\'=1+1","\' -2",-2,"x""y,\n\\x1b\\x0d",\r\n')
+        same(
+            subprocess.check_output(command), b'"\'@a","b","c","d","e"\r\n"\'=1+1","\' -2",-2,"x""y,\n\\x1b\\x0d",\r\n'
+        )
         same(cluster.reeve("nodes", "--csv").stdout[:14], '"node","tags",')
         contains(cluster.reeve("audit", "--csv", "--json", status=2).stderr, "not both")
 
@@ -231,7 +252,8 @@ def test_audit_reads_like_the_commands(tmp):
         answer = cluster.json("run", "node1 or T@x", "--test", "--timeout", "2m")
         cluster.reeve("ping", "nobody", status=2)
         subprocess.run(
-            [BIN / "reeve", "exec", "node1", "--state-dir", cluster.master.state, "--", "echo", join], capture_output=True
+            [BIN / "reeve", "exec", "node1", "--state-dir", cluster.master.state, "--", "echo", join],
+            capture_output=True,
         )
 
         def entries():
@@ -306,16 +328,9 @@ def test_groups_give_roles(tmp):
         ):
             contains(ask(viewer, "sql", query, status=2).stderr, "viewer")
 
-        with contextlib.ExitStack() as crowd:
-            os.setegid(viewers)
-            os.seteuid(viewer)
-            try:
-                for _ in range(150):
-                    connection = crowd.enter_context(socket.socket(socket.AF_UNIX))
-                    connection.connect(str(state / "control.sock"))
-            finally:
-                os.seteuid(0)
-                os.setegid(0)
+        command = [sys.executable, "-c", CROWD, str(viewer), str(viewers), state / "control.sock"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crowd:
+            same(crowd.stdout.readline(), b"connected\n")
             contains(ask(viewer, "nodes", status=2).stderr, "too many")
             ask(operator, "nodes")
 
@@ -345,8 +360,10 @@ def test_retention_keeps_what_matters(tmp):
 
         with database_of(cluster) as db:
             add_runs(db, 500, "2001-01-01")
-            db.execute("INSERT INTO audit_entry (id, time, operator, action, command, outcome)"
-                       " VALUES ('old', '2001-01-01', 'a', 'old', 'old', 'ok')")
+            db.execute(
+                "INSERT INTO audit_entry (id, time, operator, action, command, outcome)"
+                " VALUES ('old', '2001-01-01', 'a', 'old', 'old', 'ok')"
+            )
         eventually(lambda: count() == 2, "runs are dropped by age")
         same(cluster.json("audit", "--action", "old"), [])
 

@@ -1,19 +1,20 @@
 #include "master/cli/show_deploy.h"
 
 #include "common/clock.h"
+#include "common/daemon.h"
 #include "common/hostrange.h"
-#include "master/cli/show_run.h"
+#include "master/cli/show_job.h"
 #include "master/cli/terminal.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum { MAX_LEFTOVERS_SHOWN = 20 };
 
 struct view {
     const struct invocation *call;
-    struct value *nodes;
-    size_t wave_start; /* in nodes */
+    struct value *nodes, *wave; /* the outcomes so far: all, and those of this wave */
     struct progress progress;
 };
 
@@ -25,31 +26,11 @@ static void put_line(struct buf *line)
     buf_truncate(line, 0);
 }
 
-static void add_folded(struct buf *line, const struct value *names)
-{
-    AUTO_BUF struct buf ranges = { 0 };
-    hostrange_fold(names, &ranges);
-    terminal_add(line, COLOUR_NONE, buf_bytes(&ranges));
-}
-
 static void sum_up_wave(struct view *view)
 {
-    AUTO_BUF struct buf line = { 0 };
-    for (enum status status = 0; status < STATUS_COUNT; status++) {
-        const char *name = status_name(status);
-        struct value *names = value_list(view->call->arena);
-        for (size_t i = view->wave_start; i < value_count(view->nodes); i++)
-            if (bytes_equal(map_bytes(value_at(view->nodes, i), "status"), bytes_of(name)))
-                list_add(names, map_get(value_at(view->nodes, i), "node"));
-        if (value_count(names) == 0)
-            continue;
-        buf_add_text(&line, "  ");
-        add_folded(&line, names);
-        buf_add_text(&line, ": ");
-        terminal_add(&line, status_colour(name), bytes_of(name));
-        put_line(&line);
-    }
-    view->wave_start = value_count(view->nodes);
+    progress_clear();
+    show_statuses(view->wave);
+    view->wave = value_list(view->call->arena);
 }
 
 static void show_wave(struct view *view, const struct value *wave)
@@ -75,10 +56,11 @@ static void take_item(struct view *view, const struct value *item)
         show_wave(view, item);
         return;
     }
+    list_add(view->wave, item);
     progress_count(&view->progress, map_text(item, "status"));
     if (map_text(item, "error") || value_count(map_get(item, "states")) > 0) {
         progress_clear();
-        show_run(node, item, false);
+        show_outcome(item, false);
         fflush(stdout);
     }
 }
@@ -102,7 +84,7 @@ static void show_leftovers(const struct value *leftovers, bool complete)
             if (count == 1)
                 printf("%s:\n", kinds[i][1]);
             terminal_printf(&line, COLOUR_NONE, "  %s %s on ", map_text(thing, "function"), map_text(thing, "name"));
-            add_folded(&line, map_get(thing, "nodes"));
+            hostrange_fold(map_get(thing, "nodes"), &line);
             put_line(&line);
         }
         if (count > MAX_LEFTOVERS_SHOWN)
@@ -138,29 +120,47 @@ static enum exit_status exit_of(const struct value *summary)
                                                                                                : EXIT_NO_RESULT;
 }
 
-static struct view *watched;
-static void watch(const struct invocation *call, const struct value *item)
+/* Returns the event that ended it, or -1. */
+static int listen_to_master(struct view *view, struct remote *remote, int stop, const struct value **summary,
+                            struct error *err)
 {
-    (void)call;
-    take_item(watched, item);
-    progress_draw(&watched->progress);
+    for (;;) {
+        const struct value *body = NULL;
+        int64_t redraw = view->progress.total > 0 ? progress_draw(&view->progress) : NEVER;
+        int event = remote_next(view->call->arena, remote, redraw, stop, &body, err);
+        *summary = body;
+        if (event == REMOTE_ITEM)
+            take_item(view, body);
+        else if (event != REMOTE_QUIET && event != REMOTE_NOTICE)
+            return event;
+    }
 }
 
 static int watch_to_end(struct view *view, const struct value *body, const struct value **summary, struct error *err)
 {
-    struct answer answer;
-    struct value *request = value_copy(view->call->arena, body);
-    map_set_int(request, "timeout", INT64_MAX / 4);
-    watched = view;
-    int result = remote_call(view->call, MSG_DEPLOY_FOLLOW, request, watch, &answer, err);
+    AUTO(remote_close) struct remote remote = { -1 };
+    sigset_t mask;
+    sigprocmask(SIG_BLOCK, NULL, &mask);
+    AUTO_CLOSE int stop = stop_signals_open(err);
+    if (stop < 0 || remote_open(view->call, MSG_DEPLOY_FOLLOW, body, &remote, err) < 0)
+        return -1;
+    int event = listen_to_master(view, &remote, stop, summary, err);
     progress_clear();
-    *summary = answer.summary;
-    return result;
+    if (event == REMOTE_STOPPED || event == REMOTE_GONE)
+        fputs("The deploy goes on.\n"
+              "  To watch it:             reeve deploy follow\n"
+              "  To start no more nodes:  reeve deploy abort\n",
+              stderr);
+    /* A signal that came now ends the process, so that a shell's loop stops too. */
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    if (event == REMOTE_DONE || event < 0)
+        return MIN(event, 0);
+    return error_set(err, event == REMOTE_GONE ? "the master went away" : "interrupted");
 }
 
 int follow_deploy(const struct invocation *call, const char *id, struct error *err)
 {
-    struct view view = { call, value_list(call->arena) };
+    struct view view = { call, value_list(call->arena), value_list(call->arena) };
     struct value *body = value_map(call->arena);
     const struct value *summary;
     map_set_text(body, "deploy", id);

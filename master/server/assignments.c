@@ -130,6 +130,8 @@ static void save_revision(struct task *task, const struct stored_revision *revis
 static void save_base(struct task *task)
 {
     const struct assignments *assignments = assignments_of(task->master);
+    if (assignments->base)
+        save_revision(task, assignments->base);
     struct value *row = value_map(task->arena);
     map_set_text(row, "revision", assignments->base ? assignments->base->id.text : NULL);
     map_set_text(row, "held", or_null(assignments->held.text));
@@ -169,7 +171,6 @@ void assign_all(struct task *task, struct stored_revision *revision, bool rollba
     assignments->base = revision;
     assignments->prune_due = true;
     task_add_change(task, SQL_CLEAR_EXCEPTIONS, NULL);
-    save_revision(task, revision);
     save_base(task);
     survey_set_base(master, revision->id.text);
     deploys_note_editions(master);
@@ -250,6 +251,7 @@ static void unstore_old(struct master *master)
         *link = revision->next;
         free(revision);
     }
+    save_base(task); /* in case an earlier write failed, and left one of those as the base */
     task_add_change(task, SQL_TRIM_REVISIONS, NULL);
     assignments->prune_due = false;
     master_write(master, task);

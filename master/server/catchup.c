@@ -2,9 +2,9 @@
 
 #include "common/hostrange.h"
 #include "master/server/deploys.h"
+#include "master/server/job.h"
 #include "master/server/jobs.h"
 #include "master/server/pauses.h"
-#include "master/server/rollout.h"
 
 enum { COMPILES_PER_BATCH = 16, REVIEWS_PER_TURN = 1024, MAX_TARGET_LENGTH = 1000 };
 
@@ -167,16 +167,24 @@ void catchup_note_run(struct master *master, const struct member *member, const 
     catchup_review(master, member);
 }
 
+/* A job that is gone could not be stored, and may have been one. */
+static bool is_real_run(const struct job *job)
+{
+    return !job || (job->kind == JOB_RUN && !job->test && !job->classes);
+}
+
 void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome)
 {
     struct standing *standing = standing_find(master, map_text(outcome, "node"));
     enum status status;
-    if (!standing || !streq(standing->job.text, job) || !status_parse(map_text(outcome, "status"), &status))
+    if (!standing || !is_real_run(job_find(master, job)) || !status_parse(map_text(outcome, "status"), &status))
         return;
-    standing->job = (struct id){ 0 };
-    /* A run that the agent refused, or an operator cancelled, is not asked for again. */
+    /* A run that the agent refused, or that an operator or a failure budget cancelled, is not asked for again. */
     if (status == STATUS_CANCELLED || (status == STATUS_ERROR && !map_text(outcome, "run")))
         standing->given = standing->verdict.catalog;
+    if (!streq(standing->job.text, job))
+        return;
+    standing->job = (struct id){ 0 };
     if (status == STATUS_OFFLINE || status == STATUS_PAUSED)
         standing->echoes -= standing->echoes > 0;
     enqueue(&catchup_of(master)->postponed, standing);
@@ -192,11 +200,20 @@ static bool needs_run(const struct master *master, const struct standing *standi
            !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
+/* A job's batches and waves are not to be overtaken. */
+static bool job_will_run(const struct master *master, const struct member *member)
+{
+    FOR_EACH_IN_TABLE(const struct job, job, &master->jobs) {
+        const struct assignment *part = job_assignment(job, member);
+        if (part && part->status == UNSETTLED && is_real_run(job))
+            return true;
+    }
+    return false;
+}
+
 static bool must_wait(const struct master *master, const struct member *member)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
-    return member->pulling || member->reporting || rollout_awaits(master, member) ||
-           pause_describe(arena, master, member);
+    return member->pulling || member->reporting || pause_holds(master, member) || job_will_run(master, member);
 }
 
 /* Postpones one that has to run, but not yet. */
@@ -319,13 +336,12 @@ static void tell_due(struct master *master)
         return;
     AUTO_BUF struct buf target = { 0 };
     hostrange_fold(nodes, &target);
-    int64_t splay = deploys_splay(master, value_count(nodes));
     const struct job_order order = {
         .target = target.length <= MAX_TARGET_LENGTH ? target.data : "changed catalogs",
         .operator= "run_on_deploy",
         .nodes = nodes,
-        .timeout = splay + RUN_TIMEOUT,
-        .splay = splay,
+        .timeout = RUN_TIMEOUT,
+        .splay = deploys_splay(master, value_count(nodes)),
     };
     struct id job = job_submit(master, &order);
     FOR_EACH_ITEM(name, nodes) {

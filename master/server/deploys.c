@@ -1,5 +1,6 @@
 #include "master/server/deploys.h"
 
+#include "master/server/audit.h"
 #include "master/server/rollout.h"
 
 /* So 50 runs start in a second, and up to a few of them need not wait at all. */
@@ -72,6 +73,8 @@ void deploys_note_files(struct master *master, const struct snapshot *snapshot)
         return;
     struct task *task = task_new(master, NULL);
     if (snapshot->edition || (!overruled && assignments->exceptions.count > 0)) {
+        if (master->survey.edition)
+            audit_event(master, NULL, snapshot->id.text, "auto_deploy");
         rollout_supersede(task, "the site's files changed");
         assign_all(task, revision_publish(task, snapshot->edition ? snapshot->edition : master->survey.edition), false);
     }
@@ -123,6 +126,13 @@ static int deploys_open(struct master *master, struct error *err)
     return 0;
 }
 
+static int deploys_start(struct master *master, struct error *err)
+{
+    (void)err;
+    rollout_complete_halt(master);
+    return 0;
+}
+
 static int64_t deploys_tend(struct master *master)
 {
     rollout_tend(master);
@@ -156,6 +166,7 @@ const struct service deploys_service = {
     .size = sizeof(struct deploys),
     .defaults = &(const struct deploys){ .auto_deploy = true, .run_on_deploy = true, .keep_revisions = 20 },
     .open = deploys_open,
+    .start = deploys_start,
     .tend = deploys_tend,
     .close = deploys_close,
 };

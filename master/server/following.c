@@ -73,13 +73,13 @@ static void show_node(struct client *client, const struct participant *participa
 
 void followers_show_wave(const struct rollout *rollout)
 {
-    for (const struct follower *follower = rollout->followers; follower; follower = follower->next)
+    for (const struct spectator *follower = rollout->followers; follower; follower = follower->next)
         show_wave(follower->client, rollout, rollout->wave, rollout->open);
 }
 
 void followers_show_node(const struct rollout *rollout, const struct participant *participant)
 {
-    for (const struct follower *follower = rollout->followers; follower; follower = follower->next)
+    for (const struct spectator *follower = rollout->followers; follower; follower = follower->next)
         show_node(follower->client, participant);
 }
 
@@ -99,8 +99,8 @@ static void replay(struct client *client, const struct rollout *rollout)
 void follow(struct master *master, struct client *client)
 {
     struct rollout *rollout = deploys_of(master)->rollout;
-    struct follower *follower = NEW(client->arena, struct follower);
-    *follower = (struct follower){ rollout->followers, client };
+    struct spectator *follower = NEW(client->arena, struct spectator);
+    *follower = (struct spectator){ rollout->followers, client };
     arena_retain(client->arena);
     rollout->followers = follower;
     replay(client, rollout);
@@ -121,7 +121,7 @@ static void say_farewell(struct task *task)
 
 void followers_dismiss(struct master *master, struct rollout *rollout)
 {
-    for (const struct follower *follower = rollout->followers; follower; follower = follower->next) {
+    for (const struct spectator *follower = rollout->followers; follower; follower = follower->next) {
         struct task *task = task_new(master, say_farewell);
         struct farewell *farewell = task->data = NEW(task->arena, struct farewell);
         *farewell = (struct farewell){ client_keep(task->arena, follower->client), rollout_summary(task->arena, rollout) };

@@ -3,7 +3,6 @@
 #include "common/msgpack.h"
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
-#include "master/server/rollout.h"
 #include "master/server/sessions.h"
 
 enum { MAX_PULLS = 512 };
@@ -88,10 +87,8 @@ static void compile_done(struct task *task)
     end_pull(master, member);
     if (!asker_waits(pull->asker))
         return;
-    if (pull->for_run) {
+    if (pull->for_run)
         catchup_note_pull(master, member, pull->edition, pull->profile, pull->package ? pull->package->manifest : NULL);
-        rollout_note_pull(master, member, pull->edition);
-    }
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);

@@ -2,6 +2,7 @@
 
 #include "master/server/deploys.h"
 #include "master/server/following.h"
+#include "master/server/job.h"
 #include "master/server/jobs.h"
 #include "master/server/pauses.h"
 #include "master/server/waves.h"
@@ -56,7 +57,7 @@ static void reopen(struct rollout *rollout, struct participant *participant)
 {
     rollout->counts[participant->status]--;
     rollout->open++;
-    *participant = (struct participant){ participant->node, participant->wave, participant->pulled };
+    *participant = (struct participant){ participant->node, participant->wave };
 }
 
 #define FOR_EACH_IN_WAVE(name, rollout)                                                                                \
@@ -98,8 +99,7 @@ static void recall_unreached(struct task *task, const struct rollout *rollout)
     for (size_t i = 0; i < rollout->count; i++) {
         const struct participant *participant = rollout->participants[i];
         const struct member *member = fleet_find(&master->fleet, participant->node);
-        if (member && never_began(participant) && !participant->pulled &&
- !streq(member->revision, rollout->revision->id.text))
+        if (member && never_began(participant) && !streq(member->revision, rollout->revision->id.text))
             assign_node(task, member->name, deploys_of(master)->assignments.base);
     }
 }
@@ -156,7 +156,7 @@ static const struct value *choose_wave(struct arena *arena, const struct master 
         total += member->admitted;
         if (member->admitted && !table_get(&rollout->by_node, bytes_of(member->name)))
             recruits[count++] =
-                (struct recruit){ member->name, !member_online(member) || pause_describe(arena, master, member) };
+                (struct recruit){ member->name, !member_online(member) || pause_holds(master, member) };
     }
     qsort(recruits, count, sizeof(*recruits), compare_recruits);
     int64_t earlier = rollout->wave - (map_text(rollout->terms, "canary") != NULL);
@@ -220,10 +220,13 @@ void rollout_resume(struct task *task, bool skip)
 /* Runs that have begun are left to finish. */
 static void interrupt(struct task *task, struct rollout *rollout)
 {
+    const struct job *job = job_find(task->master, rollout->job.text);
     FOR_EACH_IN_WAVE(participant, rollout) {
         if (participant->settled)
             continue;
-        settle(rollout, participant, participant->pulled ? STATUS_RUNNING : STATUS_CANCELLED);
+        const struct member *member = fleet_find(&task->master->fleet, participant->node);
+        const struct assignment *part = member ? job_assignment(job, member) : NULL;
+        settle(rollout, participant, part && part->begun ? STATUS_RUNNING : STATUS_CANCELLED);
         save_participant(task, participant);
         followers_show_node(rollout, participant);
     }
@@ -242,14 +245,6 @@ void rollout_supersede(struct task *task, const char *reason)
     const struct rollout *rollout = rollout_of(task->master);
     if (rollout_is_open(rollout) && rollout_is_staged(rollout))
         rollout_abort(task, reason);
-}
-
-void rollout_note_pull(struct master *master, const struct member *member, const struct edition *edition)
-{
-    struct rollout *rollout = rollout_of(master);
-    struct participant *participant = rollout ? table_get(&rollout->by_node, bytes_of(member->name)) : NULL;
-    if (participant && streq(edition->revision->id.text, map_text(rollout->terms, "revision")))
-        participant->pulled = true;
 }
 
 void rollout_note_outcome(struct master *master, const char *job, const struct value *outcome)
@@ -271,13 +266,6 @@ void rollout_note_outcome(struct master *master, const char *job, const struct v
     master_write(master, task);
 }
 
-bool rollout_awaits(const struct master *master, const struct member *member)
-{
-    const struct rollout *rollout = rollout_of(master);
-    const struct participant *participant = rollout ? table_get(&rollout->by_node, bytes_of(member->name)) : NULL;
-    return participant && !participant->settled && rollout_is_open(rollout);
-}
-
 static int64_t budget_left(const struct rollout *rollout)
 {
     return map_int(rollout->terms, "max_fail", 0) - (int64_t)(faults(rollout) - rollout->excused);
@@ -289,14 +277,14 @@ static void submit_wave(struct task *task, struct rollout *rollout)
     for (size_t i = 0; i < rollout->count; i++)
         if (!rollout->participants[i]->settled)
             list_add(nodes, value_string(task->arena, rollout->participants[i]->node));
-    int64_t splay = deploys_splay(task->master, value_count(nodes));
     const struct job_order order = {
         .target = arena_printf(task->arena, "%s %s, wave %" PRId64, map_text(rollout->terms, "kind"),
                                map_text(rollout->terms, "deploy"), rollout->wave),
         .operator= map_text(rollout->terms, "operator"),
         .nodes = nodes,
-        .timeout = splay + map_int(rollout->terms, "timeout", 0),
-        .splay = splay,
+        .timeout = map_int(rollout->terms, "timeout", 0),
+        .splay = deploys_splay(task->master, value_count(nodes)),
+        .revision = rollout->revision->id.text,
         .max_fail = rollout_is_staged(rollout) ? MAX(budget_left(rollout), 1) : 0,
     };
     rollout->job = job_submit(task->master, &order);
@@ -345,6 +333,18 @@ void rollout_tend(struct master *master)
     }
     if (rollout && rollout->status != ROLLOUT_RUNNING)
         followers_dismiss(master, rollout);
+}
+
+void rollout_complete_halt(struct master *master)
+{
+    struct rollout *rollout = rollout_of(master);
+    if (!rollout || rollout->status != ROLLOUT_HALTED)
+        return;
+    struct task *task = task_new(master, NULL);
+    interrupt(task, rollout);
+    recall_unreached(task, rollout);
+    save(task, rollout);
+    master_write(master, task);
 }
 
 int rollout_load(struct master *master, struct error *err)

@@ -16,13 +16,13 @@ enum rollout_status { ROLLOUT_RUNNING, ROLLOUT_HALTED, ROLLOUT_DONE, ROLLOUT_ABO
 struct participant {
     const char *node;
     int64_t wave;
-    bool pulled, settled;
+    bool settled;
     enum status status;
     const struct value *outcome; /* with all details, for the first few failures; else NULL */
 };
 
-struct follower {
-    struct follower *next;
+struct spectator {
+    struct spectator *next;
     struct client *client;
 };
 
@@ -41,10 +41,12 @@ struct rollout {
     struct participant **participants; /* wave by wave */
     size_t count, counts[STATUS_COUNT], open;
     struct table by_node;
-    struct follower *followers;
+    struct spectator *followers;
 };
 
 int rollout_load(struct master *master, struct error *err);
+/* A restore halts a deploy in the database alone. This does the rest. */
+void rollout_complete_halt(struct master *master);
 void rollout_free(struct rollout **rollout);
 
 /* A max_fail of 0 is what marks one that is not staged. */
@@ -67,9 +69,5 @@ void rollout_abort(struct task *task, const char *reason);
 /* Aborts a staged one, if there is any. */
 void rollout_supersede(struct task *task, const char *reason);
 
-void rollout_note_pull(struct master *master, const struct member *member, const struct edition *edition);
 void rollout_note_outcome(struct master *master, const char *job, const struct value *outcome);
 void rollout_tend(struct master *master);
-
-/* Whether the member is in the wave that is running, and has no status yet. */
-bool rollout_awaits(const struct master *master, const struct member *member);

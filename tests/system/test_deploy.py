@@ -69,10 +69,10 @@ def test_a_staged_deploy_halts_survives_a_restart_and_resumes(tmp):
         cluster.reeve("run", "*")
         same(texts(agents), ["hello"] * 4)
 
-        halted = cluster.json("deploy", "--canary", "n2", "--waves", "50%", status=1)
+        halted = cluster.json("deploy", "--canary", "n2", "--waves", "1,25%", status=1)
         new = halted["revision"]
         same(halted["status"], "halted")
-        same(waves(halted), {"n2": (1, "changed"), "n1": (2, "changed"), "n3": (2, "failed")})
+        same(waves(halted), {"n2": (1, "changed"), "n1": (2, "changed"), "n3": (3, "failed")})
         contains(cluster.reeve("deploy", status=2).stderr, halted["deploy"], "is halted", "reeve deploy resume")
 
         restart(cluster, *MANUAL)
@@ -84,14 +84,14 @@ def test_a_staged_deploy_halts_survives_a_restart_and_resumes(tmp):
         same(assigned(cluster), {"n1": new, "n2": new, "n3": new, "n4": old, "n5": old})
         same([(row["revision"], row["nodes"]) for row in cluster.json("revision", "list")], [(new, 3), (old, 2)])
         shown = cluster.reeve("deploy", "follow", status=1).stdout
-        contains(shown, "Wave 1 (canary): 1 node\n  n2: changed\nWave 2: 2 nodes", "n3: failed", "1 node failed")
+        contains(shown, "Wave 1 (canary): 1 node\nn2: changed\nWave 2: 1 node", "n3: failed", "1 node failed")
 
         contains(cluster.reeve("deploy", "resume", status=1).stdout, "/gate/open", "is halted")
         (agents[2].root / "gate").mkdir()
         late.start()
         cluster.await_online("n5")
         done = cluster.json("deploy", "resume")
-        same((done["deploy"], done["status"], waves(done)["n5"]), (halted["deploy"], "done", (3, "changed")))
+        same((done["deploy"], done["status"], waves(done)["n5"]), (halted["deploy"], "done", (4, "changed")))
         same((base(cluster), set(assigned(cluster).values())), (new, {new}))
         same(cluster.sql("SELECT status, nodes, succeeded, failed FROM deploys"), [("done", 5, 5, 0)])
         contains(cluster.reeve("deploy", "resume", status=2).stderr, "no deploy is halted")
@@ -309,6 +309,20 @@ def test_a_node_catches_up_after_a_pause_and_a_lost_connection(tmp):
         restart(cluster, "--no-run-on-deploy")
         cluster.edit({"data/nodes/n1.yaml": "motd::text: own\n"})
         eventually(lambda: [node["node"] for node in cluster.json("nodes", "--behind")] == ["n1"], "n1 alone is behind")
+
+
+def test_the_master_does_not_overtake_a_run_in_batches(tmp):
+    with Cluster(tmp) as cluster:
+        first, second, outside = start_on_timers(cluster, "n1", "n2", "other")
+        (outside.root / "gate").mkdir()
+        cluster.edit(SLOW)
+        job = cluster.json("run", "n*", "--batch", "1", "--async")["job"]
+        eventually(lambda: told(cluster) == {"other": 1}, "the node outside the job has run")
+        same(second.read("/etc/begun"), None)
+        for agent in (first, second):
+            (agent.root / "gate").mkdir()
+        cluster.reeve("job", "follow", job)
+        same(told(cluster), {"other": 1})
 
 
 def test_runs_that_change_each_others_catalogs_come_to_rest(tmp):

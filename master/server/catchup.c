@@ -16,6 +16,7 @@ enum { MAX_ECHOES = 3 };
 #define LONGEST_WAIT SECONDS(5)
 #define REVIEW_REST 250
 #define RETRY_INTERVAL SECONDS(1)
+#define FIRST_RUN_PATIENCE SECONDS(10) /* a new agent runs by itself */
 #define RUN_TIMEOUT MINUTES(30)
 
 /* A node's catalog, and all that it was made from. */
@@ -34,6 +35,7 @@ struct standing {
     struct verdict verdict;      /* the standing keeps its profile alive */
     struct id given;             /* the catalog that it last pulled, or would not run */
     struct id job;               /* that has told it to run, and is still open for it */
+    int64_t known_since;
     unsigned echoes;             /* times told since the revision or the members changed, or it ran by itself */
 };
 
@@ -53,6 +55,7 @@ static struct standing *standing_of(struct master *master, const struct member *
     if (!standing) {
         standing = xalloc(sizeof(*standing));
         standing->member = member;
+        standing->known_since = clock_steady();
         table_put(&catchup_of(master)->standings, bytes_of(member->name), standing);
     }
     return standing;
@@ -190,13 +193,12 @@ void catchup_note_outcome(struct master *master, const char *job, const struct v
     enqueue(&catchup_of(master)->postponed, standing);
 }
 
-/* An agent that has never run does so by itself, as it starts. */
 static bool needs_run(const struct master *master, const struct standing *standing)
 {
     const struct member *member = standing->member;
     const char *wanted = standing->verdict.catalog.text;
     return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only &&
-           member->last_run.text[0] && *wanted && !standing->verdict.interval_off &&
+           *wanted && !standing->verdict.interval_off &&
            !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
@@ -211,9 +213,11 @@ static bool job_will_run(const struct master *master, const struct member *membe
     return false;
 }
 
-static bool must_wait(const struct master *master, const struct member *member)
+static bool must_wait(const struct master *master, const struct standing *standing)
 {
-    return member->pulling || member->reporting || pause_holds(master, member) || job_will_run(master, member);
+    const struct member *member = standing->member;
+    bool starting = !member->last_run.text[0] && clock_steady() < standing->known_since + FIRST_RUN_PATIENCE;
+    return starting || member->pulling || member->reporting || pause_holds(master, member) || job_will_run(master, member);
 }
 
 /* Postpones one that has to run, but not yet. */
@@ -227,7 +231,7 @@ static bool may_tell(struct master *master, struct standing *standing)
                         standing->member->name);
         return false;
     }
-    bool wait = must_wait(master, standing->member);
+    bool wait = must_wait(master, standing);
     if (wait)
         enqueue(&catchup_of(master)->postponed, standing);
     return !wait;

@@ -272,7 +272,11 @@ def test_only_nodes_whose_catalog_changed_are_told_to_run(tmp):
     with Cluster(tmp, files) as cluster:
         (manual,) = cluster.start_agents("node0")
         cluster.reeve("run", "node0")
-        head, away, idle = start_on_timers(cluster, "head", "away", "idle")
+        idle = cluster.agent("idle")
+        idle.start(interval=None)
+        head, away = start_on_timers(cluster, "head", "away")
+        cluster.await_online("idle")
+        cluster.reeve("run", "idle")
         start_on_timers(cluster, "node1", "node2")
         eventually(lambda: head.read("/etc/peers") == "node0 node1 node2\n", "the head lists its new peers")
         same(set(told(cluster)) - {"head"}, set())
@@ -291,6 +295,9 @@ def test_only_nodes_whose_catalog_changed_are_told_to_run(tmp):
         eventually(lambda: texts([head]) == ["last"], "the head has run")
         same((told(cluster)["node1"], told(cluster)["node2"]), (2, 1))
         contains(cluster.master.log(), "the catalog of node2 no longer compiles")
+
+        cluster.edit({"data/nodes/idle.yaml": "site::interval: 1h\n"})
+        eventually(lambda: texts([idle]) == ["new"], "the node whose interval is on again has run")
 
 
 def test_a_node_catches_up_after_a_pause_and_a_lost_connection(tmp):

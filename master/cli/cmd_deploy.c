@@ -51,7 +51,8 @@ static int set_going(const struct invocation *call, enum message_type type, stru
         return -1;
     const char *id = map_text(answer.summary, "deploy");
     if (!call->json)
-        log_info("%s %s assigns revision %s", map_text(answer.summary, "kind"), id, map_text(answer.summary, "revision"));
+        log_info("%s %s assigns revision %s", map_text(answer.summary, "kind"), id,
+                 map_text(answer.summary, "revision"));
     if (!settings->async)
         return follow_deploy(call, id, err);
     if (type == MSG_ROLLBACK && !call->json)
@@ -134,7 +135,7 @@ static int abort_deploy(const struct invocation *call, struct error *err)
                "'reeve rollback' takes them back, and 'reeve deploy' starts afresh.\n",
                revision);
     else
-        printf("Aborted its runs. It had no waves, so all nodes stay assigned revision %s, and will run it.\n"
+        printf("Aborted its runs. It had no waves, so all nodes stay assigned revision %s, for their next run.\n"
                "'reeve rollback' assigns the one before.\n",
                revision);
     return EXIT_OK;

@@ -36,7 +36,7 @@ struct standing {
     struct id given;             /* the catalog that it last pulled, or would not run */
     struct id job;               /* that has told it to run, and is still open for it */
     int64_t known_since;
-    unsigned echoes;             /* times told since the revision or the members changed, or it ran by itself */
+    unsigned echoes; /* times told since the revision or the members changed, or it ran by itself */
 };
 
 static struct catchup *catchup_of(const struct master *master)
@@ -197,9 +197,9 @@ static bool needs_run(const struct master *master, const struct standing *standi
 {
     const struct member *member = standing->member;
     const char *wanted = standing->verdict.catalog.text;
-    return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only &&
-           *wanted && !standing->verdict.interval_off &&
-           !streq(wanted, member->catalog.text) && !streq(wanted, standing->given.text) && !standing->job.text[0];
+    return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only && *wanted &&
+           !standing->verdict.interval_off && !streq(wanted, member->catalog.text) &&
+           !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
 /* A job's batches and waves are not to be overtaken. */
@@ -217,7 +217,8 @@ static bool must_wait(const struct master *master, const struct standing *standi
 {
     const struct member *member = standing->member;
     bool starting = !member->last_run.text[0] && clock_steady() < standing->known_since + FIRST_RUN_PATIENCE;
-    return starting || member->pulling || member->reporting || pause_holds(master, member) || job_will_run(master, member);
+    return starting || member->pulling || member->reporting || pause_holds(master, member) ||
+           job_will_run(master, member);
 }
 
 /* Postpones one that has to run, but not yet. */
@@ -227,7 +228,8 @@ static bool may_tell(struct master *master, struct standing *standing)
         return false;
     if (standing->echoes >= MAX_ECHOES) {
         if (standing->echoes++ == MAX_ECHOES)
-            log_limited(&master->compile_warnings, "reported facts keep changing the catalog of %s; it is left to its timer",
+            log_limited(&master->compile_warnings,
+                        "reported facts keep changing the catalog of %s; it is left to its timer",
                         standing->member->name);
         return false;
     }

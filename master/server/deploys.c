@@ -16,7 +16,8 @@ bool member_up_to_date(const struct master *master, const struct member *member)
 {
     const char *revision = assigned_revision(master, member->name)->id.text;
     const char *wanted = catchup_wanted(master, member, revision);
-    return member->catalog.text[0] && (wanted ? streq(member->catalog.text, wanted) : streq(member->revision, revision));
+    return member->catalog.text[0] &&
+           (wanted ? streq(member->catalog.text, wanted) : streq(member->revision, revision));
 }
 
 int64_t deploys_splay(const struct master *master, size_t nodes)
@@ -56,7 +57,8 @@ int deploys_revive(struct master *master, const struct census *census, struct er
         if ((revision != base && revision->holders == 0) || revive(master, revision->id.text, census, err) == 0)
             continue;
         if (!deploys->auto_deploy)
-            return error_note(err, "Restore a backup, or start once with --auto-deploy to give all nodes the site's files.");
+            return error_note(err,
+                              "Restore a backup, or start once with --auto-deploy to give all nodes the site's files.");
         log_error(err);
         return 0;
     }

@@ -124,7 +124,8 @@ void followers_dismiss(struct master *master, struct rollout *rollout)
     for (const struct spectator *follower = rollout->followers; follower; follower = follower->next) {
         struct task *task = task_new(master, say_farewell);
         struct farewell *farewell = task->data = NEW(task->arena, struct farewell);
-        *farewell = (struct farewell){ client_keep(task->arena, follower->client), rollout_summary(task->arena, rollout) };
+        *farewell =
+            (struct farewell){ client_keep(task->arena, follower->client), rollout_summary(task->arena, rollout) };
         master_write(master, task);
     }
     followers_free(rollout);

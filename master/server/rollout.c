@@ -89,7 +89,8 @@ static size_t faults(const struct rollout *rollout)
 static bool never_began(const struct participant *participant)
 {
     enum status status = participant->status;
-    return status == STATUS_OFFLINE || status == STATUS_PAUSED || status == STATUS_TIMEOUT || status == STATUS_CANCELLED;
+    return status == STATUS_OFFLINE || status == STATUS_PAUSED || status == STATUS_TIMEOUT ||
+           status == STATUS_CANCELLED;
 }
 
 /* So that a revision in doubt reaches no further node by a timer. */
@@ -126,7 +127,8 @@ static void stop(struct task *task, struct rollout *rollout, enum rollout_status
 static void enter_wave(struct task *task, struct rollout *rollout)
 {
     rollout->job = (struct id){ 0 };
-    FOR_EACH_IN_WAVE(participant, rollout) {
+    FOR_EACH_IN_WAVE(participant, rollout)
+    {
         if (participant->settled)
             continue;
         save_participant(task, participant);
@@ -155,8 +157,7 @@ static const struct value *choose_wave(struct arena *arena, const struct master 
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
         total += member->admitted;
         if (member->admitted && !table_get(&rollout->by_node, bytes_of(member->name)))
-            recruits[count++] =
-                (struct recruit){ member->name, !member_online(member) || pause_holds(master, member) };
+            recruits[count++] = (struct recruit){ member->name, !member_online(member) || pause_holds(master, member) };
     }
     qsort(recruits, count, sizeof(*recruits), compare_recruits);
     int64_t earlier = rollout->wave - (map_text(rollout->terms, "canary") != NULL);
@@ -202,7 +203,8 @@ void rollout_begin(struct task *task, const struct value *terms, struct stored_r
 void rollout_resume(struct task *task, bool skip)
 {
     struct rollout *rollout = rollout_of(task->master);
-    FOR_EACH_IN_WAVE(participant, rollout) {
+    FOR_EACH_IN_WAVE(participant, rollout)
+    {
         bool succeeded = participant->status == STATUS_OK || participant->status == STATUS_CHANGED;
         if (participant->settled && !succeeded && (!skip || participant->status == STATUS_CANCELLED) &&
             fleet_find(&task->master->fleet, participant->node))
@@ -221,7 +223,8 @@ void rollout_resume(struct task *task, bool skip)
 static void interrupt(struct task *task, struct rollout *rollout)
 {
     const struct job *job = job_find(task->master, rollout->job.text);
-    FOR_EACH_IN_WAVE(participant, rollout) {
+    FOR_EACH_IN_WAVE(participant, rollout)
+    {
         if (participant->settled)
             continue;
         const struct member *member = fleet_find(&task->master->fleet, participant->node);
@@ -298,7 +301,8 @@ static const char *reason_to_halt(struct arena *arena, const struct master *mast
     if (budget_left(rollout) <= 0)
         return arena_printf(arena, "%zu %s or ran out of time", fresh_faults,
                             fresh_faults == 1 ? "node failed" : "nodes failed");
-    FOR_EACH_IN_WAVE(participant, rollout) {
+    FOR_EACH_IN_WAVE(participant, rollout)
+    {
         size++;
         silent += never_began(participant) || participant->status == STATUS_RUNNING;
         cancelled += participant->status == STATUS_CANCELLED && fleet_find(&master->fleet, participant->node);

@@ -34,10 +34,10 @@ struct rollout {
     enum rollout_status status;
     const char *reason; /* why it is halted or was aborted */
     struct timestamp ended;
-    int64_t wave;    /* counts from 1 */
-    struct id job;   /* the wave's; empty if it has yet to be submitted */
-    size_t excused;  /* the faults that it was resumed with */
-    size_t detailed; /* participants with an outcome */
+    int64_t wave;                      /* counts from 1 */
+    struct id job;                     /* the wave's; empty if it has yet to be submitted */
+    size_t excused;                    /* the faults that it was resumed with */
+    size_t detailed;                   /* participants with an outcome */
     struct participant **participants; /* wave by wave */
     size_t count, counts[STATUS_COUNT], open;
     struct table by_node;

@@ -77,7 +77,8 @@ static void note_refusal(struct survey *survey, const struct error *err)
 {
     AUTO_BUF struct buf text = { 0 };
     if (err) {
-        buf_printf(&text, "the site is refused, and revision %s stays in service: ", survey->edition->revision->id.text);
+        buf_printf(&text,
+                   "the site is refused, and revision %s stays in service: ", survey->edition->revision->id.text);
         error_format(err, &text);
     }
     if (err && !(survey->refusal && streq(survey->refusal, text.data)))

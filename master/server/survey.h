@@ -13,7 +13,7 @@ struct survey {
     const struct edition *edition; /* of the base revision */
     struct table live;             /* all editions, by revision */
     bool watching;                 /* the site's files: auto_deploy */
-    char *refusal; /* why the site's files are not in service, or NULL */
+    char *refusal;                 /* why the site's files are not in service, or NULL */
     bool busy;
     bool outdated, rescan;              /* what the next survey is for */
     struct task_list waiting, surveyed; /* for the next survey, and for the one under way */

@@ -50,6 +50,10 @@ def told(cluster):
     return dict(cluster.sql(query))
 
 
+def behind(cluster):
+    return [node["node"] for node in cluster.json("nodes") if node["behind"]]
+
+
 def start_on_timers(cluster, *names):
     """Agents that have made their first run, and whose timers will not come round during a test."""
     agents = [cluster.agent(name) for name in names]
@@ -57,6 +61,13 @@ def start_on_timers(cluster, *names):
         agent.start(interval=None)
     eventually(lambda: set(names) <= {row[0] for row in cluster.sql("SELECT node FROM runs")}, "each has run")
     return agents
+
+
+def read_or_empty(path):
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
 
 
 def test_a_staged_deploy_halts_survives_a_restart_and_resumes(tmp):
@@ -227,13 +238,6 @@ def test_old_revisions_are_pruned_but_not_the_assigned(tmp):
         same(cluster.json("rollback")["revision"], kept)
 
 
-def read_or_empty(path):
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return b""
-
-
 def test_a_revision_records_its_git_commit(tmp):
     loose, packed, detached, linked = "a" * 40, "b" * 40, "c" * 64, "d" * 40
     layouts = [
@@ -315,7 +319,7 @@ def test_a_node_catches_up_after_a_pause_and_a_lost_connection(tmp):
 
         restart(cluster, "--no-run-on-deploy")
         cluster.edit({"data/nodes/n1.yaml": "motd::text: own\n"})
-        eventually(lambda: [node["node"] for node in cluster.json("nodes", "--behind")] == ["n1"], "n1 alone is behind")
+        eventually(lambda: behind(cluster) == ["n1"], "n1 alone is behind")
 
 
 def test_the_master_does_not_overtake_a_run_in_batches(tmp):

@@ -89,6 +89,7 @@ static void measured(struct task *task)
     if (step->used > retention->size && strcmp(horizon, before) > 0)
         before = horizon;
     task_add_change(drop, SQL_DROP_OLD_RUNS, bounds(arena, before, ROWS_PER_STEP));
+    task_add_change(drop, SQL_DROP_OLD_JOBS, bounds(arena, before, JOBS_PER_STEP));
     task_add_change(drop, SQL_DROP_OLD_AUDIT, bounds(arena, time_before(arena, retention->audit_age), ROWS_PER_STEP));
     master_write(task->master, drop);
 }

@@ -351,6 +351,7 @@ def test_retention_keeps_what_matters(tmp):
         cluster.master.start()
         node.start()
         eventually(lambda: not node.spooled(), "the report is stored")
+        cluster.reeve("ping", "node1")
         node.stop()
         standing = cluster.json("nodes")[0]
         entries = cluster.sql("SELECT entry FROM audit WHERE action = 'token create'")
@@ -378,6 +379,7 @@ def test_retention_keeps_what_matters(tmp):
         eventually(lambda: "more than --keep-size" in cluster.master.log(), "all is dropped that may be")
         same((count(), cluster.sql("SELECT count(*) FROM result")), (1, [(1,)]))
         same(cluster.sql("SELECT entry FROM audit WHERE action = 'token create'"), entries)
+        same(cluster.sql("SELECT * FROM jobs"), [])
 
         report.write_bytes(spooled)
         node.start()

@@ -35,6 +35,7 @@ struct standing {
     struct verdict verdict;      /* the standing keeps its profile alive */
     struct id given;             /* the catalog that it last pulled, or would not run */
     struct id job;               /* that has told it to run, and is still open for it */
+    bool spared;                 /* from running its present catalog, which may not be known yet */
     int64_t known_since;
     unsigned echoes; /* times told since the revision or the members changed, or it ran by itself */
 };
@@ -184,13 +185,12 @@ void catchup_note_outcome(struct master *master, const char *job, const struct v
         return;
     /* A run that the agent refused, or that an operator or a failure budget cancelled, is not asked for again. */
     if (status == STATUS_CANCELLED || (status == STATUS_ERROR && !map_text(outcome, "run")))
-        standing->given = standing->verdict.catalog;
-    if (!streq(standing->job.text, job))
-        return;
-    standing->job = (struct id){ 0 };
-    if (status == STATUS_OFFLINE || status == STATUS_PAUSED)
-        standing->echoes -= standing->echoes > 0;
-    enqueue(&catchup_of(master)->postponed, standing);
+        standing->spared = true;
+    if (streq(standing->job.text, job)) {
+        standing->job = (struct id){ 0 };
+        standing->echoes -= standing->echoes > 0 && (status == STATUS_OFFLINE || status == STATUS_PAUSED);
+    }
+    catchup_review(master, standing->member);
 }
 
 static bool needs_run(const struct master *master, const struct standing *standing)
@@ -202,29 +202,22 @@ static bool needs_run(const struct master *master, const struct standing *standi
            !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
-/* A job's batches and waves are not to be overtaken. */
-static bool job_will_run(const struct master *master, const struct member *member)
-{
-    FOR_EACH_IN_TABLE(const struct job, job, &master->jobs) {
-        const struct assignment *part = job_assignment(job, member);
-        if (part && part->status == UNSETTLED && is_real_run(job))
-            return true;
-    }
-    return false;
-}
-
 static bool must_wait(const struct master *master, const struct standing *standing)
 {
     const struct member *member = standing->member;
     bool starting = !member->last_run.text[0] && clock_steady() < standing->known_since + FIRST_RUN_PATIENCE;
     return starting || member->pulling || member->reporting || pause_holds(master, member) ||
-           job_will_run(master, member);
+           jobs_will_run(master, member);
 }
 
 /* Postpones one that has to run, but not yet. */
 static bool may_tell(struct master *master, struct standing *standing)
 {
-    if (!needs_run(master, standing))
+    if (standing->spared && verdict_holds(master, standing)) {
+        standing->given = standing->verdict.catalog;
+        standing->spared = false;
+    }
+    if (standing->spared || !needs_run(master, standing))
         return false;
     if (standing->echoes >= MAX_ECHOES) {
         if (standing->echoes++ == MAX_ECHOES)

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 from cluster import SITE, SLOW, Cluster, eventually
-from support import BIN, contains, same, write_files
+from support import BIN, contains, run, same, write_files
 
 MANUAL = ("--no-auto-deploy",)
 COMMON = "site::all: [motd]\nmotd::text: {}\n"
@@ -174,6 +174,43 @@ def test_abort_leaves_nodes_as_they_are_and_rollback_says_what_stays(tmp):
         same((again["status"], again["failed"], base(cluster)), ("done", 2, new))
 
 
+def test_a_restore_halts_a_deploy_and_a_removed_node_leaves_it(tmp):
+    with Cluster(tmp, master_args=MANUAL) as cluster:
+        first, second, third = cluster.start_agents("n1", "n2", "n3")
+        old = base(cluster)
+        cluster.edit(motd("new"))
+        second.process.send_signal(signal.SIGSTOP)
+        new = cluster.json("deploy", "--waves", "1", "--async")["revision"]
+        eventually(lambda: assigned(cluster)["n2"] == new, "the second wave has begun")
+        cluster.reeve("backup", tmp / "backup")
+        second.kill()
+        cluster.master.stop()
+        cluster.master.state = tmp / "restored"
+        cluster.reeve("restore", tmp / "backup")
+        cluster.master.start(*MANUAL)
+        halted = cluster.json("deploy", "follow", status=3)
+        same((halted["status"], halted["reason"]), ("halted", "the master was restored"))
+        same(assigned(cluster), {"n1": new, "n2": old, "n3": old})
+
+        cluster.reeve("node", "remove", "n2")
+        cluster.await_online("n3")
+        same(cluster.json("deploy", "resume", status=3)["status"], "done")
+        same((assigned(cluster), texts([first, third])), ({"n1": new, "n3": new}, ["new", "new"]))
+
+
+def test_a_damaged_revision_is_mended_only_from_the_same_files(tmp):
+    with Cluster(tmp, master_args=MANUAL) as cluster:
+        old = base(cluster)
+        cluster.master.stop()
+        (cluster.master.state / "revisions" / old).write_text("damaged")
+        cluster.edit(motd("not deployed"))
+        options = ("--state-dir", cluster.master.state, "--site", cluster.site, "--listen", "127.0.0.1:0", *MANUAL)
+        contains(run("reeve-master", *options, status=2).stderr, f"loading revision {old}", "Restore a backup")
+        cluster.edit(SITE)
+        cluster.master.start(*MANUAL)
+        same(base(cluster), old)
+
+
 def test_a_rollback_sticks_until_the_files_change(tmp):
     with Cluster(tmp) as cluster:
         (agent,) = cluster.start_agents("n1")
@@ -242,7 +279,7 @@ def test_a_revision_records_its_git_commit(tmp):
     loose, packed, detached, linked = "a" * 40, "b" * 40, "c" * 64, "d" * 40
     layouts = [
         (loose, {".git/HEAD": "ref: refs/heads/main\n", ".git/refs/heads/main": f"{loose}\n"}),
-        (packed, {".git/HEAD": "ref: refs/heads/p\n", ".git/packed-refs": f"# pack\n{packed} refs/heads/p\n^{loose}\n"}),
+        (packed, {".git/HEAD": "ref: refs/heads/p\n", ".git/packed-refs": f"#\n{packed} refs/heads/p\n^{loose}\n"}),
         (detached, {".git/HEAD": f"{detached}\r\n"}),
         (None, {".git/HEAD": "ref: refs/heads/unborn\n"}),
         (None, {".git/HEAD": "ref: HEAD\n"}),
@@ -334,6 +371,12 @@ def test_the_master_does_not_overtake_a_run_in_batches(tmp):
             (agent.root / "gate").mkdir()
         cluster.reeve("job", "follow", job)
         same(told(cluster), {"other": 1})
+
+        cluster.edit({"classes/slow.sls": "/missing/file:\n  file.managed: [contents: x]\n"})
+        spent = cluster.statuses("run", "n*", "--batch", "1", "--max-fail", "1", status=1)
+        same(spent, {"n1": "failed", "n2": "cancelled"})
+        eventually(lambda: told(cluster).get("other") == 2, "the node outside the job has run again")
+        same(cluster.sql("SELECT sum(nodes) FROM jobs WHERE operator = 'run_on_deploy'"), [(2,)])
 
 
 def test_runs_that_change_each_others_catalogs_come_to_rest(tmp):

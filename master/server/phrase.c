@@ -17,6 +17,8 @@ enum form { FORM_OPERAND, FORM_OPTION, FORM_TRAILER, FORM_NONE };
 static const struct field {
     const char *key;
     enum form form;
+    enum message_type only; /* the one request that the row is for, or 0 for all */
+    const char *each;       /* the option that is repeated for each item of a list */
     bool duration, secret;
 } fields[] = {
     { "kind", FORM_NONE },
@@ -24,6 +26,11 @@ static const struct field {
     { "node", FORM_OPERAND },
     { "job", FORM_OPERAND },
     { "token", FORM_OPERAND },
+    { "tags", FORM_OPERAND, MSG_NODE_TAG },
+    { "tags", FORM_OPERAND, MSG_NODE_UNTAG },
+    { "revision", FORM_OPERAND, MSG_ROLLBACK },
+    { "timeout", FORM_NONE, MSG_PLAN },
+    { "classes", FORM_OPTION, .each = "class" },
     { "command", FORM_TRAILER },
     { "timeout", FORM_OPTION, .duration = true },
     { "ttl", FORM_OPTION, .duration = true },
@@ -35,10 +42,10 @@ static const struct field {
     { "secret", FORM_OPTION, .secret = true },
 };
 
-static struct field field_of(const char *key)
+static struct field field_of(enum message_type type, const char *key)
 {
     for (size_t i = 0; i < COUNT(fields); i++)
-        if (streq(fields[i].key, key))
+        if (streq(fields[i].key, key) && (!fields[i].only || fields[i].only == type))
             return fields[i];
     return (struct field){ key, FORM_OPTION };
 }
@@ -134,6 +141,11 @@ static const char *respell(struct arena *arena, const char *name, char separator
 
 static void add_field(struct arena *arena, struct buf *out, struct field field, const struct value *value)
 {
+    if (field.each && value->type == VALUE_LIST) {
+        for (size_t i = 0; i < value_count(value) && out->length < COMMAND_LIMIT; i++)
+            add_field(arena, out, (struct field){ field.each, FORM_OPTION }, value_at(value, i));
+        return;
+    }
     if (field.form != FORM_OPERAND)
         buf_add_text(out, " --");
     if (field.form == FORM_OPTION)
@@ -154,7 +166,7 @@ struct phrase phrase_of(struct arena *arena, const struct message *request)
     const char *action = arena_strdup(arena, line.data);
     for (enum form form = 0; form < FORM_NONE; form++) {
         FOR_EACH_ENTRY(key, value, request->body) {
-            struct field field = field_of(value_text(key) ? value_text(key) : "");
+            struct field field = field_of(request->type, value_text(key) ? value_text(key) : "");
             if (field.form == form && is_given(value) && line.length < COMMAND_LIMIT)
                 add_field(arena, &line, field, value);
         }

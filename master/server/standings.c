@@ -5,7 +5,7 @@
 #include "master/server/pauses.h"
 #include "master/server/selection.h"
 
-/* Of a node that has not said. */
+/* Of a node that has reported none. */
 #define ASSUMED_INTERVAL MINUTES(30)
 
 struct listing {
@@ -36,15 +36,14 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     map_set_text(item, "assigned", edition_of(master, member)->revision->id.text);
     map_set_bool(item, "behind", !member_up_to_date(master, member));
     map_set(item, "paused", pause ? pause : value_null(arena));
-    if (member->jobs_only)
-        map_set_text(item, "interval_ms", NULL);
+    map_set_int(item, "interval_ms", member->jobs_only ? NEVER : ASSUMED_INTERVAL);
     return item;
 }
 
 /* A node is stale once it has missed a whole turn. One that runs jobs only has no turns. */
 static int complete(struct arena *arena, struct value *item, const struct value *row, int64_t age, struct error *err)
 {
-    int64_t interval = map_get(item, "interval_ms") ? NEVER : map_int(row, "interval", ASSUMED_INTERVAL);
+    int64_t interval = map_int(row, "interval", map_int(item, "interval_ms", NEVER));
     int64_t silence = clock_wall() - map_int(row, "heard", 0);
     int64_t last_duration = MIN(MAX(map_int(row, "duration_ms", 0), 0), HOURS(24));
     struct value *failing;

@@ -17,7 +17,8 @@ from cluster import Cluster, eventually
 from support import BIN, ROOT, contains, run, same
 
 PAGE = (ROOT / "docs/results.md").read_text()
-ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n, runs"
+NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
+ENDLESS = f"{NUMBERS} SELECT count(*) FROM n, runs"
 BROKEN = "/missing/file:\n  file.managed: [contents: x]\n"
 
 # Holds more connections than the master has room for, as the given user and group, until its input ends.
@@ -141,7 +142,7 @@ def test_the_daily_questions(tmp):
             node.once(status)
         since = cluster.json("nodes", "node1")[0]["last_run"]
         cluster.deploy(
-            site(bad=BROKEN, worse="{% if trusted.certname != 'node3' %}no: test.fail_without_changes{% endif %}")
+            site(bad=BROKEN, worse="{% if trusted.certname != 'node3' %}worse: test.fail_without_changes{% endif %}")
         )
         eventually(lambda: names(cluster, "--behind") == ["node1", "node2"], "only those with a new catalog are behind")
         for node in nodes[:2]:
@@ -152,7 +153,7 @@ def test_the_daily_questions(tmp):
         same(first["failing_since"], since)
         same(
             [(state["id"], state["since"], state["runs"]) for state in first["failing"]],
-            [("/missing/file", since, 2), ("no", first["last_run"], 1)],
+            [("/missing/file", since, 2), ("worse", first["last_run"], 1)],
         )
         contains(cluster.reeve("nodes", "--failing").stdout, f"node[1-2]: failing since {since[:19]} UTC")
         same(
@@ -161,7 +162,7 @@ def test_the_daily_questions(tmp):
         )
         same(len(cluster.reeve("nodes", "--each").stdout.splitlines()), 4)
         same(cluster.reeve("results", "--failed").stdout.count("node[1-2], runs "), 2)
-        same([row["failing"] for row in read_csv(cluster, "nodes")], ["/missing/file,no"] * 2 + [""])
+        same([row["failing"] for row in read_csv(cluster, "nodes")], ["/missing/file,worse"] * 2 + [""])
         same([row["status"] for row in read_csv(cluster, "results", "node1", "--failed")], ["failed"] * 3)
 
         cluster.deploy(site(bad="{{ 1 // 0 if trusted.certname == 'node1' else '' }}"))
@@ -240,7 +241,7 @@ def test_a_query_cannot_stall_the_master(tmp):
         # One instruction, which SQLite itself cannot interrupt.
         search = "SELECT instr(hex(zeroblob(8000000)), hex(zeroblob(4000000)) || 'x')"
         contains(cluster.reeve("sql", search, "--timeout", "200ms", status=2).stderr, "within 0.2 seconds")
-        sort = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT hex(zeroblob(500000)) FROM n ORDER BY -i"
+        sort = f"{NUMBERS} SELECT hex(zeroblob(500000)) FROM n ORDER BY -i"
         contains(cluster.reeve("sql", sort, "--timeout", "2m", status=2).stderr, "MiB of memory")
 
 
@@ -249,7 +250,8 @@ def test_audit_reads_like_the_commands(tmp):
         join = cluster.token("--name", "node*", "--tags", "a,b", "--ttl", "90m")
         cluster.agent("node1", join).start()
         cluster.await_online("node1")
-        answer = cluster.json("run", "node1 or T@x", "--test", "--timeout", "2m")
+        answer = cluster.json("run", "node1 or T@x", "--timeout", "2m", "--test", "--class", "motd")
+        cluster.reeve("node", "tag", "node1", "x", "y")
         cluster.reeve("ping", "nobody", status=2)
         subprocess.run(
             [BIN / "reeve", "exec", "node1", "--state-dir", cluster.master.state, "--", "echo", join],
@@ -264,8 +266,14 @@ def test_audit_reads_like_the_commands(tmp):
         same(found["token create"]["command"], "token create --name 'node*' --tags a,b --uses 1 --ttl 90m")
         same(
             [found["run"][key] for key in ("command", "outcome", "job", "revision")],
-            ["run 'node1 or T@x' --test --timeout 2m", "ok", answer["job"], answer["nodes"][0]["revision"]],
+            [
+                "run 'node1 or T@x' --timeout 2m --test --class motd",
+                "ok",
+                answer["job"],
+                answer["nodes"][0]["revision"],
+            ],
         )
+        same(found["node tag"]["command"], "node tag node1 x y")
         same((found["ping"]["outcome"], found["ping"]["error"]), ("error", "no enrolled node matches 'nobody'"))
         contains(found["exec"]["command"], " -- echo '[withheld]'")
         assert join.rpartition("/")[2] not in json.dumps(found)

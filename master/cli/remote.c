@@ -82,7 +82,7 @@ int remote_next(struct arena *arena, struct remote *remote, int64_t deadline, in
             remote->taken = stream->length - rest.length;
             return whole < 0 ? -1 : event_of(&message, body, err);
         }
-        if (remote->taken > 0) {
+        if (stream->data && remote->taken > 0) {
             memmove(stream->data, rest.data, rest.length);
             buf_truncate(stream, rest.length);
             remote->taken = 0;

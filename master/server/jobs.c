@@ -299,16 +299,6 @@ void job_cancel(struct master *master, const char *id)
     job_commit(job);
 }
 
-bool jobs_will_run(const struct master *master, const struct member *member)
-{
-    FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {
-        const struct assignment *assignment = job_assignment(job, member);
-        if (assignment && assignment->status == UNSETTLED && job->kind == JOB_RUN && !job->test && !job->classes)
-            return true;
-    }
-    return false;
-}
-
 void jobs_forget_node(struct master *master, const struct member *member)
 {
     FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {

@@ -37,9 +37,6 @@ struct id job_submit(struct master *master, const struct job_order *order);
 /* Its nodes that have not begun end as cancelled. */
 void job_cancel(struct master *master, const char *id);
 
-/* Whether an open job is yet to give the member a full, real run, even if that waits for its batch. */
-bool jobs_will_run(const struct master *master, const struct member *member);
-
 /* The member's key is about to die: its open jobs end as cancelled, and its pause goes. */
 void jobs_forget_node(struct master *master, const struct member *member);
 

@@ -65,25 +65,21 @@ static int start_threads(struct master *master, struct error *err)
     return writer_start(master->store, &master->mailbox, &master->writer, err);
 }
 
-static int open_port(struct master *master, struct address listen, struct address advertised, struct error *err)
+static int open_port(struct master *master, struct address *listen, struct address advertised, struct error *err)
 {
     /* Each agent costs a descriptor. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-    if (listener_open(&listen, &master->keys.curve, dispatch_admits, master, &master->listener, err) < 0)
+    if (listener_open(listen, &master->keys.curve, dispatch_admits, master, &master->listener, err) < 0)
         return -1;
     if (advertised.port == 0)
-        advertised.port = listen.port;
+        advertised.port = listen->port;
     if (address_is_wildcard(&advertised) && gethostname(advertised.host, sizeof advertised.host - 1) < 0)
         return error_errno(err, errno, "gethostname");
     AUTO_BUF struct buf text = { 0 };
     address_format(&advertised, &text);
     master->advertised = arena_strdup(master->arena, text.data);
-    buf_truncate(&text, 0);
-    address_format(&listen, &text);
-    log_info("serving revision %s on %s; agents join at %s", master->survey.edition->revision->id.text, text.data,
-             master->advertised);
     return 0;
 }
 
@@ -100,7 +96,7 @@ static int master_open(struct master *master, const struct settings *settings, s
     master->state_path = settings->state_dir;
     if ((master->state_dir = state_dir_open(master->state_path, "master", err)) < 0 || open_records(master, err) < 0 ||
         authority_open(master->state_dir, &master->keys, err) < 0 || start_threads(master, err) < 0 ||
-        survey_first(master, err) < 0 || open_port(master, listen, advertised, err) < 0)
+        survey_first(master, err) < 0 || open_port(master, &listen, advertised, err) < 0)
         return -1;
     master->packer = packer_new(master->arena, &master->keys.object_secret);
     master->control = control_listen(master->state_dir, err);
@@ -109,6 +105,10 @@ static int master_open(struct master *master, const struct settings *settings, s
     for (size_t i = 0; i < SERVICE_COUNT; i++)
         if (services[i]->start && services[i]->start(master, err) < 0)
             return -1;
+    AUTO_BUF struct buf text = { 0 };
+    address_format(&listen, &text);
+    log_info("serving revision %s on %s; agents join at %s", master->survey.edition->revision->id.text, text.data,
+             master->advertised);
     return 0;
 }
 

@@ -23,7 +23,7 @@ def test_a_token_has_one_use_unless_it_says_more(tmp):
             cluster.master.stop()
             cluster.master.start()
             late = cluster.agent("late", token)
-            contains(late.once(status=2).stderr, "used up or has expired")
+            contains(late.once(status=2).stderr, "the token is used up")
             same(late.read("/etc/motd"), None)
         same(cluster.sql("SELECT node FROM nodes ORDER BY node"), [("node10",), ("node20",), ("node21",)])
 
@@ -32,7 +32,7 @@ def test_a_token_expires(tmp):
     with Cluster(tmp) as cluster:
         token = cluster.token("--ttl", "1ms")
         time.sleep(0.01)
-        contains(cluster.agent("node1", token).once(status=2).stderr, "used up or has expired")
+        contains(cluster.agent("node1", token).once(status=2).stderr, "the token has expired")
 
 
 def test_a_token_limits_the_name_and_grants_tags(tmp):

@@ -240,7 +240,8 @@ static void print_outcome(const struct restore *self)
     }
     terminal_add(&command, COLOUR_NONE, bytes_of(map_text(outcome, "start")));
     printf("Results, tags, pauses and deploys are as they were at the backup.\n"
-           "Make sure that the old master stays down. Then start this one, where the agents look for it:\n  %s\n",
+           "Make sure that the old master stays down. Then start this one where the agents look for it, adding any\n"
+           "other options that the old one had, such as --journal:\n  %s\n",
            command.data);
 }
 

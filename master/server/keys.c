@@ -130,7 +130,7 @@ int on_key_revoke(struct master *master, const struct peer *peer, const struct v
 {
     const char *name = map_text(body, "node") ? map_text(body, "node") : "";
     struct member *member = fleet_find(&master->fleet, name);
-    struct outsider *revoked = outsider_holding(&master->fleet, name);
+    struct outsider *revoked = member ? NULL : outsider_holding(&master->fleet, name);
     if (!revoked && !(member && member->admitted))
         return error_set(err, "no node is enrolled as '%s'; see 'reeve key list'", name);
     struct task *task = membership_begin(master, peer->client);

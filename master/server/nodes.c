@@ -108,7 +108,8 @@ static int show(struct master *master, const struct targeted_request *request, s
 /* A revoked node is not in the roster, so only its very name finds it. */
 static struct outsider *revoked_target(const struct master *master, const struct value *body)
 {
-    return map_text(body, "target") ? outsider_holding(&master->fleet, map_text(body, "target")) : NULL;
+    const char *name = map_text(body, "target");
+    return name && !fleet_find(&master->fleet, name) ? outsider_holding(&master->fleet, name) : NULL;
 }
 
 int on_node_show(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

@@ -106,7 +106,7 @@ static void renew_cache(struct agent *agent)
     if (agent->once || agent->runner.pid ||
         cache_load_root(&agent->cache, arena, &agent->enrolment, &root, &err) == 0 || err.errnum == ENOENT)
         return;
-    if (pull_catalog(arena, &agent->uplink, &agent->cache, agent->host_root, NULL, &root, &err) == PULL_READY)
+    if (pull_refresh(arena, &agent->uplink, &agent->cache, agent->host_root, &root, &err) == PULL_READY)
         log_info("renewed the cached catalog");
     else
         log_warning("renewing the cached catalog: %s", err.message);

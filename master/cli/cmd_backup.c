@@ -47,8 +47,10 @@ static int download(struct download *self, int master, struct error *err)
         if (whole < 0 || (whole && take_message(self, &message, err) < 0))
             return -1;
         if (whole) {
-            memmove(stream.data, rest.data, rest.length);
-            buf_truncate(&stream, rest.length);
+            struct buf later = { 0 };
+            buf_add(&later, rest.data, rest.length);
+            buf_wipe(&stream);
+            stream = later;
             continue;
         }
         ssize_t got = TEMP_FAILURE_RETRY(read(master, buf_extend(&stream, MIB(1)), MIB(1)));
@@ -105,7 +107,7 @@ static int put_in_place(struct arena *arena, const char *path, struct error *err
 
 static int backup(const struct invocation *call, struct error *err)
 {
-    const char *path = value_text(value_at(call->operands, 0));
+    const char *path = value_at(call->operands, 0)->string.data;
     AUTO_CLOSE int file = open_draft(path, err);
     if (file < 0)
         return -1;

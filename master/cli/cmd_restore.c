@@ -263,7 +263,7 @@ static int restore(const struct invocation *call, struct error *err)
     struct restore self = {
         call->arena,
         settings,
-        value_text(value_at(call->operands, 0)),
+        value_at(call->operands, 0)->string.data,
         .file = -1,
         .state = { remote_state_dir(call), .fd = -1 },
         .site = { settings->site, .fd = -1 },

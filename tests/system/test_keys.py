@@ -353,7 +353,12 @@ def test_a_restore_with_neither_journal_nor_root_key_says_what_is_left_to_do(tmp
         root_key = shutil.move(cluster.master.state / "keys/root.key", tmp)
         early = cluster.agent("node1")
         early.once()
+        early.start()
+        cluster.await_online("node1")
+        early.process.send_signal(signal.SIGSTOP)
+        job = cluster.json("run", "node1", "--async")["job"]
         cluster.reeve("backup", backup)
+        early.kill()
         cluster.reeve("key", "rotate", "--root-key", root_key)
         late = cluster.agent("node2")
         for agent in (early, late):
@@ -363,6 +368,7 @@ def test_a_restore_with_neither_journal_nor_root_key_says_what_is_left_to_do(tmp
         contains(done.stdout, f"reeve-master --state-dir {cluster.master.state}", f":{cluster.master.port}")
         contains(done.stderr, "have come back", "--root-key")
         cluster.master.start()
+        same(cluster.statuses("job", "show", job, status=3), {"node1": "cancelled"})
         contains(early.once().stderr, "is older than", "reeve key rotate")
         cluster.reeve("key", "rotate", "--root-key", root_key)
         assert "cached" not in early.once().stderr

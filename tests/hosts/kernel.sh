@@ -1,0 +1,111 @@
+#!/bin/bash
+# What takes a kernel of its own: LVM, modules, swap and autofs. A test host boots a copy of itself in QEMU.
+# shellcheck source=tests/hosts/prelude.sh
+. "$(dirname "$0")/prelude.sh"
+
+if [ $$ != 1 ]; then
+    packages=(qemu-system-x86 lvm2 thin-provisioning-tools kmod e2fsprogs autofs)
+    on_test_host "${packages[@]}" linux-image-cloud-amd64
+    apt-get -qq install -y "${packages[@]}" >/dev/null 2>&1
+    kernels=(/srv/repo/linux-image-[0-9]*-cloud-amd64_*.deb)
+    dpkg --fsys-tarfile "${kernels[-1]}" | tar -C / --keep-directory-symlink -x
+    depmod "$(basename /lib/modules/*)"
+    mkdir -p /vm/root
+    mount --bind / /vm/root
+    truncate -s 2G /dev/shm/root.img
+    mke2fs -q -t ext4 -d /vm/root /dev/shm/root.img
+    timeout 900 qemu-system-x86_64 -accel tcg -m 512 -nic none -display none -serial stdio -no-reboot \
+        -drive file=/dev/shm/root.img,format=raw,if=none,id=root,cache=unsafe -device nvme,drive=root,serial=root \
+        -kernel /boot/vmlinuz-* -append "console=ttyS0 loglevel=0 panic=-1 rw rootwait root=/dev/nvme0n1 init=$here/kernel.sh" \
+        </dev/null | tee /vm/console
+    grep -q '^all passed' /vm/console
+    exit
+fi
+
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin
+trap 'sleep 1' EXIT # for the console
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t tmpfs tmpfs /run
+mountpoint -q /dev || mount -t devtmpfs dev /dev
+ln -s /proc/self/fd /dev/fd
+hostname vm
+class() { cat >$site/classes/t.sls; }
+loaded() { grep -oE '^(dummy|loop|nf_nat|nf_conntrack) ' /proc/modules | sort | xargs; }
+
+class <<'END'
+several: {kmod.present: [mods: [dummy, loop, nf-nat, dm-snapshot, dm-thin-pool, autofs4], persist: true]}
+ext4: kmod.present
+END
+converge 1 t
+same "$(loaded)" 'dummy loop nf_conntrack nf_nat'
+class <<<'several: {kmod.absent: [mods: [nf_conntrack, nf_nat, dummy], persist: true]}'
+converge 1 t
+same "$(loaded)" loop
+class <<<'ext4: kmod.absent'
+refuses 'built into the kernel' t
+
+echo 'activation { udev_sync = 0 udev_rules = 0 monitoring = 0 }' >/etc/lvm/lvmlocal.conf
+for disk in 0 1 2; do truncate -s 128M /disk$disk && losetup /dev/loop$disk /disk$disk; done
+size() { lvs --noheadings --units m -o lv_size "$1" | xargs; }
+class <<'END'
+/dev/loop0: {lvm.pv_present: [metadatasize: 2m]}
+vg: {lvm.vg_present: [devices: '/dev/loop0,/dev/loop1', physicalextentsize: 2m]}
+data: {lvm.lv_present: [vgname: vg, size: 15M, pv: /dev/loop0]}
+striped: {lvm.lv_present: [vgname: vg, size: 9, stripes: 2]}
+frozen: {lvm.lv_present: [name: striped, vgname: vg, snapshot: frozen, size: 8M]}
+pool: {lvm.lv_present: [vgname: vg, size: 16M, thinpool: true]}
+thin: {lvm.lv_present: [vgname: vg/pool, size: 1G, thinvolume: true]}
+swap: {lvm.lv_present: [vgname: vg, extents: 10%FREE]}
+/dev/vg/data: blockdev.formatted
+/dev/vg/swap: {blockdev.formatted: [fs_type: swap], mount.swap: []}
+/data: {mount.mounted: [device: /dev/vg/data, fstype: ext4, mkmnt: true]}
+END
+converge 12 t
+same "$(size vg/data) $(size vg/striped) $(size vg/thin) $(grep -c ^/dev /proc/swaps)" '16.00m 12.00m 1024.00m 1'
+
+class <<'END'
+vg: {lvm.vg_present: [devices: [/dev/loop2]]}
+data: {lvm.lv_present: [vgname: vg, size: 64M, resizefs: true]}
+thin: {lvm.lv_present: [vgname: vg/pool, size: 2G, thinvolume: true]}
+frozen: {lvm.lv_present: [name: striped, vgname: vg, snapshot: frozen, size: 12M]}
+END
+converge 4 t
+(($(df --output=size -m /data | tail -1) > 50)) || fail 'the file system has not grown'
+class <<<'data: {lvm.lv_present: [vgname: vg, size: 32M]}'
+refuses 'force would shrink it' t
+class <<<'data: {lvm.lv_absent: [vgname: vg]}'
+refuses 'in use' t
+
+swapoff -a
+class <<'END'
+/data: {mount.unmounted: [persist: true]}
+data: {lvm.lv_present: [vgname: vg, size: 32M, force: true, resizefs: true]}
+END
+converge 2 t
+class <<'END'
+thin: {lvm.lv_absent: [vgname: vg]}
+vg: lvm.vg_absent
+/dev/loop0: lvm.pv_absent
+END
+converge 3 t
+mkfs.ext4 -q /dev/loop0
+class <<<'/dev/loop0: lvm.pv_present'
+refuses 'force would wipe it' t
+class <<<'other: {lvm.vg_present: [devices: /dev/loop0, force: true]}'
+converge 1 t
+
+mkdir -p /exported && touch /exported/file
+printf '%s\n' '/- /etc/auto.direct' '/homes /etc/auto.homes browse' >/etc/auto.master
+printf '%s -fstype=bind :/exported\n' /direct /late >/etc/auto.direct
+printf '%s -fstype=bind :/exported\n' ann bob >/etc/auto.homes
+setsid -w automount --pid-file /run/automount.pid
+timeout 60 sh -c 'until test -d /homes/bob && grep -q " /late " /proc/mounts; do sleep 0.1; done'
+class <<<'{/direct/file: file.exists, /homes/ann/file: file.exists}'
+converge 0 t
+kill -STOP "$(cat /run/automount.pid)"
+for path in /late /homes/bob; do
+    class <<<"$path/file: file.exists"
+    refuses "the file system at $path does not answer" t --path-timeout 2s
+done
+echo 'all passed'

@@ -171,17 +171,14 @@ def test_a_damaged_report_is_counted_as_lost(tmp):
 def test_a_job_outlives_the_master_and_runs_once(tmp):
     with Cluster(tmp, SLOW) as cluster:
         (agent,) = cluster.start_agents("login1")
-        with subprocess.Popen(
-            [BIN / "reeve", "run", "*", "--state-dir", cluster.master.state], stderr=subprocess.PIPE, text=True
-        ) as operator:
+        command = [BIN / "reeve", "run", "*", "--state-dir", cluster.master.state]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as operator:
             eventually(lambda: agent.read("/etc/begun"), "the run has begun")
             cluster.master.kill()
+            cluster.master.start()
+            (agent.root / "gate").mkdir()
             contains(operator.communicate()[1], "the master went away")
-        same(operator.returncode, 2)
-        cluster.master.start()
-        cluster.await_online("login1")
-        (agent.root / "gate").mkdir()
-        eventually(lambda: cluster.sql("SELECT succeeded FROM jobs") == [(1,)], "the job has its result")
+        same((operator.returncode, cluster.sql("SELECT succeeded FROM jobs")), (0, [(1,)]))
         cluster.reeve("run", "*", "--test")  # it would queue behind a repeat
         same(cluster.sql("SELECT count(*) FROM runs WHERE NOT test"), [(1,)])
 

@@ -1,9 +1,12 @@
 /* reeve deploy, reeve rollback and reeve revision */
+#include "common/clock.h"
 #include "common/log.h"
 #include "master/cli/show_deploy.h"
 #include "master/cli/table.h"
 
 #include <stdio.h>
+
+#define PREPARE_PATIENCE MINUTES(10)
 
 struct settings {
     struct remote_settings remote;
@@ -43,22 +46,34 @@ static struct value *request_of(const struct invocation *call)
     return body;
 }
 
+/* A large fleet's revision takes long to prepare, whatever --timeout gives a node. */
+static int place_order(const struct invocation *call, enum message_type type, const struct value **summary,
+                       struct error *err)
+{
+    AUTO(remote_close) struct remote remote = { -1 };
+    int event = remote_open(call, type, request_of(call), &remote, err) < 0 ? -1 : REMOTE_NOTICE;
+    while (event == REMOTE_NOTICE)
+        event = remote_next(call->arena, &remote, clock_steady() + PREPARE_PATIENCE, -1, summary, err);
+    if (event == REMOTE_DONE || event < 0)
+        return MIN(event, 0);
+    return error_set(err, "the master did not answer; 'reeve deploy list' will tell whether it has begun");
+}
+
 static int set_going(const struct invocation *call, enum message_type type, struct error *err)
 {
     const struct settings *settings = call->settings;
-    struct answer answer;
-    if (remote_call(call, type, request_of(call), NULL, &answer, err) < 0)
+    const struct value *summary = NULL;
+    if (place_order(call, type, &summary, err) < 0)
         return -1;
-    const char *id = map_text(answer.summary, "deploy");
+    const char *id = map_text(summary, "deploy");
     if (!call->json)
-        log_info("%s %s assigns revision %s", map_text(answer.summary, "kind"), id,
-                 map_text(answer.summary, "revision"));
+        log_info("%s %s assigns revision %s", map_text(summary, "kind"), id, map_text(summary, "revision"));
     if (!settings->async)
         return follow_deploy(call, id, err);
     if (type == MSG_ROLLBACK && !call->json)
         log_info("it cannot undo commands, package changes or removals; 'reeve deploy follow' lists them");
     if (call->json)
-        print_json(answer.summary);
+        print_json(summary);
     else
         puts(id);
     return EXIT_OK;

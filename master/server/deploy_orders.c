@@ -42,6 +42,7 @@ struct preparation {
     struct order order;
     const struct edition *base;
     struct census census;
+    uint64_t fleet_changes;        /* that the rosters reflect */
     const struct edition *edition; /* what is to be deployed; set beforehand if it is live */
     struct snapshot files;
 };
@@ -131,7 +132,8 @@ static int begin(struct arena *arena, struct master *master, const struct prepar
     assignments_hold(task, self->files.id.text[0] ? self->files.id : self->base->revision->id);
     rollout_begin(task, terms, revision, first);
     store_and_reply(task, order->client);
-    survey_outdate(master); /* nodes may have changed since the census */
+    if (self->fleet_changes != master->survey.fleet_changes)
+        survey_outdate(master);
     return 0;
 }
 
@@ -160,6 +162,7 @@ static void editions_ready(struct task *waiting)
         .order = *order,
         .base = kept(task->arena, master->survey.edition),
         .census = census_take(task->arena, &master->fleet),
+        .fleet_changes = master->survey.fleet_changes - master->survey.outdated,
         .edition = kept(task->arena, survey_find(&master->survey, order->revision.text)),
     };
     client_keep(task->arena, order->client);

@@ -213,6 +213,7 @@ int64_t survey_tend(struct master *master)
 void survey_outdate(struct master *master)
 {
     master->survey.outdated = true;
+    master->survey.fleet_changes++;
 }
 
 void survey_await(struct master *master, struct task *task, bool rescan)

@@ -17,6 +17,7 @@ struct survey {
     bool busy;
     bool outdated, rescan;              /* what the next survey is for */
     struct task_list waiting, surveyed; /* for the next survey, and for the one under way */
+    uint64_t fleet_changes;             /* counts the calls of survey_outdate */
     bool glancing;
     int64_t next_glance, next_retry;
     struct digest last_stamp, scanned_stamp;

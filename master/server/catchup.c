@@ -202,12 +202,23 @@ static bool needs_run(const struct master *master, const struct standing *standi
            !streq(wanted, standing->given.text) && !standing->job.text[0];
 }
 
+/* A job's batches and waves are not to be overtaken. */
+static bool job_will_run(const struct master *master, const struct member *member)
+{
+    FOR_EACH_IN_TABLE(const struct job, job, &master->jobs) {
+        const struct assignment *part = job_assignment(job, member);
+        if (part && part->status == UNSETTLED && is_real_run(job))
+            return true;
+    }
+    return false;
+}
+
 static bool must_wait(const struct master *master, const struct standing *standing)
 {
     const struct member *member = standing->member;
     bool starting = !member->last_run.text[0] && clock_steady() < standing->known_since + FIRST_RUN_PATIENCE;
     return starting || member->pulling || member->reporting || pause_holds(master, member) ||
-           jobs_will_run(master, member);
+           job_will_run(master, member);
 }
 
 /* Postpones one that has to run, but not yet. */

@@ -26,6 +26,9 @@
     .provides = { ARGV("rpm", "-q", "--qf", RPM_FORMAT, "--whatprovides"), .pattern = RPM_LINE,                        \
                   .nothing = "no package provides" }
 
+/* Left to themselves, dnf and yum wait for their own locks without end. */
+#define YUM(tool) tool, "-y", "--setopt=exit_on_lock=True"
+#define YUM_BUSY "already locked by|holding the yum lock|" RPM_BUSY
 /* A long name puts the rest on the next line. */
 #define YUM_LIST(...)                                                                                                  \
     {                                                                                                                  \
@@ -37,11 +40,11 @@
         ARGV(__VA_ARGS__), ARGV(__VA_ARGS__)                                                                           \
     }
 #define LIKE_YUM(tool, locks)                                                                                          \
-    OVER_RPM, .name = (tool), .program = "/usr/bin/" tool, .systems = "rhel fedora centos", .busy = RPM_BUSY,          \
+    OVER_RPM, .name = (tool), .program = "/usr/bin/" tool, .systems = "rhel fedora centos", .busy = YUM_BUSY,          \
               .database = RPM_DATABASE(locks), .repositories = "/etc/yum.repos.d/*.repo", .format = REPOSITORY_YUM,    \
               .holds = { .file = (locks), .pattern = "^(?:\\d+:)?(?P<name>[^#!\\s]\\S*)-[^\\s-]+-[^\\s-]+$" },         \
-              .offered = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list", "--showduplicates"),        \
-              .candidate = YUM_LIST(tool, "-q", "-y", "--disableplugin=versionlock", "list"),                          \
+              .offered = YUM_LIST(YUM(tool), "-q", "--disableplugin=versionlock", "list", "--showduplicates"),         \
+              .candidate = YUM_LIST(YUM(tool), "-q", "--disableplugin=versionlock", "list"),                           \
               .options = { [OPTION_FROM_REPO] = YUM_OPTION("--disablerepo=*", "--enablerepo={value}"),                 \
                            [OPTION_DISABLE_REPO] = YUM_OPTION("--disablerepo={value}"),                                \
                            [OPTION_ENABLE_REPO] = YUM_OPTION("--enablerepo={value}"),                                  \
@@ -49,7 +52,7 @@
                            [OPTION_SETTINGS] = YUM_OPTION("--setopt={value}"),                                         \
                            [OPTION_SKIP_RECOMMENDED] = { ARGV("--setopt=install_weak_deps=False") },                   \
                            [OPTION_SKIP_VERIFY] = { ARGV("--nogpgcheck") } },                                          \
-              .pinned = "{name}-{version}{arch}", .hold = { ARGV(tool, "-y", "versionlock", "add") }
+              .pinned = "{name}-{version}{arch}", .hold = { ARGV(YUM(tool), "versionlock", "add") }
 
 #define ZYPPER "zypper", "--non-interactive", "--no-refresh"
 #define ZYPPER_INSTALL ZYPPER, "install", "--auto-agree-with-licenses", "--oldpackage"
@@ -141,22 +144,22 @@ const struct provider providers[] = {
     },
     {
         LIKE_YUM("dnf", "/etc/dnf/plugins/versionlock.list"),
-        .refresh = ARGV("dnf", "-q", "-y", "makecache", "--refresh"),
+        .refresh = ARGV(YUM("dnf"), "-q", "makecache", "--refresh"),
         .verbs = {
-            [PACKAGE_INSTALL] = ARGV("dnf", "-y", "install"),
-            [PACKAGE_REINSTALL] = ARGV("dnf", "-y", "reinstall"),
-            [PACKAGE_REMOVE] = ARGV("dnf", "-y", "--setopt=clean_requirements_on_remove=False", "remove"),
+            [PACKAGE_INSTALL] = ARGV(YUM("dnf"), "install"),
+            [PACKAGE_REINSTALL] = ARGV(YUM("dnf"), "reinstall"),
+            [PACKAGE_REMOVE] = ARGV(YUM("dnf"), "--setopt=clean_requirements_on_remove=False", "remove"),
         },
-        .unhold = { ARGV("dnf", "-y", "versionlock", "delete") },
+        .unhold = { ARGV(YUM("dnf"), "versionlock", "delete") },
     },
     {
         LIKE_YUM("yum", "/etc/yum/pluginconf.d/versionlock.list"),
-        .refresh = ARGV("yum", "-q", "-y", "clean", "expire-cache"),
+        .refresh = ARGV(YUM("yum"), "-q", "clean", "expire-cache"),
         .verbs = {
-            [PACKAGE_INSTALL] = ARGV("yum", "-y", "install"),
-            [PACKAGE_DOWNGRADE] = ARGV("yum", "-y", "downgrade"),
-            [PACKAGE_REINSTALL] = ARGV("yum", "-y", "reinstall"),
-            [PACKAGE_REMOVE] = ARGV("yum", "-y", "remove"),
+            [PACKAGE_INSTALL] = ARGV(YUM("yum"), "install"),
+            [PACKAGE_DOWNGRADE] = ARGV(YUM("yum"), "downgrade"),
+            [PACKAGE_REINSTALL] = ARGV(YUM("yum"), "reinstall"),
+            [PACKAGE_REMOVE] = ARGV(YUM("yum"), "remove"),
         },
         .unhold = { .pattern = "^(?:\\d+:)?{regex}-[^\\s-]+-[^\\s-]+$\\n?", .replacement = "" },
     },

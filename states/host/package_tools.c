@@ -1,6 +1,7 @@
 #include "states/host/package_tools.h"
 
 #include "common/regex.h"
+#include "states/host/package_cache.h"
 #include "states/host/place.h"
 
 #define LOCK_POLL SECONDS(1)
@@ -76,23 +77,31 @@ static int printed(struct arena *arena, const struct process_result *result, con
     return found ? found : regex_test(regex, result->out, err);
 }
 
-static int try_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
-                       lock_watcher *watch, void *context, struct process_result *out, struct error *err)
+static int try_watched(struct arena *arena, const struct host *host, const char *const *argv, lock_watcher *watch,
+                       void *context, struct process_result *out, struct error *err)
 {
+    struct package_cache *cache = host->packages;
+    const struct provider *provider = cache->provider;
     struct value *environment = value_map(arena);
     for (const char *const *pair = provider->environment; pair && *pair; pair += 2)
         map_set_text(environment, pair[0], pair[1]);
     struct process process = { argv, COMMAND_TIMEOUT, environment, .output_limit = MAX_LISTING };
-    for (int64_t deadline = clock_steady() + PACKAGE_LOCK_WAIT;;) {
+    for (int64_t deadline = clock_steady() + cache->lock_wait;;) {
         AUTO_ARENA struct arena *attempt = arena_new();
         if (process_run(attempt, &process, out, err) < 0)
             return -1;
         for (size_t i = 0; i < COUNT(provider->notices); i++)
             out->status = out->status == provider->notices[i] ? 0 : out->status;
-        int busy = out->status != 0 && clock_steady() < deadline ? printed(attempt, out, provider->busy, err) : 0;
+        int busy = out->status != 0 ? printed(attempt, out, provider->busy, err) : 0;
         if (busy != 1) {
             arena_keep(arena, attempt);
             return busy;
+        }
+        if (clock_steady() >= deadline) {
+            const char *when = cache->lock_wait ? "after the wait for it" : "and an earlier wait for it ran out";
+            cache->lock_wait = 0;
+            command_failure(argv[0], out, err);
+            return error_wrap(err, "another program still has the lock, %s", when);
         }
         clock_pause(LOCK_POLL);
         if (watch && watch(context, err) < 0)
@@ -100,24 +109,24 @@ static int try_watched(struct arena *arena, const struct provider *provider, con
     }
 }
 
-int package_tool_try(struct arena *arena, const struct provider *provider, const char *const *argv,
-                     struct process_result *out, struct error *err)
+int package_tool_try(struct arena *arena, const struct host *host, const char *const *argv, struct process_result *out,
+                     struct error *err)
 {
-    return try_watched(arena, provider, argv, NULL, NULL, out, err);
+    return try_watched(arena, host, argv, NULL, NULL, out, err);
 }
 
-int package_tool_run_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
-                             lock_watcher *watch, void *context, struct error *err)
+int package_tool_run_watched(struct arena *arena, const struct host *host, const char *const *argv, lock_watcher *watch,
+                             void *context, struct error *err)
 {
     struct process_result result;
-    if (try_watched(arena, provider, argv, watch, context, &result, err) < 0)
+    if (try_watched(arena, host, argv, watch, context, &result, err) < 0)
         return -1;
     return result.status == 0 ? 0 : command_failure(argv[0], &result, err);
 }
 
-int package_tool_run(struct arena *arena, const struct provider *provider, const char *const *argv, struct error *err)
+int package_tool_run(struct arena *arena, const struct host *host, const char *const *argv, struct error *err)
 {
-    return package_tool_run_watched(arena, provider, argv, NULL, NULL, err);
+    return package_tool_run_watched(arena, host, argv, NULL, NULL, err);
 }
 
 static int read_listing(struct arena *arena, const struct host *host, const struct provider *provider,
@@ -130,7 +139,7 @@ static int read_listing(struct arena *arena, const struct host *host, const stru
     FOR_EACH_ITEM(name, query->whole ? NULL : question->names)
         WORDS_ADD(&command, value_text(name));
     struct process_result result;
-    if (package_tool_try(arena, provider, command.words, &result, err) < 0)
+    if (package_tool_try(arena, host, command.words, &result, err) < 0)
         return -1;
     if (result.truncated)
         return error_set(err, "%s printed more than %zu bytes", query->argv[0], MAX_LISTING);

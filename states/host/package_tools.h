@@ -44,15 +44,15 @@ const char *package_template(struct arena *arena, const char *template, struct p
 struct words package_command(struct arena *arena, const struct provider *provider, const char *const *argv,
                              const struct package_options *options, bool query);
 
-/* Fails only if it could not be run. */
-int package_tool_try(struct arena *arena, const struct provider *provider, const char *const *argv,
-                     struct process_result *out, struct error *err);
-int package_tool_run(struct arena *arena, const struct provider *provider, const char *const *argv, struct error *err);
+/* These need packages_provider to have succeeded. The first fails only if it could not be run, or not get the lock. */
+int package_tool_try(struct arena *arena, const struct host *host, const char *const *argv, struct process_result *out,
+                     struct error *err);
+int package_tool_run(struct arena *arena, const struct host *host, const char *const *argv, struct error *err);
 
 /* Called before each new attempt, when another program had the lock. */
 typedef int lock_watcher(void *context, struct error *err);
-int package_tool_run_watched(struct arena *arena, const struct provider *provider, const char *const *argv,
-                             lock_watcher *watch, void *context, struct error *err);
+int package_tool_run_watched(struct arena *arena, const struct host *host, const char *const *argv, lock_watcher *watch,
+                             void *context, struct error *err);
 
 struct package_question {
     const struct package_query *query;

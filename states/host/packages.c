@@ -2,24 +2,10 @@
 
 #include "common/regex.h"
 #include "states/host/files.h"
+#include "states/host/package_cache.h"
 
 #include <glob.h>
 #include <unistd.h>
-
-struct package_cache {
-    const struct provider *provider;
-    struct arena *arena; /* of the next two; NULL until they are read */
-    const struct package_set *installed, *holds;
-    size_t database_stamp;
-
-    bool refreshed;
-    size_t repository_stamp;
-    struct error *refresh_error;
-
-    struct table notes;
-    struct table foreseen; /* a name to a struct package_list */
-    struct value *foreseen_holds;
-};
 
 static void release_cache(void *resource)
 {
@@ -33,6 +19,8 @@ struct package_cache *package_cache_new(struct arena *arena)
 {
     struct package_cache *cache = NEW(arena, struct package_cache);
     cache->foreseen_holds = value_map(arena);
+    cache->awaited = value_map(arena);
+    cache->lock_wait = PACKAGE_LOCK_WAIT;
     arena_defer(arena, release_cache, cache);
     return cache;
 }
@@ -82,8 +70,7 @@ int packages_provider(const struct host *host, const struct provider **out, stru
     return 0;
 }
 
-/* A number that changes when any of the files does. */
-static size_t stamp_of(const char *pattern)
+size_t package_files_stamp(const char *pattern)
 {
     glob_t found = { 0 };
     size_t stamp = 0;
@@ -105,7 +92,7 @@ static int load(const struct host *host, struct error *err)
     const struct provider *provider;
     if (packages_provider(host, &provider, err) < 0)
         return -1;
-    size_t stamp = stamp_of(provider->database);
+    size_t stamp = package_files_stamp(provider->database);
     if (cache->arena && stamp == cache->database_stamp)
         return 0;
     arena_free(&cache->arena);
@@ -208,48 +195,6 @@ int packages_ask(struct arena *arena, const struct host *host, const struct pack
     return package_tool_ask(arena, host, host->packages->provider, question, out, err);
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-/* However young, lists that are older than a repository's file lack what that offers. */
-static bool lists_are_fresh(const struct provider *provider, struct number valid_for)
-{
-    struct stat lists, info;
-    if (!valid_for.set || !provider->lists || stat(provider->lists, &lists) < 0)
-        return false;
-    bool fresh = clock_wall() - SECONDS(lists.st_mtime) < valid_for.value;
-    glob_t found = { 0 };
-    glob(provider->repositories, GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc && fresh; i++)
-        fresh = stat(found.gl_pathv[i], &info) < 0 || !is_later(info.st_mtim, lists.st_mtim);
-    globfree(&found);
-    return fresh;
-}
-
-int packages_refresh(struct host *host, struct number valid_for, struct error *err)
-{
-    struct package_cache *cache = host->packages;
-    const struct provider *provider;
-    if (packages_provider(host, &provider, err) < 0)
-        return -1;
-    if (!cache->refreshed && lists_are_fresh(provider, valid_for))
-        return 0;
-    if (!cache->refreshed || stamp_of(provider->repositories) != cache->repository_stamp) {
-        AUTO_ARENA struct arena *scratch = arena_new();
-        cache->refreshed = true;
-        cache->repository_stamp = stamp_of(provider->repositories);
-        cache->refresh_error = NULL;
-        if (package_tool_run(scratch, provider, provider->refresh, err) < 0)
-            *(cache->refresh_error = NEW(host->arena, struct error)) = *err;
-    }
-    if (!cache->refresh_error)
-        return 0;
-    *err = *cache->refresh_error;
-    return error_wrap(err, "refreshing the package lists");
-}
-
 static const char *const *command_for(const struct provider *provider, enum package_verb verb)
 {
     static const enum package_verb fallbacks[PACKAGE_VERBS] = {
@@ -303,10 +248,11 @@ int packages_change(struct host *host, const struct package_step *steps, size_t 
         struct wait wait = { scratch, host, .before = before };
         if (packages_describe(scratch, host, &wait.seen, err) < 0)
             return -1;
-        int status = package_tool_run_watched(scratch, provider, command.words, note_foreign_changes, &wait, err);
+        int status = package_tool_run_watched(scratch, host, command.words, note_foreign_changes, &wait, err);
         packages_forget(host);
         if (status < 0)
             return -1;
+        host->packages->lock_wait = PACKAGE_LOCK_WAIT;
     }
     return 0;
 }
@@ -342,7 +288,7 @@ int package_hold(struct host *host, const char *name, bool held, struct error *e
         return edit_holds(scratch, host, provider->holds.file, method, name, err);
     struct words command = package_command(scratch, provider, method->argv, NULL, false);
     WORDS_ADD(&command, name);
-    return package_tool_run(scratch, provider, command.words, err);
+    return package_tool_run(scratch, host, command.words, err);
 }
 
 struct package_note *package_note(const struct host *host, const void *state)

@@ -36,7 +36,18 @@ int packages_ask(struct arena *arena, const struct host *host, const struct pack
                  struct error *err);
 
 /* Lists that are younger than valid_for will do. A failure is remembered, and told to each who asks. */
-int packages_refresh(struct host *host, struct number valid_for, struct error *err);
+int packages_refresh(const struct host *host, struct number valid_for, struct error *err);
+
+/* Call it before a repository changes. mention is the text by which a refresh's complaint would name it. */
+int packages_owe_refresh(struct host *host, const char *repository, const char *mention, struct error *err);
+void packages_foresee_refresh(struct host *host);
+bool packages_refresh_is_owed(void);
+/* Whether an earlier run left one, which no state of this run has taken on. */
+bool packages_refresh_is_orphaned(const struct host *host);
+/* Does the refresh that this run owes, if any. The repositories' states report a failure. */
+void packages_settle_refresh(const struct host *host);
+/* Settles, and fails if the repository changed and was not fetched. A failure that names none of them is each one's. */
+int packages_confirm_fetched(const struct host *host, const char *repository, struct error *err);
 
 struct package_step {
     enum package_verb verb;

@@ -38,7 +38,7 @@ const struct arg_spec pkg_latest_args[] = {
     { "ignore_repo_failure", ARG_FLAG, FIELD(unused), "No effect: a repository that zypper skips is never a failure." },
     { "diff_attr", ARG_ANY, FIELD(unused_value), "No effect: a change is always the old version and the new." },
     { "downloadonly", ARG_REFUSED, 0,
-      "a package that is only downloaded is not installed, so the state could never hold" },
+      "this state says that a package is installed, and one that is only downloaded is not; use cmd.run" },
     { "watch_flags", ARG_FLAG, FIELD(unused), "No effect: it is for Gentoo." },
     { "report_reboot_exit_codes", ARG_FLAG, FIELD(unused), "No effect: it is for Windows." },
     { 0 },

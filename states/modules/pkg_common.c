@@ -15,9 +15,9 @@ const struct arg_spec package_version_args[] = {
       "Whether epochs are left out. By default they are when an exact version has none." },
     { "normalize", ARG_MAYBE, FIELD(normalize), "If false, the host's own architecture stays on a name that has it." },
     { "split_arch", ARG_FLAG, FIELD(unused), "No effect: a name is found with or without an architecture." },
-    { "root", ARG_REFUSED, 0, "the other states could not follow it there; run Reeve in that root" },
+    { "root", ARG_REFUSED, 0, "Reeve manages only the packages of the system that it runs in; run it in a chroot" },
     { "inclusion_detection", ARG_REFUSED, 0,
-      "a pattern, patch or product is no package; name its package, such as patterns-base-base" },
+      "Reeve does not manage zypper's patterns, patches and products; name a package, such as patterns-base-base" },
     { 0 },
 };
 

@@ -58,5 +58,6 @@ int installation_refresh(struct host *host, const struct install_args *args, boo
 int installation_run(struct host *host, struct plan *plan, struct error *err);
 
 /* In pkg_verify.c. 1 if pkg_verify is not set, or the package's files are as it installed them; else 0. */
-int package_is_intact(struct arena *arena, const struct installation *work, const char *name, struct error *err);
+int package_is_intact(struct arena *arena, const struct host *host, const struct installation *work, const char *name,
+                      struct error *err);
 int package_verify_validate(struct arena *arena, const struct install_args *args, struct error *err);

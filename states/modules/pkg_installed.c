@@ -99,7 +99,7 @@ static int plan_target(const struct host *host, struct target target, struct pla
         }
     }
     if (good) {
-        int intact = good->version ? package_is_intact(plan->arena, work, target.name, err) : 1;
+        int intact = good->version ? package_is_intact(plan->arena, host, work, target.name, err) : 1;
         if (intact < 0 || (intact && (!args->reinstall || package_note(host, plan->state)->reinstalled)))
             return MIN(intact, 0);
         target.again = true;
@@ -251,7 +251,7 @@ static int preseed(const struct host *host, const struct plan *plan, struct erro
         return error_wrap(err, "debconf");
     struct words command = package_command(plan->arena, work->provider, work->provider->preseed, NULL, false);
     WORDS_ADD(&command, path);
-    return package_tool_run(plan->arena, work->provider, command.words, err);
+    return package_tool_run(plan->arena, host, command.words, err);
 }
 
 /* A package manager takes a virtual name for the package that provides it, and reports success. */

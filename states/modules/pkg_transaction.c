@@ -29,9 +29,11 @@ struct transaction {
 
 int installation_refresh(struct host *host, const struct install_args *args, bool needed, struct error *err)
 {
-    if (args->refresh == MAYBE_NO || packages_refresh(host, args->cache_valid_time, err) == 0)
+    /* One that a repository's state put off is not this state's to decline. */
+    if ((args->refresh == MAYBE_NO && !packages_refresh_is_owed()) ||
+        packages_refresh(host, args->cache_valid_time, err) == 0)
         return 0;
-    return needed || args->refresh == MAYBE_YES ? -1 : 0;
+    return args->refresh == MAYBE_YES || (needed && args->refresh != MAYBE_NO) ? -1 : 0;
 }
 
 static void add_member(struct transaction *deal, const struct state *state, const struct installation *work)

@@ -50,7 +50,8 @@ static bool is_ignored(const struct verification *how, const char *line)
     return !*line;
 }
 
-int package_is_intact(struct arena *arena, const struct installation *work, const char *name, struct error *err)
+int package_is_intact(struct arena *arena, const struct host *host, const struct installation *work, const char *name,
+                      struct error *err)
 {
     struct verification how;
     int wanted = read_verification(arena, work->args, &how, err);
@@ -63,7 +64,7 @@ int package_is_intact(struct arena *arena, const struct installation *work, cons
         WORDS_ADD(&command, arena_printf(arena, "--%s", value_text(option)));
     WORDS_ADD(&command, name);
     struct process_result result;
-    if (package_tool_try(arena, work->provider, command.words, &result, err) < 0)
+    if (package_tool_try(arena, host, command.words, &result, err) < 0)
         return -1;
     if (result.status != 0 && result.out.length == 0)
         return command_failure(command.words[0], &result, err);

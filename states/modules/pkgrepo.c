@@ -4,6 +4,7 @@
 #include "common/suggest.h"
 #include "states/bind.h"
 #include "states/host/staging.h"
+#include "states/requisite.h"
 
 #define PPA_PREFIX "ppa:"
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -74,7 +75,7 @@ static const struct arg_spec managed_table[] = {
     { "disabled", ARG_ANY, FIELD(disabled), "The opposite." },
     { "comments", ARG_TEXT, FIELD(comments), "Comments to keep with it.", ARG_LIST },
     { "refresh", ARG_MAYBE, FIELD(refresh),
-      "If false, apt's lists are not refreshed at once after a change. With zypper it sets autorefresh." },
+      "If false, a change does not call for a refresh of the lists. With zypper it also sets autorefresh." },
     { "refresh_db", ARG_MAYBE, FIELD(refresh), "The same." },
     { "file", ARG_PATH, FIELD(file),
       "With apt, the .list or .sources file for a line that is not yet in use. By default sources.list." },
@@ -98,7 +99,8 @@ static const struct arg_spec managed_table[] = {
     { "gpgautoimport", ARG_FLAG, FIELD(gpgautoimport), "With zypper, trust its key after a change." },
     { "settings", ARG_GROUP, .group = repo_settings },
     { OTHER_ARGS, ARG_ANY, FIELD(other_settings),
-      "With dnf, yum and zypper, any other argument is the setting of its name." },
+      "With dnf, yum and zypper, any other argument is the setting of its name, unless it is a near miss of a known "
+      "one." },
     { 0 },
 };
 
@@ -183,15 +185,66 @@ static bool is_setting(struct arena *arena, const char *name, const struct value
     return *name && !name[strspn(name, LETTERS_AND_DIGITS "_-.")] && value->type != VALUE_MAP;
 }
 
-/* What cannot be a setting is a mistake. apt, whose names are no ids, has none. */
+/* What dnf, yum or zypper reads in a repository's section, besides repo_settings. */
+static const char *const rarer_settings[] = {
+    "async",
+    "bandwidth",
+    "build_cache",
+    "check_config_file_age",
+    "compare_providers_priority",
+    "deltarpm",
+    "deltarpm_metadata_percentage",
+    "deltarpm_percentage",
+    "fastestmirror",
+    "ftp_disable_epsv",
+    "gpgcakey",
+    "http_caching",
+    "ip_resolve",
+    "keepalive",
+    "keepcache",
+    "max_downloads_per_mirror",
+    "max_parallel_downloads",
+    "mdpolicy",
+    "mediaid",
+    "metadata_expire_filter",
+    "minrate",
+    "mirrorlist_expire",
+    "protect",
+    "protected_packages",
+    "proxy_auth_method",
+    "proxy_sslcacert",
+    "proxy_sslclientcert",
+    "proxy_sslclientkey",
+    "proxy_sslverify",
+    "repositoryid",
+    "s3_enabled",
+    "service",
+    "ssl_check_cert_permissions",
+    "sslverifystatus",
+    "throttle",
+    "ui_repoid_vars",
+    "user_agent",
+};
+
+/* A name that nothing resembles may be a plugin's setting. apt, whose names are no ids, has no settings. */
 static int validate_other_settings(struct arena *arena, const struct repo_args *args, struct error *err)
 {
+    bool has_settings = args->copr || (arg_is_word(args->name) && !repo_ppa(args));
     FOR_EACH_ENTRY(key, value, args->other_settings) {
-        if ((args->copr || (arg_is_word(args->name) && !repo_ppa(args))) && is_setting(arena, value_text(key), value))
-            continue;
         struct suggestion near = { .word = value_text(key) };
         args_suggest(managed_table, &near);
-        return error_at(err, value->pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
+        args_suggest(control_args, &near);
+        for (const struct requisite *requisite = requisites; requisite->name; requisite++)
+            suggest_offer(&near, requisite->name);
+        suggest_offer(&near, "retry");
+        suggest_offer(&near, "order");
+        for (size_t i = 0; has_settings && i < COUNT(rarer_settings); i++)
+            suggest_offer(&near, rarer_settings[i]);
+        bool known = near.best && near.distance == 0;
+        if (!has_settings || (near.best && !known) || !is_setting(arena, near.word, value))
+            return known ? error_at(err, value->pos, "'%s' must be a string, a number, a boolean or a list of them",
+                                    near.word)
+                         : error_at(err, value->pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
     }
     return 0;
 }
@@ -226,6 +279,11 @@ static int validate_managed(struct arena *arena, const void *bound, struct error
     return validate_other_settings(arena, args, err) < 0 ? -1 : validate_absent(arena, bound, err);
 }
 
+static bool wants_refresh(struct arena *arena, const struct repo_args *args)
+{
+    return args->refresh != MAYBE_NO && repo_is_enabled(arena, args);
+}
+
 static int check(const struct host *host, const struct repo_args *args, bool present, struct plan *plan,
                  struct error *err)
 {
@@ -237,6 +295,8 @@ static int check(const struct host *host, const struct repo_args *args, bool pre
                                 : (present ? sections_plan_managed : sections_plan_absent);
     if (planner(host, work->provider, args, plan, err) < 0)
         return -1;
+    if (present && wants_refresh(plan->arena, args) && packages_refresh_is_orphaned(host))
+        plan_change(plan, "package lists", "out of date", "refreshed");
     return plan_conclude(plan, "the repository is %s", present ? "as declared" : "not there");
 }
 
@@ -254,10 +314,15 @@ static int check_absent(const struct host *host, const void *args, struct plan *
 static int enable_copr(struct host *host, const struct repo_args *args, struct plan *plan, struct error *err)
 {
     const struct repo_work *work = plan->work;
-    if (package_tool_run(plan->arena, work->provider, ARGV(work->provider->name, "-y", "copr", "enable", work->copr),
-                         err) < 0)
+    if (package_tool_run(plan->arena, host, ARGV(work->provider->name, "-y", "copr", "enable", work->copr), err) < 0)
         return -1;
     return check_managed(host, args, plan, err);
+}
+
+/* The end of the run is too late for failhard, and does not look again at a state with one of the others. */
+static bool needs_result_now(const struct state *state)
+{
+    return map_bool(state->args, "failhard") || map_bool(state->args, "parallel") || map_get(state->args, "check_cmd");
 }
 
 static int apply_managed(struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -265,15 +330,29 @@ static int apply_managed(struct host *host, const void *bound, struct plan *plan
     const struct repo_args *args = bound;
     const struct repo_work *work = plan->work;
     const struct provider *provider = work->provider;
-    if ((work->copr && enable_copr(host, args, plan, err) < 0) || repo_apply_edits(host, args, plan, err) < 0)
+    bool refreshes = wants_refresh(plan->arena, args);
+    if ((refreshes && packages_owe_refresh(host, args->name, work->mention, err) < 0) ||
+        (work->copr && enable_copr(host, args, plan, err) < 0) || repo_apply_edits(host, args, plan, err) < 0)
         return -1;
-    if (provider->format == REPOSITORY_APT && args->refresh != MAYBE_NO)
-        return packages_refresh(host, (struct number){ 0 }, err);
-    if (provider->format == REPOSITORY_ZYPPER && args->gpgautoimport && repo_is_enabled(plan->arena, args))
-        return package_tool_run(plan->arena, provider,
-                                ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name),
-                                err);
-    return 0;
+    if (provider->format == REPOSITORY_ZYPPER && args->gpgautoimport && repo_is_enabled(plan->arena, args) &&
+        package_tool_run(plan->arena, host,
+                         ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name), err) < 0)
+        return -1;
+    return refreshes && needs_result_now(plan->state) ? packages_confirm_fetched(host, args->name, err) : 0;
+}
+
+static void foresee_managed(struct host *host, const void *args, const struct plan *plan)
+{
+    repo_foresee_edits(host, args, plan);
+    if (wants_refresh(plan->arena, args))
+        packages_foresee_refresh(host);
+}
+
+static int confirm_managed(struct arena *arena, const struct host *host, const void *bound, struct error *err)
+{
+    (void)arena;
+    const struct repo_args *args = bound;
+    return packages_confirm_fetched(host, args->name, err);
 }
 
 struct value *repo_paths(struct arena *arena, const struct host *host, const struct state *state)
@@ -305,7 +384,8 @@ const struct state_type state_pkgrepo_managed = {
     .validate = validate_managed,
     .check = check_managed,
     .apply = apply_managed,
-    .foresee = repo_foresee_edits,
+    .foresee = foresee_managed,
+    .confirm = confirm_managed,
 };
 
 const struct state_type state_pkgrepo_absent = {

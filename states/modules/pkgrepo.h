@@ -38,7 +38,8 @@ struct value *repo_paths(struct arena *arena, const struct host *host, const str
 /* A plan's work. */
 struct repo_work {
     const struct provider *provider;
-    const char *copr; /* a project that must be enabled before the edits can be planned */
+    const char *copr;    /* a project that must be enabled before the edits can be planned */
+    const char *mention; /* how the package manager names the repository when it cannot fetch it */
     struct repo_edit *edits;
     size_t edit_count;
 };

@@ -146,6 +146,10 @@ int apt_plan_managed(const struct host *host, const struct provider *provider, c
     struct apt_sources sources;
     if (place_entry(plan->arena, host, args, &wanted, &sources, err) < 0)
         return -1;
+    const char *login_end = strrchr(wanted.uri, '@'), *scheme_end = wanted.uri + strcspn(wanted.uri, "/");
+    const char *mention = login_end ? login_end + 1 : scheme_end + strspn(scheme_end, "/");
+    ((struct repo_work *)plan->work)->mention =
+        arena_copy(plan->arena, mention, strlen(mention) - ends_with(mention, "/"));
     const char *bound = bound_elsewhere(plan->arena, &sources, &wanted);
     if (bound && repo_has_key(args)) /* apt would ignore the key */
         return error_set(err, "the entry in %s has signed-by, so the key needs 'signedby'", bound);

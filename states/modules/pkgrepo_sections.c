@@ -222,11 +222,13 @@ int sections_plan_managed(const struct host *host, const struct provider *provid
     const struct layout *layout = &layouts[provider->format];
     struct section section;
     struct value *settings;
-    if (find_section(plan->arena, host, layout, repository_id(plan->arena, provider, args), &section, err) < 0 ||
+    struct repo_work *work = plan->work;
+    const char *id = work->mention = repository_id(plan->arena, provider, args);
+    if (find_section(plan->arena, host, layout, id, &section, err) < 0 ||
         declared_settings(provider, args, !section.file, plan, &settings, err) < 0)
         return -1;
     if (!section.file && is_copr(provider, args)) {
-        ((struct repo_work *)plan->work)->copr = args->copr;
+        work->copr = args->copr;
         plan_change(plan, "copr", NULL, args->copr);
         return 0;
     }

@@ -38,7 +38,7 @@ build_rpm() {
     local root
     root=$(tree "$1" "$2")
     printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: fixture' 'License: MIT' 'BuildArch: noarch' \
-        "Provides: $1-api" %description %files "/usr/share/$1" >$work/spec
+        "Vendor: ${vendor:-Ours}" "Provides: $1-api" %description %files "/usr/share/$1" >$work/spec
     rpmbuild --quiet -bb --buildroot "$root" -D "_rpmdir $3" -D "_rpmfilename $1-$2.rpm" $work/spec 2>/dev/null
 }
 
@@ -68,6 +68,43 @@ q: {pkg.removed: [name: fx-d]'
     : >/run/calls
     same "$(statuses) $(calls .)" 'ok ok 1'
 }
+
+# The first argument is a pattern for the refresh. The second is a repository's arguments, with @ for its directory.
+check_refreshes() {
+    local refresh=$1 template=$2 name
+    repositories() { for name; do echo "$name: {pkgrepo.managed: [${template//@/$name}]}"; done; }
+    : >/run/calls
+    { repositories r1 r2 r3; echo 'fx-b: {pkg.installed: [refresh: false]}'; echo 'fx-c: pkg.latest'; } | state
+    same "$(statuses) $(calls "$refresh")" 'changed changed changed changed changed 1'
+
+    : >/run/calls
+    repositories r4 r5 | state
+    same "$(statuses) $(statuses) $(calls "$refresh")" 'changed changed ok ok 1'
+
+    # The run dies before its refresh. A package's state makes up for that, or else the repository's.
+    for name in r6 r7; do
+        : >/run/calls
+        { repositories $name; echo "die: {test.nop: [onlyif: 'kill -9 \$(cat /run/victim)']}"; } | state
+        sh -c "echo \$\$ >/run/victim; exec reeve apply --site $site t" >/dev/null 2>&1 && fail 'it lived'
+        same "$(calls "$refresh")" 0
+        if [ $name = r6 ]; then one 'pkg.installed: [name: fx-d, refresh: false]'; else repositories r7 | state; fi
+        converge 1 t; same "$(calls "$refresh")" 1
+    done
+
+    if [ "$refresh" != ' expire-cache' ]; then # which fetches nothing
+        repositories missing r8 | state
+        same "$(statuses)" 'failed changed'
+    fi
+    for name in missing r{1..8}; do
+        echo "$name: {pkgrepo.absent: [${template%%,*}]}" | sed "s/@/$name/g"
+    done | state
+    apply t >/dev/null
+    one 'pkg.purged: [pkgs: [fx-b, fx-c, fx-d]]'; converge 1 t
+}
+
+# mirror FORMAT: gives its directory the names that check_refreshes uses.
+mirror() { for name in r{1..8}; do ln -sfn "$1" "$work/$name"; done; }
+by_id="name: @, baseurl: 'file://$work/@', gpgcheck: 0"
 
 check_versions() {
     one 'pkg.installed: [name: fx-a, version: 1.0-1]'; converge 1 t; same "$(have a)" 1.0
@@ -129,8 +166,13 @@ test_apt() {
     become debian
     build deb; (cd $work/deb && apt-ftparchive packages . >Packages 2>/dev/null)
     local line="name: 'deb [trusted=yes] file:$work/deb ./'"
-    one "pkgrepo.managed: [$line, file: /etc/apt/sources.list.d/fx.list, refresh: false]"; converge 1 t
     spy apt-get && spy dpkg-query
+    mirror deb; check_refreshes ' update' "name: 'deb [trusted=yes] file:$work/@ ./'"
+    local unreachable="name: 'deb [trusted=yes] http://127.0.0.1:1/ ./'"
+    echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/no-retries
+    one "pkgrepo.managed: [$unreachable]"; refuses 'Failed to fetch' t
+    one "pkgrepo.absent: [$unreachable]"; converge 1 t
+    one "pkgrepo.managed: [$line, file: /etc/apt/sources.list.d/fx.list, refresh: false]"; converge 1 t
     check_sharing ' install' ' update'
     check_versions
     check_holds apt-get -y upgrade
@@ -160,13 +202,17 @@ test_dnf() {
     become rhel dnf
     need dnf-plugins-core
     printf '[main]\nenabled=0\n' >/etc/dnf/plugins/local.conf # Debian turns every plugin on
-    add_rpm_repository /etc/yum.repos.d; spy dnf
+    build rpm; spy dnf
+    mirror rpm; check_refreshes ' makecache' "$by_id, skip_if_unavailable: 0"
+    add_rpm_repository /etc/yum.repos.d
     check_sharing ' install' ' makecache'
     check_versions
     check_holds dnf -y upgrade
     check_the_rest $work/rpm/fx-e-1.0.rpm
     check_verify
     check_lock 'f = open("/var/lib/rpm/.rpm.lock", "w"); fcntl.lockf(f, fcntl.LOCK_EX)'
+    rpm -e fx-d
+    check_lock 'open("/var/lib/dnf/rpmdb_lock.pid", "w").write(str(os.getpid()))' 'os.remove("/var/lib/dnf/rpmdb_lock.pid")'
     one 'pkg.installed: [name: fx-b, disablerepo: "*"]'; refuses 'exited with status' t
     one 'pkg.installed: [name: fx-b, fromrepo: fx]'; converge 1 t
     one 'pkg.installed: [name: fx-a, version: ">1", setopt: ["excludepkgs=fx-z,fx-a-10.0,retries=1"]]'; converge 1 t; same "$(have a)" 2.0
@@ -179,17 +225,30 @@ test_dnf() {
 test_yum() {
     become centos yum
     mv /usr/bin/dnf /usr/bin/yum
-    add_rpm_repository /etc/yum.repos.d; spy yum
+    build rpm; spy yum
+    mirror rpm; check_refreshes ' expire-cache' "$by_id"
+    add_rpm_repository /etc/yum.repos.d
     check_sharing ' install' ' expire-cache'
     check_versions
     remove_rpm_repository /etc/yum.repos.d
     mv /usr/bin/yum /usr/bin/dnf
 }
 
+check_vendors() {
+    mkdir $work/other && vendor=Other build_rpm fx-c 2.0 $work/other && createrepo_c -q $work/other
+    one "pkgrepo.managed: [${by_id//@/other}]"; converge 1 t
+    : >/run/calls
+    one 'pkg.latest: [name: fx-c]'; same "$(statuses) $(have c) $(calls vendor-change)" 'failed 1.0 0'
+    one 'pkg.latest: [name: fx-c, novendorchange: false]'; converge 1 t; same "$(have c)" 2.0
+    one 'pkgrepo.absent: [name: other]'; converge 1 t
+}
+
 test_zypper() {
     become opensuse-leap
     need zypper
-    add_rpm_repository /etc/zypp/repos.d; spy zypper
+    build rpm; spy zypper
+    mirror rpm; check_refreshes ' refresh' "$by_id"
+    add_rpm_repository /etc/zypp/repos.d
     check_sharing ' install' ' refresh'
     check_versions
     check_holds zypper -n update
@@ -198,6 +257,7 @@ test_zypper() {
     check_lock 'f = open("/run/zypp.pid", "w"); print(os.getpid(), file=f, flush=True)'
     one 'pkg.installed: [name: fx-b, version: 1.*, fromrepo: fx]'; converge 1 t
     one 'pkg.installed: [name: fx-c, allowvendorchange: true]'; converge 1 t; same "$(calls '--allow-vendor-change fx-c')" 1
+    check_vendors
     one "pkgrepo.managed: [name: fx, url: 'file://$work/rpm', cache: true]"; converge 1 t
     same "$(zypper lr fx | grep -cE '^Keep Packages +: On')" 1
     remove_rpm_repository /etc/zypp/repos.d
@@ -210,6 +270,8 @@ test_pacman() {
     mkdir -p /var/lib/pacman && printf '[options]\nSigLevel = Never\nIgnorePkg = other fx-b more\n' >/etc/pacman.conf
     build_pacman fx-base 1.0 $work; pacman --noconfirm -U $work/fx-base-1.0.pkg.tar.gz >/dev/null
     one 'pkg.unheld: [name: fx-b]'; converge 1 t; same "$(pacman-conf IgnorePkg | xargs)" 'other more'
+    for name in r{1..8}; do repo-add -q "$work/pacman/$name.db.tar.gz" $work/pacman/*-1.0.pkg.tar.gz; done
+    mirror pacman; check_refreshes ' -Sy' "$by_id"
     for version in 10.0 2.0 1.5 1.0; do
         repo-add -q "$work/pacman/fx$version.db.tar.gz" $work/pacman/*-$version.pkg.tar.gz
         one "pkgrepo.managed: [name: fx$version, baseurl: 'file://$work/pacman', gpgcheck: 0]"; converge 1 t
@@ -250,8 +312,9 @@ remove) rpm -e "$@" ;;
 esac
 END
     chmod +x /usr/local/bin/apt-get && ln -s apt-get /usr/local/bin/apt-cache
+    : >/run/calls
     one "pkgrepo.managed: [name: 'rpm [p10] file:$work/rpm noarch classic', file: /etc/apt/sources.list.d/alt.list]"
-    converge 1 t
+    converge 1 t; same "$(calls ' update')" 1
     check_sharing ' install' ' update'
     check_versions
     check_holds true

@@ -1,3 +1,4 @@
+#include "states/host/package_cache.h"
 #include "states/validate.h"
 #include "tests/unit/check.h"
 
@@ -22,6 +23,14 @@ TEST(arguments_that_are_refused)
         { "pkgrepo.managed", "ppa:a/b", "{'ppa_auth': 'me:pw'}", "give 'keyid'" },
         { "pkgrepo.managed", "ppa:a/b", "{'ppa_auth': 'me:a b', 'keyid': 'ABCDEF01'}", "USER:PASSWORD" },
         { "pkg.installed", "p", "{'downloadonly': true}", "not supported" },
+        { "pkg.installed", "p", "{'root': '/mnt'}", "in a chroot" },
+        { "pkg.removed", "p", "{'inclusion_detection': true}", "patterns, patches and products" },
+        { "pkgrepo.managed", "r", "{'gpgchek': 1}", "did you mean 'gpgcheck'" },
+        { "pkgrepo.managed", "r", "{'human_name': 'R'}", "did you mean 'humanname'" },
+        { "pkgrepo.managed", "r", "{'ip_reslove': 4}", "did you mean 'ip_resolve'" },
+        { "pkgrepo.managed", "r", "{'onlyf': 'true'}", "did you mean 'onlyif'" },
+        { "pkgrepo.managed", "r", "{'requires': ['other']}", "did you mean 'require'" },
+        { "pkgrepo.managed", "r", "{'throttle': {'a': 1}}", "'throttle' must be" },
         { "pkg.latest", "p", "{'debconf': 'answers'}", "absolute path" },
         { "git.latest", "--upload-pack=x", "{'target': '/t'}", "dash" },
         { "git.latest", "http://localhost/r", "{'target': '/t', 'https_user': 'u'}", "https URL" },
@@ -34,4 +43,25 @@ TEST(arguments_that_are_refused)
         state.args = from_json(arena, cases[i].args);
         CHECK_FAILS(state_validate(arena, &state, err), cases[i].error);
     }
+}
+
+TEST(rare_settings_and_those_of_plugins_are_accepted)
+{
+    struct state state = { .function = "pkgrepo.managed", .name = "r" };
+    state.args =
+        from_json(arena, "{'gpgcakey': 'file:/k', 'proxy_sslverify': 0, 'keepcache': 1, 'bucket_region': 'x'}");
+    CHECK_OK(state_validate(arena, &state, err));
+}
+
+TEST(a_lock_is_waited_out_once)
+{
+    struct host *host;
+    CHECK_OK(host_open(arena, NULL, &host, err));
+    host->packages->provider = &(struct provider){ .busy = "locked" };
+    host->packages->lock_wait = 1;
+    const char *const *locked_out = ARGV("sh", "-c", "echo locked by 7 >&2; exit 1");
+    CHECK_FAILS(package_tool_run(arena, host, locked_out, err), "after the wait for it");
+    CHECK_OK(package_tool_run(arena, host, ARGV("true"), err)); /* as a question does, which takes no lock */
+    CHECK_FAILS(package_tool_run(arena, host, locked_out, err), "an earlier wait for it ran out");
+    CHECK(host->packages->lock_wait == 0);
 }

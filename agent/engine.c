@@ -152,6 +152,8 @@ static void start_parallel(struct run *run, bool triggered)
     debts_begin(run->debts, vertex, false);
     before_change(run);
     run->changing = false;
+    if (starts_with(vertex->state->function, "cmd."))
+        packages_settle_refresh(run->how.host); /* or each process would do it for itself */
     if (aside_start(&run->how, vertex->state, triggered, run->patience, &parallel->aside, &err) < 0) {
         conclude(run, vertex, vertex->state, enforced_failure(run->how.host->arena, &err));
         return;

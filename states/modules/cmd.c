@@ -354,6 +354,7 @@ static int execute(const struct args *args, const char *name, struct plan *plan,
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
+    packages_settle_refresh(host); /* the command may install from a repository that has just changed */
     int status = execute(args, args->name, plan, err);
     packages_forget(host);
     return status;

@@ -174,6 +174,20 @@ def test_abort_leaves_nodes_as_they_are_and_rollback_says_what_stays(tmp):
         same((again["status"], again["failed"], base(cluster)), ("done", 2, new))
 
 
+def test_a_rollback_lists_the_commands_that_only_the_newer_revision_ran(tmp):
+    files = {"data/common.yaml": "site::all: [commands]\n", "classes/commands.sls": "echo old: cmd.run\n"}
+    with Cluster(tmp, files) as cluster:
+        agent = cluster.agent("n1")
+        agent.options = [option for option in agent.options if option not in ("--root", agent.root)]
+        agent.start()
+        cluster.await_online("n1")
+        cluster.reeve("deploy")
+        cluster.edit({"classes/commands.sls": "echo new: cmd.run\necho never:\n  cmd.run: [onlyif: 'false']\n"})
+        cluster.reeve("deploy")
+        ran = {"kind": "command", "function": "cmd.run", "name": "echo new", "nodes": ["n1"]}
+        same(cluster.json("rollback")["not_undone"], [ran])
+
+
 def test_a_restore_halts_a_deploy_and_a_removed_node_leaves_it(tmp):
     with Cluster(tmp, master_args=MANUAL) as cluster:
         first, second, third = cluster.start_agents("n1", "n2", "n3")

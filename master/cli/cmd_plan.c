@@ -72,7 +72,7 @@ static int ask_master(const struct invocation *call, const struct value **record
     if (site->dir) {
         if (scan_site(call->arena, site->dir, &tree, err) < 0)
             return -1;
-        map_set(body, "upload", list_files(call->arena, &tree));
+        map_set(body, "site", list_files(call->arena, &tree));
     }
     size_t size = 0;
     for (int round = 0; round < MAX_ROUNDS; round++) {
@@ -84,7 +84,7 @@ static int ask_master(const struct invocation *call, const struct value **record
             *records = answer.items;
             return 0;
         }
-        if (attach(&tree, missing, map_get(body, "upload"), &size, err) < 0)
+        if (attach(&tree, missing, map_get(body, "site"), &size, err) < 0)
             return -1;
     }
     return error_set(err, "the master's stored files keep changing; try again");

@@ -53,7 +53,8 @@ static struct value *describe_value(const struct comparison *comparison, const s
     const struct value *place = value_at(side == NEW ? added : removed, 0);
     place = place && place->pos.file ? place : side == NEW ? value->new : value->old;
 
-    struct value *cause = cause_at(arena, peers ? "nodes" : "value", peers ? (struct pos){ 0 } : place->pos, side);
+    struct value *cause =
+        cause_at(arena, peers ? "nodes" : "value", peers || !place ? (struct pos){ 0 } : place->pos, side);
     map_set_text(cause, "key", value->label);
     map_set_text(cause, "change", !value->old ? "added" : !value->new ? "removed" : "changed");
     if (!peers && hides_values(comparison, delta, value)) {

@@ -95,7 +95,9 @@ def test_a_shared_change_is_read_once(tmp):
     )
     plan = sites.json("--exit-code", status=1)
     same([group["nodes"] for group in plan["groups"]], [["login1", "node1", "node3", "node4"], ["node2"]])
-    same(kinds(changes_of(plan, "node2")), [("changed", "/etc/web.conf"), ("changed", "/etc/motd"), ("triggered", "web")])
+    same(
+        kinds(changes_of(plan, "node2")), [("changed", "/etc/web.conf"), ("changed", "/etc/motd"), ("triggered", "web")]
+    )
     same(
         sites.text("T@compute"),
         """\
@@ -157,7 +159,8 @@ def test_classes_and_nodes_come_and_go(tmp):
         "classes/fresh.sls": "include: [part]\n",
     }
     new = {
-        "data/common.yaml": "site::all:\n  - hosts\n  - skipped\n  - fresh\nsite::skip: [skipped]\nsite::interval: 2h\n",
+        "data/common.yaml": "site::all:\n  - hosts\n  - skipped\n  - fresh\n"
+        "site::skip: [skipped]\nsite::interval: 2h\n",
         "inventory.yaml": SITE["inventory.yaml"].replace("1-4", "2-5"),
     }
     sites = Sites(tmp, old, new)
@@ -167,7 +170,10 @@ def test_classes_and_nodes_come_and_go(tmp):
     same(setting, {"change": "setting", "key": "site::interval", "old": None, "new": "2h"})
     same([(cause["added"], cause["removed"]) for cause in peers["causes"]], [(["node5"], ["node1"])])
     same(kinds(rest), [("added", "/part"), ("removed", "/gone"), ("removed", "/skipped")])
-    same([places(each) for each in rest], [["new data/common.yaml:4"], ["old data/common.yaml:3"], ["new data/common.yaml:5"]])
+    same(
+        [places(each) for each in rest],
+        [["new data/common.yaml:4"], ["old data/common.yaml:3"], ["new data/common.yaml:5"]],
+    )
     contains(sites.text(), 'nodes("T@compute") gains node5; loses node1', "/gone  no longer managed; left as it is")
 
 
@@ -247,8 +253,13 @@ def test_nodes_that_do_not_compile(tmp):
     broken = {"classes/web/web.conf": CONF + "{% if 'compute' in trusted.tags %}{{ missing }}{% endif %}\n"}
     sites = Sites(tmp, {}, broken)
     plan = sites.json(status=2)
-    same(([group["nodes"] for group in plan["groups"]], changes_of(plan, "node1")[0]["change"]), ([NODES, ["login1"]], "broken"))
-    contains(sites.text(status=2), "node[1-4]  (4 nodes)\n  ! would not compile:\n    classes/web/web.conf:7", "missing")
+    same(
+        ([group["nodes"] for group in plan["groups"]], changes_of(plan, "node1")[0]["change"]),
+        ([NODES, ["login1"]], "broken"),
+    )
+    contains(
+        sites.text(status=2), "node[1-4]  (4 nodes)\n  ! would not compile:\n    classes/web/web.conf:7", "missing"
+    )
     same(kinds(Sites(tmp, broken, SITE).changes()), [("fixed", None)])
     same(kinds(Sites(tmp, broken, {}).changes(status=3)), [("still_broken", None)])
     plan = Sites(tmp, {}, {"classes/unused.sls": "{% if %}\n"}).json(status=2)
@@ -278,7 +289,11 @@ root:
         sites = Sites(
             tmp,
             {"classes/web/init.sls": old, "data/common.yaml": data.format(1)},
-            {"classes/web/init.sls": new, "data/common.yaml": data.format(2), "data/nodes/node1.yaml": "web::password: hush3\n"},
+            {
+                "classes/web/init.sls": new,
+                "data/common.yaml": data.format(2),
+                "data/nodes/node1.yaml": "web::password: hush3\n",
+            },
         )
         text, plan = sites.text("--full"), sites.json()
         assert "hush" not in text + json.dumps(plan), text
@@ -296,7 +311,9 @@ def test_the_fleet_of_a_master(tmp):
         same(cluster.json("plan", "--exit-code"), {"groups": [], "unchanged": 2})
 
         def stored():
-            return sorted(path for folder in ("blobs", "revisions") for path in (cluster.master.state / folder).iterdir())
+            return sorted(
+                path for folder in ("blobs", "revisions") for path in (cluster.master.state / folder).iterdir()
+            )
 
         before = stored()
         new = shutil.copytree(cluster.site, tmp / "checkout")
@@ -317,3 +334,16 @@ def test_the_fleet_of_a_master(tmp):
         plan = cluster.json("plan", status=1)
         same(kinds(changes_of(plan, "node1")), [("broken", None)])
         contains(plan["refused"], "classes/scratch.sls:1")
+
+
+def test_a_plan_before_a_deploy(tmp):
+    with Cluster(tmp, master_args=["--no-auto-deploy"]) as cluster:
+        cluster.agent("node1").once()
+        cluster.start_agents("node2")
+        cluster.edit({"data/common.yaml": "site::all: [motd]\nsite::tags: {compute: [scratch]}\nmotd::text: bye\n"})
+        plan = cluster.json("plan")
+        same(
+            [causes(changes_of(plan, node)) for node in ("node1", "node2")],
+            [{"/etc/motd": ["new data/common.yaml:3"]}] * 2,
+        )
+        same(plan["without_facts"], ["node2"])

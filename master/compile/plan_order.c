@@ -43,19 +43,19 @@ static void add_moved(struct comparison *comparison, size_t unit, size_t first, 
                       struct value *causes)
 {
     const struct compilation *work = &comparison->sides[NEW];
-    const struct state *moved = NULL;
+    struct pos moved = { 0 }; /* of the first that did */
     bool whole = true;
     for (size_t i = first; i < first + compilation_part(work, unit)->count; i++) {
         whole &= !steady[i];
         if (steady[i] || comparison->partners[i] == NO_PARTNER)
             continue;
-        moved = moved ? moved : &work->catalog.states[i];
+        moved = moved.file ? moved : work->catalog.states[i].pos;
         if (value_count(ids) < MAX_LISTED_STATES)
             list_add(ids, value_string(comparison->arena, state_shown_id(&work->catalog.states[i])));
     }
-    if (moved)
+    if (moved.file)
         list_add(causes,
-                 cause_at(comparison->arena, "order", whole ? work->program.units[unit]->named_at : moved->pos, NEW));
+                 cause_at(comparison->arena, "order", whole ? work->program.units[unit]->named_at : moved, NEW));
 }
 
 void note_order(struct comparison *comparison)

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from cluster import Cluster
+from cluster import Cluster, eventually
 from support import contains, reeve, same, write_files
 
 WEB = """\
@@ -339,7 +339,12 @@ def test_the_fleet_of_a_master(tmp):
 def test_a_plan_before_a_deploy(tmp):
     with Cluster(tmp, master_args=["--no-auto-deploy"]) as cluster:
         cluster.agent("node1").once()
-        cluster.start_agents("node2")
+        # It is accepted after it has stopped, and so never gets to report.
+        silent = cluster.agent("node2", cluster.token("--approve"))
+        silent.start()
+        eventually(lambda: "node2" in cluster.reeve("key", "list").stdout, "node2 has asked to join")
+        silent.stop()
+        cluster.reeve("key", "accept", "node2")
         cluster.edit({"data/common.yaml": "site::all: [motd]\nsite::tags: {compute: [scratch]}\nmotd::text: bye\n"})
         plan = cluster.json("plan")
         same(

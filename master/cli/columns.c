@@ -4,6 +4,7 @@
 #include "common/utf8.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 /* A wider cell pushes its own row along, not all the others. */
 enum { WIDEST_COLUMN = 60, GUTTER = 2 };
@@ -50,8 +51,14 @@ static void print_row(const struct value *row, const struct value *header, const
     AUTO_BUF struct buf line = { 0 };
     for (size_t i = 0; i < value_count(header); i++) {
         size_t width = add_cell(&line, map_find(row, value_key_at(header, i)));
-        if (i + 1 < value_count(header))
-            buf_printf(&line, "%*s", (int)(GUTTER + widths[i] - MIN(width, widths[i])), "");
+        if (i + 1 == value_count(header))
+            break;
+        /* A long first cell, such as a host range with many gaps, gets a line to itself. A pipe gets whole rows. */
+        if (i == 0 && width > widths[i] && isatty(STDOUT_FILENO)) {
+            buf_add_char(&line, '\n');
+            width = 0;
+        }
+        buf_printf(&line, "%*s", (int)(GUTTER + widths[i] - MIN(width, widths[i])), "");
     }
     puts(buf_text(&line));
 }

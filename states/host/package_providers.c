@@ -51,7 +51,9 @@
                            [OPTION_DISABLE_EXCLUDES] = YUM_OPTION("--disableexcludes={value}"),                        \
                            [OPTION_SETTINGS] = YUM_OPTION("--setopt={value}"),                                         \
                            [OPTION_SKIP_RECOMMENDED] = { ARGV("--setopt=install_weak_deps=False") },                   \
+                           [OPTION_DOWNLOAD_ONLY] = { ARGV("--downloadonly") },                                        \
                            [OPTION_SKIP_VERIFY] = { ARGV("--nogpgcheck") } },                                          \
+              .downloads = "/var/cache/{dnf/*,libdnf5/*,yum/*/*/*}/packages/{name}-*.rpm",                             \
               .pinned = "{name}-{version}{arch}", .hold = { ARGV(YUM(tool), "versionlock", "add") }
 
 #define ZYPPER "zypper", "--non-interactive", "--no-refresh"
@@ -105,6 +107,7 @@ const struct provider providers[] = {
         .options = {
             [OPTION_FROM_REPO] = { APT_RELEASE, APT_RELEASE },
             [OPTION_SKIP_RECOMMENDED] = { ARGV("--no-install-recommends") },
+            [OPTION_DOWNLOAD_ONLY] = { ARGV("--download-only") },
             [OPTION_SKIP_VERIFY] = { ARGV("--allow-unauthenticated") },
             [OPTION_NEW_CONFIG] = { ARGV("-o", "DPkg::Options::=--refuse-confdef,confold", "-o",
                                          "DPkg::Options::=--force-confnew") },
@@ -113,6 +116,7 @@ const struct provider providers[] = {
         },
         .pinned = "{name}{arch}={version}",
         .suffix = ".deb",
+        .downloads = "/var/cache/apt/archives/{name}_*.deb",
         .hold = { ARGV("apt-mark", "hold") },
         .unhold = { ARGV("apt-mark", "unhold") },
     },
@@ -137,7 +141,12 @@ const struct provider providers[] = {
             [PACKAGE_REINSTALL] = ARGV("apt-get", "-q", "-y", "--reinstall", "install"),
             [PACKAGE_REMOVE] = ARGV("apt-get", "-q", "-y", "remove"),
         },
-        .options = { [OPTION_FROM_REPO] = { APT_RELEASE, APT_RELEASE }, [OPTION_FORCE] = { ARGV("--force-yes") } },
+        .options = {
+            [OPTION_FROM_REPO] = { APT_RELEASE, APT_RELEASE },
+            [OPTION_FORCE] = { ARGV("--force-yes") },
+            [OPTION_DOWNLOAD_ONLY] = { ARGV("--download-only") },
+        },
+        .downloads = "/var/cache/apt/archives/{name}_*.rpm",
         .pinned = "{name}={version}",
         .hold = { .pattern = "\\Z", .replacement = "RPM::Hold:: \"^{regex}$\"; // {name}\n" },
         .unhold = { .pattern = "^RPM::Hold:: .* // {regex}\\n", .replacement = "" },
@@ -190,7 +199,9 @@ const struct provider providers[] = {
             [OPTION_SKIP_RECOMMENDED] = { ARGV("--no-recommends") },
             [OPTION_SKIP_VERIFY] = { ARGV("--no-gpg-checks"), .early = true },
             [OPTION_VENDOR_CHANGE] = { ARGV("--allow-vendor-change") },
+            [OPTION_DOWNLOAD_ONLY] = { ARGV("--download-only") },
         },
+        .downloads = "/var/cache/zypp/packages/*/{,*/,*/*/}{name}-*.rpm",
         .pinned = "{name}{arch}={version}",
         .hold = { ARGV(ZYPPER, "addlock") },
         .unhold = { ARGV(ZYPPER, "removelock") },
@@ -218,7 +229,12 @@ const struct provider providers[] = {
             [PACKAGE_REMOVE] = ARGV(PACMAN, "-R"),
             [PACKAGE_PURGE] = ARGV(PACMAN, "-R", "--nosave"),
         },
-        .options = { [OPTION_FROM_REPO] = { .query = ARGV("{value}") }, [OPTION_SYSTEM_UPGRADE] = { ARGV("-u") } },
+        .options = {
+            [OPTION_FROM_REPO] = { .query = ARGV("{value}") },
+            [OPTION_SYSTEM_UPGRADE] = { ARGV("-u") },
+            [OPTION_DOWNLOAD_ONLY] = { ARGV("--downloadonly") },
+        },
+        .downloads = "/var/cache/pacman/pkg/{name}-*.pkg.tar{,.gz,.xz,.zst,.bz2,.lz4}",
         .pinned = "{name}={version}",
         .repo_prefix = "{value}/",
         .suffix = "",

@@ -41,6 +41,7 @@ enum package_option {
     OPTION_SETTINGS,
     OPTION_VENDOR_CHANGE,
     OPTION_SYSTEM_UPGRADE,
+    OPTION_DOWNLOAD_ONLY,
     OPTION_COUNT,
 };
 
@@ -88,6 +89,7 @@ struct provider {
     const char *pinned;      /* the template for a package at one version */
     const char *repo_prefix; /* the template for what puts a package in one repository, or NULL */
     const char *suffix;      /* that a package's file must have */
+    const char *downloads;   /* the template for a glob, with braces, that covers the cached files of a package */
     struct hold_method hold, unhold;
 };
 

@@ -195,6 +195,31 @@ int packages_ask(struct arena *arena, const struct host *host, const struct pack
     return package_tool_ask(arena, host, host->packages->provider, question, out, err);
 }
 
+int package_find_downloaded(struct arena *arena, const struct host *host, const char *name, struct package_list *out,
+                            struct error *err)
+{
+    const struct provider *provider;
+    if (packages_provider(host, &provider, err) < 0)
+        return -1;
+    const char *arch = provider->arch_separator ? strrchr(name, *provider->arch_separator) : NULL;
+    /* What looks like an architecture may be part of the name. */
+    struct package_words stem = { arch ? arena_printf(arena, "%.*s*", (int)(arch - name), name) : name };
+    glob_t found = { 0 };
+    glob(package_template(arena, provider->downloads, stem), GLOB_BRACE, NULL, &found);
+    *out = (struct package_list){ 0 };
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct value *file = value_list(arena);
+        const struct package_set *inside;
+        struct error unreadable; /* as after a download that was cut short */
+        list_add(file, value_string(arena, found.gl_pathv[i]));
+        if (packages_ask(arena, host, &provider->inspect, file, NULL, &inside, &unreadable) == 0 &&
+            package_set_find(inside, name).count > 0)
+            PUSH(arena, out->items, out->count, inside->all.items[0]);
+    }
+    globfree(&found);
+    return 0;
+}
+
 static const char *const *command_for(const struct provider *provider, enum package_verb verb)
 {
     static const enum package_verb fallbacks[PACKAGE_VERBS] = {

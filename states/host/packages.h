@@ -35,6 +35,10 @@ int packages_ask(struct arena *arena, const struct host *host, const struct pack
                  const struct value *names, const struct package_options *options, const struct package_set **out,
                  struct error *err);
 
+/* The files of a package that are in the package manager's cache. */
+int package_find_downloaded(struct arena *arena, const struct host *host, const char *name, struct package_list *out,
+                            struct error *err);
+
 /* Lists that are younger than valid_for will do. A failure is remembered, and told to each who asks. */
 int packages_refresh(const struct host *host, struct number valid_for, struct error *err);
 

@@ -37,8 +37,8 @@ const struct arg_spec pkg_latest_args[] = {
       "With pacman, an installation from a repository upgrades the whole system." },
     { "ignore_repo_failure", ARG_FLAG, FIELD(unused), "No effect: a repository that zypper skips is never a failure." },
     { "diff_attr", ARG_ANY, FIELD(unused_value), "No effect: a change is always the old version and the new." },
-    { "downloadonly", ARG_REFUSED, 0,
-      "this state says that a package is installed, and one that is only downloaded is not; use cmd.run" },
+    { "downloadonly", ARG_FLAG, FIELD(downloadonly),
+      "What would be installed is only fetched into the package manager's cache, unless it is there." },
     { "watch_flags", ARG_FLAG, FIELD(unused), "No effect: it is for Gentoo." },
     { "report_reboot_exit_codes", ARG_FLAG, FIELD(unused), "No effect: it is for Windows." },
     { 0 },
@@ -69,6 +69,10 @@ int pkg_installed_validate(struct arena *arena, const void *bound, struct error 
         return error_set(err, "'pkgs' and 'sources' exclude each other");
     if (args->packages.pkgs && args->packages.version && *args->packages.version)
         return error_set(err, "with 'pkgs', give each version as NAME: VERSION");
+    if (args->downloadonly &&
+        (args->sources || args->hold != MAYBE_UNSET || args->reinstall || args->debconf || args->resolve_capabilities))
+        return error_set(
+            err, "'downloadonly' excludes 'sources', 'hold', 'reinstall', 'debconf' and 'resolve_capabilities'");
     if (args->fromrepo && *args->fromrepo == '-')
         return error_set(err, "'fromrepo' cannot start with a dash");
     if (args->debconf && !source_is_valid(args->debconf))
@@ -117,6 +121,7 @@ struct package_options install_options(struct arena *arena, const struct install
         [OPTION_FORCE] = args->force_yes ? "" : NULL,
         [OPTION_SETTINGS] = settings_of(arena, args->setopt),
         [OPTION_VENDOR_CHANGE] = args->allowvendorchange || !args->novendorchange ? "" : NULL,
+        [OPTION_DOWNLOAD_ONLY] = args->downloadonly ? "" : NULL,
         [OPTION_SYSTEM_UPGRADE] = args->sysupgrade && !args->sources ? "" : NULL,
     } };
 }

@@ -16,7 +16,7 @@ struct install_args {
     struct number cache_valid_time;
     bool update_holds, allow_updates, only_upgrade, reinstall, resolve_capabilities;
     bool install_recommends, no_recommends, skip_verify, force_conf_new, force_yes;
-    bool allowvendorchange, novendorchange, sysupgrade;
+    bool allowvendorchange, novendorchange, sysupgrade, downloadonly;
     bool unused;
     const struct value *unused_value;
 };

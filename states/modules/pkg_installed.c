@@ -105,6 +105,11 @@ static int plan_target(const struct host *host, struct target target, struct pla
         target.again = true;
         target.wanted = good->version;
     }
+    struct package_list cached = { 0 };
+    if (args->downloadonly && package_find_downloaded(plan->arena, host, target.name, &cached, err) < 0)
+        return -1;
+    if (package_newest(work->test, cached, target.wanted))
+        return 0;
     if (!old && args->only_upgrade)
         return error_missing(err, "%s is not installed, and only_upgrade is set", target.name);
     bool forced = args->force_yes && work->provider->options[OPTION_FORCE].change;
@@ -114,9 +119,10 @@ static int plan_target(const struct host *host, struct target target, struct pla
     target.old = old ? old->version : NULL;
     PUSH(plan->arena, work->targets, work->target_count, target);
     plan_change(plan, target.name, target.old,
-                target.again    ? "reinstalled"
-                : target.wanted ? target.wanted
-                                : "installed");
+                args->downloadonly ? "downloaded"
+                : target.again     ? "reinstalled"
+                : target.wanted    ? target.wanted
+                                   : "installed");
     return 0;
 }
 
@@ -140,13 +146,13 @@ static int resolve_latest(struct arena *arena, const struct host *host, const st
             return -1;
         const struct package *old = package_newest(work->test, have, NULL);
         map_put(versions, name, value_null(arena));
-        if (!old || !old->version)
+        if (old ? !old->version : !work->args->downloadonly) /* the cache may hold an older one */
             continue;
         if (!candidates &&
             packages_ask(arena, host, &work->provider->candidate, names, &work->options, &candidates, err) < 0)
             return -1;
         const struct package *offer = package_newest(work->test, package_set_find(candidates, value_text(name)), NULL);
-        if (offer && version_compare(work->test.rules, offer->version, old->version) > 0)
+        if (offer && (!old || version_compare(work->test.rules, offer->version, old->version) > 0))
             map_put(versions, name, value_string(arena, offer->version));
     }
     return 0;
@@ -195,7 +201,8 @@ static int check(const struct host *host, const struct install_args *args, bool 
             (args->hold != MAYBE_UNSET && plan_package_hold(host, plan, target.name, args->hold == MAYBE_YES, err) < 0))
             return -1;
     }
-    return plan_conclude(plan, "the packages are %s", latest ? "up to date" : "installed");
+    return plan_conclude(plan, "the packages are %s%s", latest ? "up to date" : "installed",
+                         args->downloadonly ? " or downloaded" : "");
 }
 
 static int check_installed(const struct host *host, const void *args, struct plan *plan, struct error *err)
@@ -304,7 +311,7 @@ static void foresee(struct host *host, const void *bound, const struct plan *pla
 {
     const struct install_args *args = bound;
     const struct installation *work = plan->work;
-    for (size_t i = 0; i < work->target_count; i++) {
+    for (size_t i = 0; i < work->target_count && !args->downloadonly; i++) {
         const struct target *target = &work->targets[i];
         package_foresee(host, target->name, &(struct package){ .version = likely_version(host, plan, target) });
         host->uncertain = true;

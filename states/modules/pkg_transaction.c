@@ -58,7 +58,7 @@ static bool can_share(const struct installation *first, const struct installatio
         if (work->targets[i].file || work->targets[i].old || work->targets[i].held)
             return false;
     return work->args->refresh == first->args->refresh && !work->args->resolve_capabilities && !work->args->debconf &&
-           work->args->cache_valid_time.value == first->args->cache_valid_time.value;
+           !work->args->downloadonly && work->args->cache_valid_time.value == first->args->cache_valid_time.value;
 }
 
 /* The work of a state that has not had its turn, or NULL if it is one for the transaction to end before. */

@@ -38,7 +38,7 @@ build_rpm() {
     local root
     root=$(tree "$1" "$2")
     printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: fixture' 'License: MIT' 'BuildArch: noarch' \
-        "Vendor: ${vendor:-Ours}" "Provides: $1-api" %description %files "/usr/share/$1" >$work/spec
+        "Vendor: ${vendor:-Ours}" "Provides: $1-api" "${requires:+Requires: $requires}" %description %files "/usr/share/$1" >$work/spec
     rpmbuild --quiet -bb --buildroot "$root" -D "_rpmdir $3" -D "_rpmfilename $1-$2.rpm" $work/spec 2>/dev/null
 }
 
@@ -100,6 +100,21 @@ check_refreshes() {
     done | state
     apply t >/dev/null
     one 'pkg.purged: [pkgs: [fx-b, fx-c, fx-d]]'; converge 1 t
+}
+
+# The arguments are a repository as for check_refreshes, and 0 if it has only fx-a 1.0. It is served, since the
+# packages of a file: repository are used where they are.
+check_downloads() {
+    local repository=${1//@/r1}
+    repository=$(sed -E "s|file:(//)?$work|http://127.0.0.1:8080|" <<<"$repository")
+    python3 -m http.server -b 127.0.0.1 -d $work 8080 >/dev/null 2>&1 &
+    local server=$!
+    until (: </dev/tcp/127.0.0.1/8080) 2>/dev/null; do sleep 0.1; done
+    one "pkgrepo.managed: [$repository]"; converge 1 t
+    one 'pkg.installed: [name: fx-a, version: 1.0-1, downloadonly: true]'; converge 1 t
+    one 'pkg.latest: [name: fx-a, downloadonly: true]'; converge "${2:-1}" t; same "$(have a)" none
+    one "pkgrepo.absent: [${repository%%,*}]"; converge 1 t
+    kill $server; wait $server || true
 }
 
 # mirror FORMAT: gives its directory the names that check_refreshes uses.
@@ -168,6 +183,7 @@ test_apt() {
     local line="name: 'deb [trusted=yes] file:$work/deb ./'"
     spy apt-get && spy dpkg-query
     mirror deb; check_refreshes ' update' "name: 'deb [trusted=yes] file:$work/@ ./'"
+    check_downloads "name: 'deb [trusted=yes] file:$work/@ ./'"
     local unreachable="name: 'deb [trusted=yes] http://127.0.0.1:1/ ./'"
     echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/no-retries
     one "pkgrepo.managed: [$unreachable]"; refuses 'Failed to fetch' t
@@ -204,6 +220,7 @@ test_dnf() {
     printf '[main]\nenabled=0\n' >/etc/dnf/plugins/local.conf # Debian turns every plugin on
     build rpm; spy dnf
     mirror rpm; check_refreshes ' makecache' "$by_id, skip_if_unavailable: 0"
+    check_downloads "$by_id"
     add_rpm_repository /etc/yum.repos.d
     check_sharing ' install' ' makecache'
     check_versions
@@ -234,20 +251,23 @@ test_yum() {
     mv /usr/bin/yum /usr/bin/dnf
 }
 
+# fx-new needs a version of fx-c that only another vendor has.
 check_vendors() {
-    mkdir $work/other && vendor=Other build_rpm fx-c 2.0 $work/other && createrepo_c -q $work/other
+    mkdir $work/other && vendor=Other build_rpm fx-c 2.0 $work/other
+    requires='fx-c >= 2.0' build_rpm fx-new 1.0 $work/other && createrepo_c -q $work/other
     one "pkgrepo.managed: [${by_id//@/other}]"; converge 1 t
-    : >/run/calls
-    one 'pkg.latest: [name: fx-c]'; same "$(statuses) $(have c) $(calls vendor-change)" 'failed 1.0 0'
-    one 'pkg.latest: [name: fx-c, novendorchange: false]'; converge 1 t; same "$(have c)" 2.0
+    one 'pkg.installed: [name: fx-new]'; same "$(statuses) $(have c)" 'failed 1.0'
+    one 'pkg.installed: [name: fx-new, novendorchange: false]'; converge 1 t; same "$(have c)" 2.0
     one 'pkgrepo.absent: [name: other]'; converge 1 t
 }
 
 test_zypper() {
     become opensuse-leap
     need zypper
+    build_rpm fx-base 1.0 $work; rpm -i $work/fx-base-1.0.rpm # zypper cannot read an empty database
     build rpm; spy zypper
     mirror rpm; check_refreshes ' refresh' "$by_id"
+    check_downloads "$by_id"
     add_rpm_repository /etc/zypp/repos.d
     check_sharing ' install' ' refresh'
     check_versions
@@ -272,6 +292,7 @@ test_pacman() {
     one 'pkg.unheld: [name: fx-b]'; converge 1 t; same "$(pacman-conf IgnorePkg | xargs)" 'other more'
     for name in r{1..8}; do repo-add -q "$work/pacman/$name.db.tar.gz" $work/pacman/*-1.0.pkg.tar.gz; done
     mirror pacman; check_refreshes ' -Sy' "$by_id"
+    check_downloads "$by_id" 0
     for version in 10.0 2.0 1.5 1.0; do
         repo-add -q "$work/pacman/fx$version.db.tar.gz" $work/pacman/*-$version.pkg.tar.gz
         one "pkgrepo.managed: [name: fx$version, baseurl: 'file://$work/pacman', gpgcheck: 0]"; converge 1 t

@@ -22,7 +22,7 @@ TEST(arguments_that_are_refused)
         { "pkgrepo.absent", "r", "{'copr': '--hub/x'}", "OWNER/NAME" },
         { "pkgrepo.managed", "ppa:a/b", "{'ppa_auth': 'me:pw'}", "give 'keyid'" },
         { "pkgrepo.managed", "ppa:a/b", "{'ppa_auth': 'me:a b', 'keyid': 'ABCDEF01'}", "USER:PASSWORD" },
-        { "pkg.installed", "p", "{'downloadonly': true}", "not supported" },
+        { "pkg.installed", "p", "{'downloadonly': true, 'hold': true}", "'downloadonly' excludes" },
         { "pkg.installed", "p", "{'root': '/mnt'}", "in a chroot" },
         { "pkg.removed", "p", "{'inclusion_detection': true}", "patterns, patches and products" },
         { "pkgrepo.managed", "r", "{'gpgchek': 1}", "did you mean 'gpgcheck'" },

@@ -28,7 +28,7 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIE -fstack-prote
               $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
-# The agent's link line lacks SQLite and libcrypto, so that a call into either does not build.
+# The agent's and the relay's link lines lack SQLite and libcrypto, so that a call into either does not build.
 AGENT_LIBS := -lzmq -lsodium -lyaml -ljansson -lpcre2-8 -lcrypt -lm
 MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
 
@@ -42,7 +42,7 @@ CLASSES := $(shell find states/classes -type f)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 ARCHIVE := $(BUILD)/obj/libreeve.a
-PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent)
+PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent reeve-relay)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it is the site that reeve init copies.
@@ -65,12 +65,13 @@ $(ARCHIVE): $(call objects,$(SHARED_SOURCES))
 $(BUILD)/bin/reeve: $(call objects,master/cli/main.c)
 $(BUILD)/bin/reeve-master: $(call objects,master/server/main.c)
 $(BUILD)/bin/reeve-agent: $(call objects,agent/main.c)
+$(BUILD)/bin/reeve-relay: $(call objects,master/relay/main.c)
 # Every object, not just what the archive would give, so that a name defined twice does not link.
 $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(SHARED_SOURCES))
 $(PROGRAMS) $(BUILD)/tests/unit: $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
-	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent,$@),$(AGENT_LIBS),$(MASTER_LIBS))
+	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent %-relay,$@),$(AGENT_LIBS),$(MASTER_LIBS))
 
 $(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
 	@rm -rf $@ && mkdir -p $(@D) && cp -R states/classes $@

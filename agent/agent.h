@@ -5,14 +5,13 @@
 #include "agent/pull.h"
 #include "agent/runner.h"
 #include "common/log.h"
+#include "proto/connect.h"
 
 #define DEFAULT_INTERVAL MINUTES(30)
 #define JOB_QUEUE_LENGTH (REPORT_MERGED_LIMIT + 1)
 
 struct agent {
     /* What it was told */
-    const struct token *token; /* NULL without --join */
-    const char *name;          /* to join under */
     const char *host_root, *state_path;
     int64_t interval; /* 0 leaves it to the catalog; NEVER is "off" */
     int64_t path_timeout;
@@ -22,6 +21,7 @@ struct agent {
     struct enrolment enrolment;
     struct cache cache;
     struct uplink uplink;
+    struct connector connector;
 
     struct runner runner;
     struct exec *exec;
@@ -35,8 +35,7 @@ struct agent {
     struct log_limit warnings;
 };
 
-/* Joins if need be, starts a session and checks in. AGENT_REFUSED means that trying again is no use. */
-enum { AGENT_REFUSED = 1 };
+/* Joins if need be, starts a session and checks in. It returns what connector_connect does. */
 int agent_connect(struct agent *agent, struct error *err);
 
 /* For the uplink. */

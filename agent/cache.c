@@ -1,5 +1,6 @@
 #include "agent/cache.h"
 
+#include "common/daemon.h"
 #include "common/fileio.h"
 #include "pki/encoding.h"
 #include "proto/message.h"
@@ -64,4 +65,9 @@ int cache_store_object(struct cache *cache, const struct digest *name, struct by
         return error_set(err, "an object does not match its name");
     hex_encode(BYTES(*name), &file);
     return file_replace(cache->objects_dir, file.data, object, err);
+}
+
+int cache_forget(const struct cache *cache, struct error *err)
+{
+    return state_remove(cache->state_dir, ROOT_FILE, err);
 }

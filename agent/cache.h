@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "agent/enrolment.h"
+#include "proto/enrolment.h"
 #include "proto/unpack.h"
 
 struct cache {
@@ -14,6 +14,9 @@ struct cache {
 };
 
 /* The cache must stay where it is from then on. */
+/* The root, which is then not enforced again. */
+int cache_forget(const struct cache *cache, struct error *err);
+
 int cache_open(int state_dir, struct cache *cache, struct error *err);
 void cache_close(struct cache *cache);
 

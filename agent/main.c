@@ -1,14 +1,12 @@
 /* reeve-agent: reads its options, opens its state and hands over to the schedule. */
 #include "agent/agent.h"
 #include "agent/pauses.h"
-#include "agent/scrub.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "common/daemon.h"
 #include "common/options.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +14,8 @@
 enum { EXIT_ERROR = 2 };
 
 struct settings {
-    const char *state_dir, *join, *name, *root, *pause, *until;
+    struct connect_settings connect;
+    const char *state_dir, *root, *pause, *until;
     int64_t interval, path_timeout, pause_for;
     bool once, exec, resume, scrub;
 };
@@ -24,8 +23,7 @@ struct settings {
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec option_specs[] = {
     { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys, cache and spool. Default: " AGENT_STATE_DIR "." },
-    { "join", OPTION_TEXT, AT(join), "STRING", "From 'reeve token create'. Needed on the first start only." },
-    { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
+    { "", OPTION_GROUP, AT(connect), .group = connect_option_specs },
     { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
     { "path-timeout", OPTION_DURATION, AT(path_timeout), "20s", PATH_TIMEOUT_HELP },
     { "once", OPTION_FLAG, AT(once), NULL,
@@ -37,7 +35,8 @@ static const struct option_spec option_specs[] = {
     { "for", OPTION_DURATION, AT(pause_for), "2h", PAUSE_FOR_HELP },
     { "until", OPTION_TEXT, AT(until), "TIME", PAUSE_UNTIL_HELP },
     { "resume", OPTION_FLAG, AT(resume), NULL, "Lift a pause that was set with --pause, and exit." },
-    { "scrub", OPTION_FLAG, AT(scrub), NULL, SCRUB_HELP },
+    { "scrub", OPTION_FLAG, AT(scrub), NULL,
+      "Wipe this agent's identity, cache and spool, and exit. Do it before you make an image of the host." },
     { 0 },
 };
 
@@ -48,6 +47,10 @@ static const struct usage usage = {
     .options = option_specs,
     .config = "/etc/reeve/agent.yaml",
 };
+
+/* What --scrub removes besides the identity. */
+static const char *const scrubbed[] = { "catalog",  "objects",         "spool",         "jobs",
+                                        "enforced", MASTER_PAUSE_FILE, HOST_PAUSE_FILE, NULL };
 
 static int resolve_root(struct arena *arena, const char *path, const char **out, struct error *err)
 {
@@ -63,48 +66,15 @@ static int resolve_root(struct arena *arena, const char *path, const char **out,
 
 static int take_settings(struct arena *arena, const struct settings *settings, struct agent *agent, struct error *err)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host);
-    agent->name = settings->name ? settings->name : arena_strdup(arena, host);
     agent->once = settings->once;
     agent->may_exec = settings->exec;
     agent->state_path = settings->state_dir;
-    if (strlen(agent->name) >= sizeof agent->enrolment.name)
-        return error_set(err, "--name is too long");
     agent->interval = settings->interval;
     agent->path_timeout = settings->path_timeout;
     if (settings->root && resolve_root(arena, settings->root, &agent->host_root, err) < 0)
         return -1;
-    if (settings->join) {
-        struct token *token = NEW(arena, struct token);
-        struct address address;
-        if (token_parse(settings->join, token, err) < 0 || address_parse(token->master.address, &address, err) < 0)
-            return error_wrap(err, "--join");
-        agent->token = token;
-        memset((char *)settings->join, '*', strlen(settings->join)); /* or ps would show it to every user */
-    }
-    return 0;
-}
-
-/* --join and --name may stay on the command line for good, but they may not contradict the enrolment. */
-static int check_enrolment(struct agent *agent, const struct settings *settings, struct error *err)
-{
-    struct enrolment *enrolment = &agent->enrolment;
-    const struct token *token = agent->token;
-    if (!enrolment->joined)
-        return token ? 0
-                     : error_set(err,
-                                 "this agent has not joined a master; give --join a string from 'reeve token create'");
-    if (settings->name && !streq(settings->name, enrolment->name))
-        return error_set(err, "%s is enrolled as %s, not %s", settings->state_dir, enrolment->name, settings->name);
-    if (token && !key_equal(&token->master.root, &enrolment->master.root))
-        return error_set(err,
-                         "%s is enrolled with another master, at %s; use an empty state directory to join this one",
-                         settings->state_dir, enrolment->master.address);
-    if (!token || streq(token->master.address, enrolment->master.address))
-        return 0;
-    enrolment->master = token->master; /* the same master, at a new address */
-    return enrolment_save(enrolment, err);
+    agent->connector = (struct connector){ &agent->uplink, "agent" };
+    return connector_init(&agent->connector, arena, &settings->connect, "", err);
 }
 
 static void agent_close(struct agent *agent)
@@ -137,7 +107,7 @@ static int run(char **argv, struct error *err)
     if (parsed != OPTIONS_PARSED)
         return parsed < 0 ? -1 : 0;
     if (settings.scrub)
-        return agent_scrub(settings.state_dir, err);
+        return enrolment_scrub(settings.state_dir, "agent", scrubbed, err);
     if (settings.pause || settings.resume || settings.pause_for || settings.until)
         return pause_or_resume(&settings, err);
 
@@ -151,7 +121,7 @@ static int run(char **argv, struct error *err)
         cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
         agent_finish_run(&agent, err) < 0 || exec_finish(&agent.exec, agent.spool, err) < 0)
         return error_wrap(err, "state directory %s", settings.state_dir);
-    if (check_enrolment(&agent, &settings, err) < 0)
+    if (connector_adopt(&agent.connector, settings.state_dir, err) < 0)
         return -1;
     return settings.once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
 }

@@ -42,14 +42,26 @@ static int fetch_batch(struct uplink *uplink, struct cache *cache, const struct 
     for (size_t i = first; i < MIN(first + FETCH_BATCH, value_count(names)); i++)
         list_add(batch, value_at(names, i));
     map_set(body, "names", batch);
-    if (uplink_send(uplink, MSG_FETCH, body, err) < 0)
+    /* The master hears nothing of what a relay serves, and would take a long fetch for silence. */
+    const struct value *heard;
+    if ((clock_steady() >= uplink->last_heard + KEEP_ALIVE && uplink_say_alive(uplink, arena, &heard, err) < 0) ||
+        uplink_send(uplink, MSG_FETCH, body, err) < 0)
         return -1;
-    FOR_EACH_ITEM(name, batch) {
+    while (value_count(batch) > 0) {
         AUTO_ARENA struct arena *scratch = arena_new();
         const struct value *object;
         if (uplink_await(uplink, scratch, MSG_OBJECT, OBJECT_PATIENCE, &object, err) < 0)
             return -1;
-        if (cache_store_object(cache, (const struct digest *)name->string.data, map_bytes(object, "data"), err) < 0)
+        size_t at = 0; /* a relay sends first what it has at hand */
+        while (at < value_count(batch) && !bytes_equal(value_at(batch, at)->string, map_bytes(object, "name")))
+            at++;
+        if (at == value_count(batch) || !map_get(object, "data")) {
+            error_set(err, "it did not send the objects that were asked for");
+            return uplink_fail(uplink, err);
+        }
+        const struct digest *name = (const struct digest *)value_at(batch, at)->string.data;
+        value_remove_at(batch, at);
+        if (cache_store_object(cache, name, map_bytes(object, "data"), err) < 0)
             return -1;
     }
     return 0;

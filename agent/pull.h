@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/cache.h"
-#include "agent/uplink.h"
+#include "proto/uplink.h"
 
 struct job {
     struct id id;

@@ -13,15 +13,8 @@
 enum { EXIT_STATE_FAILED = 1, EXIT_PAUSED = 3, REPORTS_PER_TURN = 32 };
 
 #define ONCE_PATIENCE SECONDS(2)
-#define FIRST_BACKOFF 250
-#define LONGEST_BACKOFF SECONDS(15)
+#define ONCE_RETRY 250
 #define DELIVERY_RETRY SECONDS(30)
-
-/* A wait of any length up to a bound that doubles, so that a fleet does not come back all at once. */
-static int64_t backoff(unsigned failures)
-{
-    return random_below(MIN((int64_t)FIRST_BACKOFF << MIN(failures, 16), LONGEST_BACKOFF));
-}
 
 static int runner_fd(const struct agent *agent)
 {
@@ -72,10 +65,10 @@ static int connect_briefly(struct agent *agent, struct error *err)
     for (;;) {
         int connected = agent_connect(agent, err);
         if (connected >= 0 || err->errnum == EACCES || uplink_told_to_stop(&agent->uplink) ||
-            clock_steady() + FIRST_BACKOFF > deadline)
+            clock_steady() + ONCE_RETRY > deadline)
             return connected;
         struct error ignored;
-        uplink_idle(&agent->uplink, -1, clock_steady() + FIRST_BACKOFF, &ignored);
+        uplink_idle(&agent->uplink, -1, clock_steady() + ONCE_RETRY, &ignored);
     }
 }
 
@@ -103,7 +96,7 @@ int agent_run_once(struct agent *agent, struct error *err)
 {
     int connected = connect_briefly(agent, err);
     bool answered = connected == 0;
-    if (connected == AGENT_REFUSED || !agent->enrolment.joined)
+    if (connected == CONNECT_REFUSED || !agent->enrolment.joined)
         return -1;
     if (!answered)
         log_warning("%s", err->message);
@@ -127,20 +120,9 @@ int agent_run_once(struct agent *agent, struct error *err)
 
 /* When each thing is next due. */
 struct schedule {
-    int64_t connect, run, deliver;
-    unsigned failures; /* to connect, in a row */
-    bool connected;
+    int64_t run, deliver;
     bool awaiting_catalog; /* a run is owed as soon as the master answers */
-    char complaint[sizeof((struct error *)0)->message];
 };
-
-/* A master that stays away is logged once, not at every attempt. */
-static void complain(struct agent *agent, struct schedule *schedule, const struct error *err)
-{
-    if (!streq(schedule->complaint, err->message) && !uplink_told_to_stop(&agent->uplink))
-        log_limited(&agent->warnings, "%s", err->message);
-    memcpy(schedule->complaint, err->message, sizeof schedule->complaint);
-}
 
 static int keep_connected(struct agent *agent, struct schedule *schedule, struct error *err)
 {
@@ -151,26 +133,16 @@ static int keep_connected(struct agent *agent, struct schedule *schedule, struct
         const struct value *heard;
         agent->probed = false;
         if (uplink_say_alive(uplink, arena, &heard, err) < 0)
-            complain(agent, schedule, err);
+            connector_complain(&agent->connector, err);
     }
-    if (uplink_is_open(uplink))
+    if (uplink_is_open(uplink) || !connector_is_due(&agent->connector))
         return 0;
-    if (schedule->connected)
-        schedule->connect = clock_steady() + backoff(0);
-    schedule->connected = false;
-    if (clock_steady() < schedule->connect)
-        return 0;
-
     int connected = agent_connect(agent, err);
-    if (connected == AGENT_REFUSED)
+    if (connected == CONNECT_REFUSED)
         return -1;
-    if (connected < 0) {
-        complain(agent, schedule, err);
-        schedule->connect = clock_steady() + backoff(++schedule->failures);
-        return 0;
-    }
-    log_info("connected to %s as %s", agent->enrolment.master.address, agent->enrolment.name);
-    *schedule = (struct schedule){ .run = schedule->awaiting_catalog ? 0 : schedule->run, .connected = true };
+    connector_note(&agent->connector, connected < 0 ? err : NULL);
+    if (connected == 0)
+        *schedule = (struct schedule){ .run = schedule->awaiting_catalog ? 0 : schedule->run };
     return 0;
 }
 
@@ -257,7 +229,7 @@ static void tend_runs(struct agent *agent, struct schedule *schedule)
     if (uplink_is_open(&agent->uplink) && clock_steady() >= schedule->deliver) {
         int left = agent_deliver(agent, REPORTS_PER_TURN, &err);
         if (left < 0)
-            complain(agent, schedule, &err);
+            connector_complain(&agent->connector, &err);
         schedule->deliver = left > 0 ? 0 : left < 0 ? clock_steady() + DELIVERY_RETRY : NEVER;
     }
     if (!agent->runner.pid)
@@ -270,7 +242,7 @@ static int64_t next_wake(const struct agent *agent, const struct schedule *sched
         return 0;
     int64_t run = agent->runner.pid ? NEVER : timer_due(agent, schedule);
     if (!uplink_is_open(&agent->uplink))
-        return MIN(run, schedule->connect);
+        return MIN(run, agent->connector.next_attempt);
     return agent->probed ? 0 : MIN(run, MIN(schedule->deliver, agent->uplink.last_heard + KEEP_ALIVE));
 }
 
@@ -301,8 +273,9 @@ static int serve(struct agent *agent, struct error *err)
             tend_commands(agent, &schedule);
             tend_runs(agent, &schedule);
         }
-        if (idle(agent, changes, agent->enrolment.joined ? next_wake(agent, &schedule) : schedule.connect, err) < 0)
-            complain(agent, &schedule, err);
+        if (idle(agent, changes, agent->enrolment.joined ? next_wake(agent, &schedule) : agent->connector.next_attempt,
+                 err) < 0)
+            connector_complain(&agent->connector, err);
     }
     return 0;
 }

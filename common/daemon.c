@@ -1,6 +1,7 @@
 #include "common/daemon.h"
 
 #include "common/clock.h"
+#include "common/dirtree.h"
 #include "common/fileio.h"
 
 #include <errno.h>
@@ -77,4 +78,13 @@ int stop_signals_open(struct error *err)
     signal(SIGXFSZ, SIG_IGN);
     int fd = signalfd(-1, &stop, SFD_CLOEXEC | SFD_NONBLOCK);
     return fd < 0 ? error_errno(err, errno, "signalfd") : fd;
+}
+
+/* With the draft that a crash in file_replace may have left. */
+int state_remove(int dir, const char *name, struct error *err)
+{
+    AUTO_FREE char *draft = xprintf(".%s.new", name);
+    if (dirtree_remove(dir, draft, err) < 0 || dirtree_remove(dir, name, err) < 0)
+        return -1;
+    return fsync(dir) < 0 ? error_errno(err, errno, "removing %s", name) : 0;
 }

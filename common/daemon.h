@@ -4,8 +4,8 @@
 #include "common/error.h"
 
 /*
- * Makes the state directory of an "agent" or a "master" if it is missing, and returns a descriptor that holds its
- * lock. It refuses, changing nothing, one that belongs to another user, another role or another format.
+ * Makes the state directory of an "agent", a "relay" or a "master" if it is missing, and returns a descriptor that
+ * holds its lock. It refuses, changing nothing, one that belongs to another user, another role or another format.
  */
 int state_dir_open(const char *path, const char *role, struct error *err);
 
@@ -14,3 +14,6 @@ int state_dir_mark(int dir, const char *role, struct error *err);
 
 /* Returns a descriptor that becomes readable on SIGTERM or SIGINT. Call it before any thread starts. */
 int stop_signals_open(struct error *err);
+
+/* Removes a file or a tree from a state directory, durably, if it is there. */
+int state_remove(int dir, const char *name, struct error *err);

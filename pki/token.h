@@ -10,9 +10,18 @@
 
 #define ADDRESS_SIZE 272
 
-struct master_contact {
+#define MAX_UPSTREAMS 8
+
+/* What a host dials: the master, or a relay. */
+struct upstream {
     char address[ADDRESS_SIZE]; /* HOST:PORT */
-    struct public_key root, curve;
+    struct public_key curve;
+};
+
+struct master_contact {
+    struct public_key root;
+    struct upstream upstreams[MAX_UPSTREAMS];
+    size_t count;
 };
 
 struct token {
@@ -33,6 +42,14 @@ struct token_id {
 };
 struct token_id token_id_of(const struct public_key *curve);
 
-/* reeve1:HOST:PORT/KEYS. A checksum covers the keys but not the address, which may be edited. */
+/*
+ * reeve1:HOST:PORT[,HOST:PORT].../KEYS. A checksum covers the keys but not the addresses, which may be edited. Those
+ * that are added to the list go with the last key.
+ */
 void token_format(const struct token *token, struct buf *out);
 int token_parse(const char *text, struct token *out, struct error *err);
+
+/* HOST:PORT/KEY, as --upstream takes it. */
+void upstream_format(const struct upstream *upstream, struct buf *out);
+/* Without "/KEY" it gets the key that known has for that address, else known's first. */
+int upstream_parse(const char *text, const struct master_contact *known, struct upstream *out, struct error *err);

@@ -1,6 +1,7 @@
 #include "proto/address.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 
 int address_parse(const char *text, struct address *out, struct error *err)
 {
@@ -18,9 +19,11 @@ int address_parse(const char *text, struct address *out, struct error *err)
     return 0;
 }
 
-void address_format(const struct address *address, struct buf *out)
+struct address_text address_format(const struct address *address)
 {
-    buf_printf(out, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u", address->host, address->port);
+    struct address_text out;
+    snprintf(out.text, sizeof out.text, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u", address->host, address->port);
+    return out;
 }
 
 bool address_is_wildcard(const struct address *address)
@@ -49,7 +52,6 @@ int address_resolve(const struct address *address, size_t choice, struct buf *ou
     freeaddrinfo(found);
     if (problem)
         return error_set(err, "resolving %s: %s", address->host, gai_strerror(problem));
-    buf_add_text(out, "tcp://");
-    address_format(&numeric, out);
+    buf_printf(out, "tcp://%s", address_format(&numeric).text);
     return 0;
 }

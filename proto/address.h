@@ -11,7 +11,10 @@ struct address {
 };
 
 int address_parse(const char *text, struct address *out, struct error *err);
-void address_format(const struct address *address, struct buf *out);
+struct address_text {
+    char text[272];
+};
+struct address_text address_format(const struct address *address);
 
 /* Whether the host is 0.0.0.0 or ::, which others cannot dial. */
 bool address_is_wildcard(const struct address *address);

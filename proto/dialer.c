@@ -10,11 +10,15 @@ struct dialer {
     int events; /* all that have happened */
 };
 
+/* Not libzmq's: a denial with the status that says "not now". */
+enum { EVENT_NOT_NOW = 1 << 30, STATUS_NOT_NOW = 500 };
+
 /* The first row whose event happened, and whose `unless` did not, says why the connection is over. */
 static const struct ending {
     int event, unless, errnum;
     const char *message;
 } endings[] = {
+    { EVENT_NOT_NOW, 0, 0, "that is a relay, and it has no link to the master" },
     { ZMQ_EVENT_HANDSHAKE_FAILED_AUTH, 0, EACCES, "it turned this key away" },
     { ZMQ_EVENT_DISCONNECTED, ZMQ_EVENT_HANDSHAKE_SUCCEEDED, EPROTO,
       "it hung up in the handshake, as a master with another key or another program would" },
@@ -32,7 +36,7 @@ int dialer_open(const struct address *address, size_t choice, const struct publi
     for (size_t i = 0; i < COUNT(endings); i++)
         events |= endings[i].event | endings[i].unless;
     if (address_resolve(address, choice, &endpoint, err) < 0 ||
-        socket_open(&dialer->dealer, ZMQ_DEALER, endpoint.data, events, err) < 0)
+        socket_open(&dialer->dealer, ZMQ_DEALER, endpoint.data, events & ZMQ_EVENT_ALL, err) < 0)
         return -1;
     /* libzmq's own reconnecting has no jitter to speak of, and after a denial it may or may not go on. */
     void *socket = dialer->dealer.socket;
@@ -59,7 +63,7 @@ void dialer_close(struct dialer **dialer)
 static int check_connection(struct dialer *dialer, struct error *err)
 {
     for (int event, value; (event = socket_next_event(&dialer->dealer, &value));)
-        dialer->events |= event;
+        dialer->events |= event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && value == STATUS_NOT_NOW ? EVENT_NOT_NOW : event;
     for (const struct ending *ending = endings; ending < endings + COUNT(endings); ending++) {
         if ((dialer->events & ending->event) && !(dialer->events & ending->unless)) {
             error_set(err, "%s", ending->message);
@@ -75,6 +79,11 @@ int dialer_send(struct dialer *dialer, struct bytes frame, struct error *err)
     if (zmq_send(dialer->dealer.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0)
         return 0;
     return check_connection(dialer, err) < 0 ? -1 : error_set(err, "the connection takes no more");
+}
+
+const struct watched_socket *dialer_socket(const struct dialer *dialer)
+{
+    return &dialer->dealer;
 }
 
 void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int64_t deadline)

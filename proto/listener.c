@@ -4,24 +4,35 @@
 #include "proto/socket.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { BACKLOG = 4096, HANDSHAKE_MS = 10000, QUEUE_IN = 16, QUEUE_OUT = 256 };
 
-/* The frames of a ZAP request, from RFC 27. */
-enum { ZAP_VERSION, ZAP_ID, ZAP_DOMAIN, ZAP_ADDRESS, ZAP_ROUTE, ZAP_MECHANISM, ZAP_KEY, ZAP_FRAMES };
+/* The frames of a ZAP request: a ROUTER's envelope, and then those of RFC 27. */
+enum {
+    ZAP_TICKET,
+    ZAP_DELIMITER,
+    ZAP_VERSION,
+    ZAP_ID,
+    ZAP_DOMAIN,
+    ZAP_ADDRESS,
+    ZAP_ROUTE,
+    ZAP_MECHANISM,
+    ZAP_KEY,
+    ZAP_FRAMES
+};
 
 struct listener {
     struct watched_socket router;
     void *zap;
-    admission *admit;
-    void *context;
     zmq_msg_t frame;
 };
 
 /* With no handler bound libzmq admits everyone, so this comes before listening and is closed after it. */
 static int open_zap(struct listener *listener, struct error *err)
 {
-    if (!(listener->zap = zmq_socket(listener->router.context, ZMQ_REP)))
+    if (!(listener->zap = zmq_socket(listener->router.context, ZMQ_ROUTER)))
         return error_errno(err, errno, "making the ZAP socket");
     if (zmq_bind(listener->zap, "inproc://zeromq.zap.01") < 0)
         return error_errno(err, errno, "binding the ZAP socket");
@@ -52,13 +63,10 @@ static int bind_port(void *router, const char *endpoint, struct address *address
     return 0;
 }
 
-int listener_open(struct address *address, const struct key_pair *curve, admission *admit, void *context,
-                  struct listener **out, struct error *err)
+int listener_open(struct address *address, const struct key_pair *curve, struct listener **out, struct error *err)
 {
     AUTO_BUF struct buf endpoint = { 0 };
     AUTO(listener_close) struct listener *listener = xalloc(sizeof(*listener));
-    listener->admit = admit;
-    listener->context = context;
     zmq_msg_init(&listener->frame);
     if (address_resolve(address, 0, &endpoint, err) < 0 ||
         socket_open(&listener->router, ZMQ_ROUTER, endpoint.data, ZMQ_EVENT_DISCONNECTED, err) < 0 ||
@@ -84,38 +92,51 @@ void listener_close(struct listener **listener)
     socket_close(&self->router);
 }
 
-static bool answer_handshake(struct listener *listener)
+void listener_answer(struct listener *listener, const struct knock *knock, enum knock_answer answer)
 {
-    struct {
-        char data[64];
-        int length;
-    } request[ZAP_FRAMES + 1] = { 0 }; /* the last takes any frames too many */
-    for (int i = 0, more = 1; more; i = MIN(i + 1, ZAP_FRAMES)) {
-        request[i].length = zmq_recv(listener->zap, request[i].data, sizeof request[i].data - 1, ZMQ_DONTWAIT);
-        if (request[i].length < 0)
-            return false;
-        zmq_getsockopt(listener->zap, ZMQ_RCVMORE, &more, &(size_t){ sizeof more });
-    }
-    struct public_key key;
-    memcpy(&key, request[ZAP_KEY].data, sizeof key);
-    bool admitted = streq(request[ZAP_MECHANISM].data, "CURVE") && request[ZAP_KEY].length == sizeof key &&
-                    listener->admit(listener->context, &key, request[ZAP_ADDRESS].data);
-
+    /* 300, "temporary", would leave the peer hanging until the handshake times out. */
+    static const char *const statuses[] = { [KNOCK_ADMIT] = "200", [KNOCK_DENY] = "400", [KNOCK_NOT_NOW] = "500" };
     /* The user id comes back on each of the connection's frames, as a C string. */
     AUTO_BUF struct buf user = { 0 };
-    hex_encode(BYTES(key), &user);
-    const char *reply[] = { "1.0", request[ZAP_ID].data, admitted ? "200" : "400", "", user.data, "" };
+    hex_encode(BYTES(knock->key), &user);
+    const char *reply[] = { "", "1.0", knock->id, statuses[answer], "", user.data, "" };
+    zmq_send(listener->zap, knock->ticket.id, knock->ticket.length, ZMQ_SNDMORE);
     for (size_t i = 0; i < COUNT(reply); i++)
         zmq_send(listener->zap, reply[i], strlen(reply[i]), i + 1 < COUNT(reply) ? ZMQ_SNDMORE : 0);
-    return true;
 }
 
-void listener_wait(struct listener *listener, struct pollfd *fds, size_t fd_count, int64_t deadline)
+bool listener_next_knock(struct listener *listener, struct knock *out)
 {
-    void *const sockets[] = { listener->router.socket, listener->router.monitor, listener->zap };
-    socket_poll(sockets, COUNT(sockets), fds, fd_count, deadline);
-    for (int i = 0; i < BACKLOG && answer_handshake(listener); i++)
-        continue;
+    for (;;) {
+        struct {
+            char data[64];
+            int length;
+        } request[ZAP_FRAMES + 1] = { 0 }; /* the last takes any frames too many */
+        for (int i = 0, more = 1; more; i = MIN(i + 1, ZAP_FRAMES)) {
+            request[i].length = zmq_recv(listener->zap, request[i].data, sizeof request[i].data - 1, ZMQ_DONTWAIT);
+            if (request[i].length < 0)
+                return false;
+            zmq_getsockopt(listener->zap, ZMQ_RCVMORE, &more, &(size_t){ sizeof more });
+        }
+        *out =
+            (struct knock){ .ticket.length = (uint8_t)MIN((size_t)request[ZAP_TICKET].length, sizeof out->ticket.id) };
+        memcpy(out->ticket.id, request[ZAP_TICKET].data, out->ticket.length);
+        memcpy(out->id, request[ZAP_ID].data, sizeof out->id);
+        memcpy(out->address, request[ZAP_ADDRESS].data, sizeof out->address);
+        memcpy(&out->key, request[ZAP_KEY].data, sizeof out->key);
+        if (streq(request[ZAP_MECHANISM].data, "CURVE") && request[ZAP_KEY].length == sizeof out->key)
+            return true;
+        listener_answer(listener, out, KNOCK_DENY);
+    }
+}
+
+void listener_wait(struct listener *listener, struct dialer *dialer, struct pollfd *fds, size_t fd_count,
+                   int64_t deadline)
+{
+    const struct watched_socket *dealer = dialer ? dialer_socket(dialer) : &(struct watched_socket){ 0 };
+    void *const sockets[] = { listener->router.socket, listener->router.monitor, listener->zap, dealer->socket,
+                              dealer->monitor };
+    socket_poll(sockets, dialer ? 5 : 3, fds, fd_count, deadline);
 }
 
 static bool read_key(zmq_msg_t *frame, struct public_key *out)
@@ -140,19 +161,47 @@ bool listener_receive(struct listener *listener, struct arrival *out)
         if ((size_t)length > sizeof out->route.id || !read_key(frame, &out->key))
             continue;
         out->route.length = (uint8_t)length;
-        out->connection = zmq_msg_get(frame, ZMQ_SRCFD);
+        out->route.relay = out->route.channel = 0;
+        out->connection = (uint32_t)zmq_msg_get(frame, ZMQ_SRCFD);
         out->frame = (struct bytes){ zmq_msg_data(frame), zmq_msg_size(frame) };
         return true;
     }
 }
 
-bool listener_next_hangup(struct listener *listener, int *connection)
+bool listener_next_hangup(struct listener *listener, uint64_t *connection)
 {
-    return socket_next_event(&listener->router, connection) != 0;
+    int fd;
+    if (!socket_next_event(&listener->router, &fd))
+        return false;
+    *connection = (uint32_t)fd;
+    return true;
 }
 
 bool listener_send(struct listener *listener, const struct route *route, struct bytes frame)
 {
     return zmq_send(listener->router.socket, route->id, route->length, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
            zmq_send(listener->router.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0;
+}
+
+int port_parse(const char *listen, const char *advertise, struct port *out, struct error *err)
+{
+    if (address_parse(listen, &out->listen, err) < 0)
+        return error_wrap(err, "--listen");
+    return address_parse(advertise ? advertise : listen, &out->advertised, err) < 0 ? error_wrap(err, "--advertise")
+                                                                                    : 0;
+}
+
+int port_open(struct port *port, const struct key_pair *curve, struct listener **out, struct error *err)
+{
+    struct address *advertised = &port->advertised;
+    struct rlimit files; /* each peer costs a descriptor */
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+    if (address_is_wildcard(advertised) && gethostname(advertised->host, sizeof advertised->host - 1) < 0)
+        return error_errno(err, errno, "gethostname");
+    if (listener_open(&port->listen, curve, out, err) < 0)
+        return -1;
+    if (advertised->port == 0)
+        advertised->port = port->listen.port;
+    return 0;
 }

@@ -8,10 +8,8 @@ const struct message_spec message_specs[MSG_COUNT] = {
 };
 
 static const char *const role_names[ROLE_COUNT] = {
-    [ROLE_JOINING] = "a host that is joining",
-    [ROLE_AGENT] = "an agent",
-    [ROLE_MASTER] = "the master",
-    [ROLE_OPERATOR] = "an operator",
+    [ROLE_JOINING] = "a host that is joining", [ROLE_AGENT] = "an agent",    [ROLE_RELAY] = "a relay",
+    [ROLE_ENROLLED] = "an enrolled host",      [ROLE_MASTER] = "the master", [ROLE_OPERATOR] = "an operator",
     [ROLE_VIEWER] = "a read-only operator",
 };
 

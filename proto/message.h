@@ -11,8 +11,9 @@
 #define PROTOCOL_VERSION 1
 #define FRAME_HEADER 2
 
-/* The largest frame between an agent and the master. */
-#define NETWORK_FRAME_LIMIT (MIB(4) + FRAME_HEADER + SESSION_OVERHEAD)
+/* The largest message on the network. It has room for an agent's largest, wrapped by each tier of relays. */
+#define BUNDLE_LIMIT (MIB(4) + KIB(16))
+#define NETWORK_FRAME_LIMIT (BUNDLE_LIMIT + FRAME_HEADER + SESSION_OVERHEAD)
 
 /* How many objects one FETCH may name. */
 #define FETCH_BATCH 16
@@ -21,11 +22,21 @@
 #define KEEP_ALIVE 60000
 
 /* It follows from the key or the credentials that a frame came with, never from the frame. */
-enum role { ROLE_JOINING, ROLE_AGENT, ROLE_MASTER, ROLE_OPERATOR, ROLE_VIEWER, ROLE_COUNT };
+enum role {
+    ROLE_JOINING,
+    ROLE_AGENT,
+    ROLE_RELAY,
+    ROLE_ENROLLED, /* only in the table: an agent or a relay */
+    ROLE_MASTER,
+    ROLE_OPERATOR,
+    ROLE_VIEWER, /* an operator may send all that a viewer may */
+    ROLE_COUNT,
+};
 
-/* An operator may send all that a viewer may. */
 static inline bool role_covers(enum role role, enum role sender)
 {
+    if (sender == ROLE_ENROLLED)
+        return role == ROLE_AGENT || role == ROLE_RELAY;
     return role == sender || (role == ROLE_OPERATOR && sender == ROLE_VIEWER);
 }
 
@@ -33,7 +44,7 @@ enum message_type {
 #define MESSAGE(name, number, sender, wrapping, limit) MSG_##name = (number),
 #include "proto/messages.def"
 #undef MESSAGE
-    MSG_COUNT = 200,
+    MSG_COUNT,
 };
 
 struct message_spec {
@@ -56,3 +67,9 @@ int message_write(enum message_type type, const struct value *body, struct sessi
 /* Refuses what sender may not send, what is too large, and what does not open in session, which may be NULL. */
 int message_read(struct arena *arena, struct bytes frame, enum role sender, struct session *session,
                  struct message *out, struct error *err);
+
+/* What a frame says that it is, which nothing has checked. */
+static inline enum message_type frame_type(struct bytes frame)
+{
+    return frame.length < FRAME_HEADER ? MSG_COUNT : (enum message_type)(uint8_t)frame.data[1];
+}

@@ -27,3 +27,6 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
 
 /* Receives one frame without waiting. If more frames follow it, they are dropped and the frame is emptied. */
 bool socket_receive_last(void *socket, zmq_msg_t *frame);
+
+struct dialer;
+const struct watched_socket *dialer_socket(const struct dialer *dialer);

@@ -1,6 +1,7 @@
 /* reeve nodes */
 #include "master/cli/alike.h"
 #include "master/cli/columns.h"
+#include "master/cli/cut_off.h"
 #include "master/cli/table.h"
 #include "master/cli/terminal.h"
 
@@ -152,9 +153,10 @@ static int list_nodes(const struct invocation *call, struct error *err)
         "node", "count", "online", "status", "last_run", "revision", "tags", "notes", NULL,
     };
     static const char *const all[] = {
-        "node",    "tags",    "online",   "last_seen", "status",        "last_run",     "revision",
-        "via",     "version", "assigned", "behind",    "interval_ms",   "stale",        "failing_since",
-        "failing", "error",   "paused",   "paused_by", "paused_reason", "paused_until", NULL,
+        "node",          "tags",          "online",     "last_seen", "status", "last_run",
+        "revision",      "via",           "version",    "assigned",  "behind", "interval_ms",
+        "stale",         "failing_since", "failing",    "error",     "paused", "paused_by",
+        "paused_reason", "paused_until",  "cut_off_by", NULL,
     };
     const struct settings *settings = call->settings;
     struct value *body = targeted_body(call), *nodes = value_list(call->arena);
@@ -168,6 +170,7 @@ static int list_nodes(const struct invocation *call, struct error *err)
         if (settings->table.csv)
             flatten(call->arena, node);
     }
+    warn_of_relays(call->arena, nodes, NULL);
     if (!is_for_people(call) || value_count(nodes) == 0)
         return print_table(call, nodes, all, value_count(answer.items) ? "there are none" : NO_NODES, err);
     if (settings->failing && !asks_more_than_failing(settings) && !settings->each)

@@ -8,8 +8,8 @@
 
 struct settings {
     struct remote_settings remote;
-    const char *name;
-    struct value *tags;
+    const char *name, *relay;
+    struct value *tags, *via;
     int64_t uses, ttl, ephemeral;
     bool approve, replace;
 };
@@ -24,6 +24,10 @@ static const struct option_spec options[] = {
       "Let a host take a name that is enrolled or revoked. The name's old key dies." },
     { "ephemeral", OPTION_DURATION, offsetof(struct settings, ephemeral), "DURATION",
       "Remove each of its nodes once it has been away this long." },
+    { "via", OPTION_TEXTS, offsetof(struct settings, via), "RELAY",
+      "Its hosts dial this relay. Name several to fail over." },
+    { "relay", OPTION_TEXT, offsetof(struct settings, relay), "SCOPE",
+      "Enrol a relay, which may carry the nodes whose names match this glob or range." },
     REMOTE_OPTIONS,
     { 0 },
 };
@@ -38,6 +42,8 @@ static int create(const struct invocation *call, struct error *err)
     map_set_int(body, "ttl", settings->ttl ? settings->ttl : HOURS(1));
     map_set_bool(body, "approve", settings->approve);
     map_set_bool(body, "replace", settings->replace);
+    map_set_text(body, "relay", settings->relay);
+    map_set(body, "via", tags_split(call->arena, settings->via, 0));
     if (settings->ephemeral)
         map_set_int(body, "ephemeral", settings->ephemeral);
     struct answer answer;
@@ -59,8 +65,8 @@ const struct command command_token_create = {
     .run = create,
 };
 
-static const char *const columns[] = { "token",   "status",  "name",    "tags",         "used",     "uses",
-                                       "expires", "approve", "replace", "ephemeral_ms", "operator", NULL };
+static const char *const columns[] = { "token",   "status",  "name",         "tags",  "used",     "uses", "expires",
+                                       "approve", "replace", "ephemeral_ms", "relay", "operator", NULL };
 
 static int list(const struct invocation *call, struct error *err)
 {

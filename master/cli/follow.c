@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/hostrange.h"
 #include "common/log.h"
+#include "master/cli/cut_off.h"
 #include "master/cli/show_job.h"
 #include "master/cli/terminal.h"
 
@@ -217,6 +218,7 @@ int job_follow(const struct invocation *call, enum message_type type, const stru
     progress_clear();
 
     const struct value *outcomes = job_outcomes(call->arena, &watch.view);
+    warn_of_relays(call->arena, outcomes, watch.view.warnings);
     if (watch.view.header)
         sum_up(&watch, outcomes);
     if (event != REMOTE_DONE && (event >= 0 || watch.view.header))

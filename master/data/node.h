@@ -6,9 +6,10 @@
 /* What is known of a node before the site has its say. The values are frozen, or NULL. */
 struct node_input {
     const char *name;
-    const struct value *facts; /* reported; NULL takes the site's sample facts, if it has any */
-    const struct value *tags;  /* granted by its join token */
-    const struct value *pins;  /* from node_pin_facts; NULL unless it is enrolled */
+    const struct value *facts;  /* reported; NULL takes the site's sample facts, if it has any */
+    const struct value *tags;   /* granted by its join token */
+    const struct value *pins;   /* from node_pin_facts; NULL unless it is enrolled */
+    const struct value *relays; /* the names of those that it was last behind */
 };
 
 /* All frozen. */

@@ -105,7 +105,8 @@ static void add_entry(struct builder *builder, const struct node_input *input, b
     map_set_bool(builder->labels, label, true);
     struct listing listing = inventory_listing(arena, builder->site->inventory, input->name);
     struct roster_entry entry = { arena_strdup(arena, input->name), enrolled,
-                                  .facts = node_facts(arena, builder->site, input), .listed = listing.facts };
+                                  .facts = node_facts(arena, builder->site, input), .listed = listing.facts,
+                                  .relays = input->relays };
     classify_entry(builder, input, listing.tags, &entry);
     entry.peer = make_peer(builder, input, label, &entry);
     PUSH(arena, builder->roster->entries, builder->roster->count, entry);
@@ -171,7 +172,7 @@ struct roster_digests roster_digests(const struct roster *roster)
     for (size_t i = 0; i < roster->count; i++) {
         const struct roster_entry *entry = &roster->entries[i];
         const struct digest given[] = { digest_value(entry->tags), digest_value(entry->classes) };
-        const struct digest shown[] = { digest_value(entry->peer), given[1] };
+        const struct digest shown[] = { digest_value(entry->peer), given[1], digest_value(entry->relays) };
         hasher_add_field(&members, bytes_of(entry->name));
         hasher_add(&members, BYTES(entry->enrolled));
         hasher_add(&members, BYTES(given));
@@ -198,7 +199,7 @@ int roster_select(struct arena *arena, const struct roster *roster, const char *
     for (size_t i = 0; i < roster->count; i++) {
         const struct roster_entry *entry = &roster->entries[i];
         struct candidate candidate = { entry->name, entry->tags, entry->classes,
-                                       for_operator ? entry->facts : entry->listed };
+                                       for_operator ? entry->facts : entry->listed, entry->relays };
         int matches = target_matches(parsed, &candidate, err);
         if (matches < 0)
             return -1;

@@ -14,6 +14,7 @@ struct roster_entry {
     const struct value *facts;   /* all of them: for operators only */
     const struct value *listed;  /* those that the inventory gives it */
     const struct value *peer;    /* {name, tags, facts}: what nodes() shows to other nodes */
+    const struct value *relays;  /* as in node_input */
     const char *problem;         /* why its tags or classes are incomplete, or NULL */
 };
 

@@ -12,7 +12,7 @@
 #define MAX_MEMORY MIB(128)
 enum { MAX_DEPTH = 64, QUOTED_BEFORE = 60, QUOTED_BYTES = 100 };
 
-enum kind { HOSTS, TAG, CLASS, FACT, REGEX, NOT, AND, OR };
+enum kind { HOSTS, TAG, CLASS, FACT, REGEX, RELAY, NOT, AND, OR };
 
 struct target {
     enum kind kind;
@@ -69,19 +69,19 @@ static bool at_word(const struct parser *parser, const char *word)
 
 static int parse_prefixed(struct parser *parser, char prefix, struct target *term, struct error *err)
 {
-    static const char prefixes[] = { [TAG] = 'T', [CLASS] = 'C', [FACT] = 'G', [REGEX] = 'E' };
+    static const char prefixes[] = { [TAG] = 'T', [CLASS] = 'C', [FACT] = 'G', [REGEX] = 'E', [RELAY] = 'R' };
     const char *known = memchr(prefixes, prefix, sizeof prefixes), *colon = strchr(term->text, ':');
-    if (prefix == 'R')
-        return fail_at(parser, parser->word, "R@ selects by relay, and this version of Reeve has no relays", err);
     if (!known)
-        return fail_at(parser, parser->word, "unknown prefix; there are T@tag, C@class, G@fact:glob and E@regex", err);
+        return fail_at(parser, parser->word,
+                       "unknown prefix; there are T@tag, C@class, G@fact:glob, E@regex and R@relay", err);
     if (!*term->text)
         return fail_at(parser, parser->end, "something must follow the '@'", err);
     term->kind = (enum kind)(known - prefixes);
     if (term->kind == FACT && (!colon || colon == term->text))
         return fail_at(parser, parser->word + 2, "G@ takes a fact, a colon and a glob, as in G@os.family:Debian", err);
-    if ((term->kind == TAG || term->kind == CLASS) && strchr(term->text, ','))
-        return fail_at(parser, strchr(parser->word, ','), "join tags and classes with 'or', not with a comma", err);
+    if ((term->kind == TAG || term->kind == CLASS || term->kind == RELAY) && strchr(term->text, ','))
+        return fail_at(parser, strchr(parser->word, ','), "join tags, classes and relays with 'or', not with a comma",
+                       err);
     if (term->kind == CLASS)
         term->text = class_name_dotted(parser->arena, term->text);
     parser->fault = parser->word + 2;
@@ -184,7 +184,7 @@ bool target_reads_only_names(const struct target *target)
     for (size_t i = 0; i < target->count; i++)
         if (!target_reads_only_names(target->operands[i]))
             return false;
-    return target->kind != TAG && target->kind != CLASS && target->kind != FACT;
+    return target->kind != TAG && target->kind != CLASS && target->kind != FACT && target->kind != RELAY;
 }
 
 /* A list matches if an item does. */
@@ -228,6 +228,8 @@ int target_matches(const struct target *target, const struct candidate *candidat
         return value_matches(candidate->classes, target->text);
     case FACT:
         return fact_matches(candidate->facts, target->text);
+    case RELAY:
+        return value_matches(candidate->relays, target->text);
     case REGEX:
         return regex_test(target->regex, bytes_of(candidate->name), err);
     case NOT:

@@ -252,7 +252,7 @@ int on_backup(struct master *master, const struct peer *peer, const struct value
         (struct backup){ arena, client_keep(arena, peer->client), .manifest = msgpack_record(arena, BACKUP_FORMAT),
                          .notices = value_list(arena), .staging = -1 };
     map_set_text(backup->manifest, "site", master->site.dir);
-    map_set_text(backup->manifest, "advertised", master->advertised);
+    map_set_text(backup->manifest, "advertised", master->advertised.text);
     map_set_text(backup->manifest, "environment", master->site.environment);
     map_set(backup->manifest, "secret_keys", value_list(arena));
     submit(master, master->writer, NULL, writes_done);

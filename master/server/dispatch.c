@@ -4,9 +4,10 @@
 #include "master/server/outsiders.h"
 #include "master/server/sessions.h"
 #include "master/server/tokens.h"
+#include "master/server/trunks.h"
 #include "master/server/twins.h"
 
-#define ROUTE(message, function) handler function; /* NOLINT */
+#define ROUTE(message, function) handler(function);
 #include "master/server/routes.def"
 
 static handler *const handlers[MSG_COUNT] = {
@@ -42,54 +43,96 @@ static struct holder identify(const struct master *master, const struct public_k
     return (struct holder){ .invitation = invitation, .died = invitation ? invitation_died(invitation) : 0 };
 }
 
-bool dispatch_admits(void *context, const struct public_key *key, const char *peer_address)
+static int check_scope(const struct master *master, const struct holder *holder, const struct route *route,
+                       struct error *err)
 {
-    struct master *master = context;
-    int64_t died = identify(master, key).died;
-    if (died == NEVER || expiry_admits_dead_key(master, died))
+    const char *name = holder->member     ? holder->member->name
+                       : holder->outsider ? holder->outsider->application.host.name
+                                          : NULL;
+    const struct member *barrier = name ? route_barrier(&master->fleet, route, name) : NULL;
+    return barrier ? error_set(err, "%s is outside the scope of relay %s", name, relay_name(barrier)) : 0;
+}
+
+bool dispatch_admits(struct master *master, const struct public_key *key, const struct route *route, const char *from)
+{
+    const struct holder holder = identify(master, key);
+    struct error err;
+    if (holder.died != NEVER && !expiry_admits_dead_key(master, holder.died))
+        error_set(&err, "its key is neither enrolled nor a live token's");
+    else if (check_scope(master, &holder, route, &err) == 0)
         return true;
-    log_limited(&master->peer_warnings, "turned away %s: its key is neither enrolled nor a live token's", peer_address);
+    log_limited(&master->peer_warnings, "turned away %s: %s", from, err.message);
     return false;
 }
 
-/* session is NULL unless the frame came over the connection that the member's session began on. */
-static int take_frame(struct master *master, const struct peer *peer, struct session *session, struct error *err)
+static bool is_linked_by(const struct member *member, const struct route *route)
 {
+    return member && member->link.number && route_equal(&member->link.route, route);
+}
+
+static int take_from_member(struct master *master, const struct peer *peer, struct error *err)
+{
+    struct member *member = peer->member;
+    const struct route *route = &peer->arrival->route;
+    struct session *offered = session_offered(member, route);
+    struct session *session = offered ? offered : is_linked_by(member, route) ? &member->link.session : NULL;
     struct message message;
-    if (message_read(peer->arena, peer->arrival->frame, peer->member ? ROLE_AGENT : ROLE_JOINING, session, &message,
+    /* Its old session would be ended by the frame that it is carrying. */
+    if (member->relay && route_passes(&master->fleet, route, member))
+        return error_set(err, "it came by way of itself");
+    if (message_read(peer->arena, peer->arrival->frame, member->relay ? ROLE_RELAY : ROLE_AGENT, session, &message,
                      err) < 0)
         return -1;
-    if (peer->member && message.type != MSG_HELLO) {
-        if (!session || (!peer->member->link.greeted && message.type != MSG_ALIVE))
-            return error_set(err, "%s came outside a session", message_specs[message.type].name);
-        peer->member->link.last_heard = clock_steady();
-        if (!peer->member->link.greeted)
-            twins_note_greeting(master, peer->member, message.body);
+    if (message.type == MSG_HELLO)
+        return dispatch_message(master, peer, &message, err);
+    if (!session || (offered && message.type != MSG_ALIVE))
+        return error_set(err, "%s came outside a session", message_specs[message.type].name);
+    if (offered) {
+        session_begin(master, member, peer->arrival);
+        twins_note_greeting(master, member, message.body);
     }
+    /* What is not boxed could be a relay's own work, to make a node look alive. */
+    if (!route->relay || message_specs[message.type].wrapping == BOXED)
+        member->link.last_heard = clock_steady();
     return dispatch_message(master, peer, &message, err);
+}
+
+static int take_frame(struct master *master, const struct holder *holder, const struct arrival *arrival,
+                      struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct peer peer = {
+        .invitation = holder->invitation, .member = holder->member, .arrival = arrival, .arena = arena
+    };
+    struct message message;
+    if (check_scope(master, holder, &arrival->route, err) < 0)
+        return -1;
+    if (holder->member)
+        return take_from_member(master, &peer, err);
+    if (holder->outsider) {
+        outsider_answer(master, holder->outsider, arrival);
+        return 0;
+    }
+    if (message_read(arena, arrival->frame, ROLE_JOINING, NULL, &message, err) < 0)
+        return -1;
+    return dispatch_message(master, &peer, &message, err);
 }
 
 void dispatch_arrival(struct master *master, const struct arrival *arrival)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
     const struct holder holder = identify(master, &arrival->key);
-    struct peer peer = { .invitation = holder.invitation, .member = holder.member, .arrival = arrival, .arena = arena };
-    if (holder.outsider) {
-        outsider_answer(master, holder.outsider, arrival);
-        return;
-    }
-    if (!peer.member && !peer.invitation) {
-        send_plain(master, &arrival->route, MSG_RESET, NULL);
-        return;
-    }
-    struct link *link = peer.member ? &peer.member->link : NULL;
-    bool in_session = link && link->number && route_equal(&link->route, &arrival->route);
     struct error err;
-    if (take_frame(master, &peer, in_session ? &link->session : NULL, &err) == 0)
-        return;
-    log_limited(&master->peer_warnings, "refused a message from %s: %s",
-                peer.member ? peer.member->name : "a joining host", err.message);
-    if (in_session)
-        fleet_unlink(&master->fleet, peer.member);
+    if (holder.member || holder.invitation || holder.outsider) {
+        if (take_frame(master, &holder, arrival, &err) == 0)
+            return;
+        struct member *relay = route_relay(&master->fleet, &arrival->route);
+        if (relay)
+            relay->relay->faults++;
+        log_limited(&master->peer_warnings, "refused a message from %s%s%s: %s",
+                    holder.member ? holder.member->name : "a host that is not enrolled",
+                    relay ? " by way of relay " : "", relay ? relay_name(relay) : "", err.message);
+    }
+    if (is_linked_by(holder.member, &arrival->route))
+        fleet_unlink(&master->fleet, holder.member);
     send_plain(master, &arrival->route, MSG_RESET, NULL);
 }

@@ -3,8 +3,8 @@
 
 #include "master/server/master.h"
 
-/* For the listener: only keys that the master knows get past the handshake, and dead ones only for a while. */
-bool dispatch_admits(void *master, const struct public_key *key, const char *peer_address);
+/* Only keys that the master knows get past the handshake, and dead ones only for a while. */
+bool dispatch_admits(struct master *master, const struct public_key *key, const struct route *route, const char *from);
 
 void dispatch_arrival(struct master *master, const struct arrival *arrival);
 

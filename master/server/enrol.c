@@ -3,6 +3,7 @@
 #include "master/server/membership.h"
 #include "master/server/sessions.h"
 #include "master/server/tokens.h"
+#include "master/server/trunks.h"
 
 int on_keys_wanted(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
@@ -66,23 +67,31 @@ static void take_in(struct master *master, const struct peer *peer, const struct
     membership_commit(task);
 }
 
-static const char *objection(const struct master *master, struct arena *arena, const struct invitation *invitation,
+static const char *objection(const struct master *master, struct arena *arena, const struct joining *joining,
                              const struct application *application)
 {
+    const struct invitation *invitation = joining->invitation;
     const struct enrollee *host = &application->host;
     const char *dead = invitation_refusal(invitation);
+    const struct member *barrier = route_barrier(&master->fleet, &joining->route, host->name);
     struct session trial;
     struct error ignored;
     if (dead)
         return arena_printf(arena, "%s; get a new one with 'reeve token create'", dead);
-    if (!node_name_valid(host->name))
+    if (is_relay_name(host->name) != (invitation->scope != NULL))
+        return invitation->scope ? "the token is for reeve-relay; get one without --relay"
+                                 : "the token is for reeve-agent; get one with 'reeve token create --relay SCOPE'";
+    if (!node_name_valid(bare_name(host->name)))
         return "that is not a node name: " NODE_NAME_RULE;
-    if (invitation->name && !hostrange_has(invitation->names, host->name))
-        return arena_printf(arena, "the token is only for names like '%.300s'; give the agent such a --name",
+    if (invitation->name && !hostrange_has(invitation->names, bare_name(host->name)))
+        return arena_printf(arena, "the token is only for names like '%.300s'; give it such a --name",
                             invitation->name);
+    if (barrier)
+        return arena_printf(arena, "relay %s carries only names like '%.300s'; give it such a --name",
+                            relay_name(barrier), barrier->relay->scope);
     if (table_get(&master->fleet.by_curve, BYTES(host->curve)) || outsider_find(&master->fleet, &host->curve) ||
         table_get(&master->invitations, BYTES(host->curve)))
-        return "its key is known under another name; run 'reeve-agent --scrub' to make new keys";
+        return "its key is known under another name; use --scrub to make new keys";
     if (session_start(&trial, SIDE_MASTER, &master->keys.box, &host->box, &(struct session_nonces){ 0 }, &ignored) < 0)
         return "its box key is not usable";
     return membership_objection(&master->fleet, application);
@@ -109,15 +118,15 @@ int on_join(struct master *master, const struct peer *peer, const struct value *
     }
 
     const struct application application = {
-        { request->name, request->box, request->curve, invitation->tags, value_list(peer->arena),
-          invitation->ephemeral },
+        { request->name, request->box, request->curve, invitation->tags, value_list(peer->arena), invitation->ephemeral,
+          invitation->scope },
         .may_replace = invitation->may_replace,
-        .named = invitation->name && streq(invitation->name, request->name),
+        .named = invitation->scope || (invitation->name && streq(invitation->name, request->name)),
     };
-    const char *refusal = objection(master, peer->arena, invitation, &application);
+    const char *refusal = objection(master, peer->arena, &joining, &application);
     if (refusal) {
         log_limited(&master->peer_warnings, "refused to enrol %s: %s",
-                    node_name_valid(request->name) ? request->name : "a host", refusal);
+                    node_name_valid(bare_name(request->name)) ? request->name : "a host", refusal);
         return send_verdict(master, &joining, refusal, err);
     }
     take_in(master, peer, &joining, &application);

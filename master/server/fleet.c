@@ -17,12 +17,15 @@ struct value *enrollee_to_row(struct arena *arena, const struct enrollee *enroll
     map_set(row, "token_tags", value_copy(arena, enrollee->token_tags));
     map_set(row, "added_tags", value_copy(arena, enrollee->added_tags));
     map_set_int(row, "ephemeral", enrollee->ephemeral);
+    map_set_text(row, "scope", enrollee->scope);
     return row;
 }
 
 int enrollee_from_row(struct arena *arena, const struct value *row, struct enrollee *out, struct error *err)
 {
-    struct enrollee found = { .name = map_text(row, "node"), .ephemeral = map_int(row, "ephemeral", 0) };
+    struct enrollee found = { .name = map_text(row, "node"),
+                              .ephemeral = map_int(row, "ephemeral", 0),
+                              .scope = map_text(row, "scope") };
     struct value *token_tags, *added_tags;
     if (!map_fixed(row, "box_key", &found.box, KEY_BYTES) || !map_fixed(row, "curve_key", &found.curve, KEY_BYTES))
         return error_set(err, "its keys are damaged");
@@ -38,8 +41,13 @@ int enrollee_from_row(struct arena *arena, const struct value *row, struct enrol
 struct enrollee member_enrollee(const struct member *member)
 {
     const struct profile *profile = member->profile;
-    return (struct enrollee){ member->name,        member->box,         member->curve,
-                              profile->token_tags, profile->added_tags, member->ephemeral };
+    return (struct enrollee){ member->name,
+                              member->box,
+                              member->curve,
+                              profile->token_tags,
+                              profile->added_tags,
+                              member->ephemeral,
+                              member->relay ? member->relay->scope : NULL };
 }
 
 struct label {
@@ -111,6 +119,7 @@ static void replace_profile(struct member *member, const struct profile *draft)
             .name = arena_strdup(arena, member->name),
             .facts = frozen_copy(arena, draft->input.facts),
             .pins = frozen_copy(arena, draft->input.pins ? draft->input.pins : value_map(arena)),
+            .relays = frozen_copy(arena, draft->input.relays),
         },
         .token_tags = frozen_copy(arena, draft->token_tags),
         .added_tags = frozen_copy(arena, draft->added_tags),
@@ -156,6 +165,28 @@ void member_set_tags(struct member *member, const struct value *token_tags, cons
     replace_profile(member, &draft);
 }
 
+void member_set_relays(struct member *member, const struct value *relays)
+{
+    struct profile draft = *member->profile;
+    draft.input.relays = value_count(relays) ? relays : NULL;
+    replace_profile(member, &draft);
+}
+
+/* A scope that does not parse, which no token gives, covers no name. */
+static struct relay_post *relay_post_new(struct arena *arena, const char *scope)
+{
+    struct relay_post *post = NEW(arena, struct relay_post);
+    struct error ignored;
+    post->scope = arena_strdup(arena, scope);
+    hostrange_parse(arena, scope, &post->names, &ignored);
+    return post;
+}
+
+static struct table *table_of(struct fleet *fleet, const struct member *member)
+{
+    return member->relay ? &fleet->relays : &fleet->by_name;
+}
+
 struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee)
 {
     struct arena *arena = arena_new();
@@ -167,20 +198,41 @@ struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee)
         .curve = enrollee->curve,
         .ephemeral = enrollee->ephemeral,
         .away_since = clock_steady(),
+        .relay = is_relay_name(enrollee->name) ? relay_post_new(arena, enrollee->scope ? enrollee->scope : "") : NULL,
     };
     replace_profile(member,
                     &(struct profile){ .token_tags = enrollee->token_tags, .added_tags = enrollee->added_tags });
     arena_defer(arena, drop_profile, member);
     member->stored_tags = digest_value(member->profile->input.tags);
-    table_put(&fleet->by_name, bytes_of(member->name), member);
+    table_put(table_of(fleet, member), bytes_of(member->name), member);
     table_put(&fleet->by_curve, BYTES(member->curve), member);
     fleet_hold_label(fleet, member->name);
     return member;
 }
 
+void overtures_drop(struct overture **from)
+{
+    while (*from) {
+        AUTO_FREE struct overture *overture = *from;
+        *from = overture->next;
+        explicit_bzero(overture, sizeof(*overture));
+    }
+}
+
+static void cut_trunk(struct fleet *fleet, struct member *relay)
+{
+    table_remove(&fleet->by_trunk, BYTES(relay->link.number));
+    trunk_free(&relay->relay->trunk);
+    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_curve)
+        if (member->link.route.relay == relay->link.number)
+            fleet_unlink(fleet, member);
+}
+
 void fleet_unlink(struct fleet *fleet, struct member *member)
 {
     struct link *link = &member->link;
+    if (member->relay && link->number)
+        cut_trunk(fleet, member);
     if (table_get(&fleet->by_connection, BYTES(link->connection)) == member)
         table_remove(&fleet->by_connection, BYTES(link->connection));
     if (link->greeted)
@@ -193,13 +245,14 @@ static void member_free(struct fleet *fleet, struct member *member)
 {
     struct arena *arena = member->arena;
     fleet_unlink(fleet, member);
+    overtures_drop(&member->overtures);
     fleet_release_label(fleet, member->name);
     arena_free(&arena);
 }
 
 void fleet_remove(struct fleet *fleet, struct member *member)
 {
-    table_remove(&fleet->by_name, bytes_of(member->name));
+    table_remove(table_of(fleet, member), bytes_of(member->name));
     table_remove(&fleet->by_curve, BYTES(member->curve));
     member->admitted = false;
     member->seen_unsaved = member->facts_unsaved = false; /* they would be saved to the name's next holder */
@@ -208,8 +261,12 @@ void fleet_remove(struct fleet *fleet, struct member *member)
 
 void fleet_free(struct fleet *fleet)
 {
-    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_name)
+    FOR_EACH_IN_TABLE(struct member, relay, &fleet->relays)
+        fleet_unlink(fleet, relay); /* while those behind it are still there */
+    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_curve)
         member_free(fleet, member);
+    table_free(&fleet->relays);
+    table_free(&fleet->by_trunk);
     table_free(&fleet->by_name);
     table_free(&fleet->by_curve);
     table_free(&fleet->by_connection);
@@ -220,10 +277,11 @@ static int load_member(struct fleet *fleet, const struct value *row, struct erro
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct enrollee enrollee;
-    struct value *tags, *pins = NULL;
+    struct value *tags, *relays, *pins = NULL;
     struct bytes packed_pins = map_bytes(row, "pins"), packed_facts = map_bytes(row, "facts");
     if (enrollee_from_row(arena, row, &enrollee, err) < 0 ||
         json_read(arena, map_bytes(row, "tags"), NULL, &tags, err) < 0 ||
+        json_read(arena, map_bytes(row, "relays"), NULL, &relays, err) < 0 ||
         (packed_pins.data && msgpack_read(arena, packed_pins, &pins, err) < 0))
         return -1;
     struct member *member = fleet_add(fleet, &enrollee);
@@ -237,6 +295,9 @@ static int load_member(struct fleet *fleet, const struct value *row, struct erro
     COPY_TEXT(member->status, map_text(row, "status"));
     COPY_TEXT(member->revision, map_text(row, "revision"));
     COPY_TEXT(member->catalog.text, map_text(row, "catalog"));
+    if (member->relay)
+        COPY_TEXT(member->relay->address, map_text(row, "address"));
+    member_set_relays(member, relays);
     member_set_pins(member, pins);
     return packed_facts.data ? member_set_facts(member, packed_facts, err) : 0;
 }

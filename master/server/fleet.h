@@ -1,14 +1,18 @@
-/* fleet.h - the enrolled nodes, as the network thread knows them. */
+/* fleet.h - the enrolled nodes and relays, as the network thread knows them. */
 #pragma once
 
 #include "common/clock.h"
+#include "common/hostrange.h"
 #include "common/table.h"
 #include "master/data/node.h"
 #include "master/store/store.h"
 #include "pki/random.h"
 #include "pki/session.h"
+#include "pki/token.h"
 #include "proto/listener.h"
 #include "proto/package.h"
+#include "proto/relay.h"
+#include "proto/trunk.h"
 
 /* A host, and what it is granted. The tags are lists of names. */
 struct enrollee {
@@ -16,6 +20,7 @@ struct enrollee {
     struct public_key box, curve;
     const struct value *token_tags, *added_tags; /* the latter by 'reeve node tag' */
     int64_t ephemeral;                           /* it is removed after being away this long; 0 for never */
+    const char *scope;                           /* of a relay: the names that it may carry. NULL for a node */
 };
 
 /* With the columns that the tables node and outsider share. The first gives a copy, and the second borrows from row. */
@@ -34,13 +39,33 @@ struct profile {
 struct link {
     uint64_t number; /* tells this session from the node's earlier ones */
     struct route route;
-    int connection;
+    uint64_t connection;
     struct session session;
-    bool greeted; /* the agent has proved its box key */
-    bool doubted; /* a hang-up was seen that may have been this connection's */
+    bool greeted;   /* the agent has proved its box key */
+    bool doubted;   /* a hang-up was seen that may have been this connection's */
+    bool flush_due; /* of a relay: it is in master->due_trunks */
     int64_t last_heard;
     struct arena *offer_arena; /* the catalog whose objects it may fetch */
     const struct package *offer;
+};
+
+/* A session that was offered in answer to a HELLO. Anyone on the way can say HELLO, so it ends no other until it is
+ * used. */
+struct overture {
+    struct overture *next;
+    struct route route;
+    struct session session;
+    int64_t made;
+};
+
+/* What only a relay has. */
+struct relay_post {
+    const char *scope;
+    struct hostrange names;
+    char address[ADDRESS_SIZE]; /* that it advertises; empty until it has connected */
+    struct relay_counts counts;
+    int64_t faults; /* frames that it passed on and that were refused, since the master started */
+    struct trunk trunk;
 };
 
 /* What tells that two hosts have the same key; see twins.h. */
@@ -67,6 +92,8 @@ struct member {
     struct id catalog; /* that it last ran */
     bool jobs_only;    /* its agent was given --interval off */
     struct link link;
+    struct overture *overtures;      /* the latest first */
+    struct relay_post *relay;        /* NULL for a node */
     bool pulling, reporting, saving; /* one of each at a time, so that a node cannot pile up work */
     bool seen_unsaved, facts_unsaved;
     struct {
@@ -76,9 +103,11 @@ struct member {
 };
 
 struct fleet {
-    struct table by_name, by_curve, by_connection;
-    struct table labels;             /* how many names have each first label */
-    struct table outsiders, revoked; /* see outsiders.h; by CURVE key and by name */
+    struct table by_name, relays;         /* nodes and relays, by name */
+    struct table by_curve, by_connection; /* both */
+    struct table by_trunk;                /* relays, by the number of their session */
+    struct table labels;                  /* how many names have each first label */
+    struct table outsiders, revoked;      /* see outsiders.h; by CURVE key and by name */
 };
 
 int fleet_load(struct fleet *fleet, struct store *store, struct error *err);
@@ -89,7 +118,13 @@ void fleet_remove(struct fleet *fleet, struct member *member);
 
 static inline struct member *fleet_find(const struct fleet *fleet, const char *name)
 {
-    return table_get(&fleet->by_name, bytes_of(name));
+    return table_get(is_relay_name(name) ? &fleet->relays : &fleet->by_name, bytes_of(name));
+}
+
+/* As operators write it: without its prefix. */
+static inline const char *relay_name(const struct member *relay)
+{
+    return bare_name(relay->name);
 }
 
 /* It borrows from the member's present profile. */
@@ -104,8 +139,13 @@ bool fleet_has_label(const struct fleet *fleet, const char *name);
 int member_set_facts(struct member *member, struct bytes packed, struct error *err);
 void member_set_pins(struct member *member, const struct value *pins);
 void member_set_tags(struct member *member, const struct value *token_tags, const struct value *added_tags);
+/* A list of the names of the relays that it is behind, the master's own neighbour first. */
+void member_set_relays(struct member *member, const struct value *relays);
 
-/* Forgets its session and all that goes with it. */
+/* Forgets *from and all after it. */
+void overtures_drop(struct overture **from);
+
+/* Forgets its session and all that goes with it: for a relay, the sessions behind it too. */
 void fleet_unlink(struct fleet *fleet, struct member *member);
 
 static inline bool member_online(const struct member *member)

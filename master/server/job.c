@@ -3,6 +3,7 @@
 #include "common/msgpack.h"
 #include "master/server/deploys.h"
 #include "master/server/pauses.h"
+#include "master/server/relays.h"
 #include "master/server/sessions.h"
 
 /* A node that is not connected has this long to turn up: it may be just starting. */
@@ -342,13 +343,23 @@ static enum status overdue_status(const struct job *job, const struct assignment
     return late ? STATUS_TIMEOUT : UNSETTLED;
 }
 
+static void settle_overdue(struct job *job, struct assignment *assignment, enum status status)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct member *member = fleet_find(&job->master->fleet, assignment->node);
+    const char *relay = member ? member_cut_off_by(&job->master->fleet, member) : NULL;
+    struct value *detail = value_map(arena);
+    map_set_text(detail, "cut_off_by", relay);
+    job_settle(job, assignment, status, relay ? detail : NULL);
+}
+
 static void review(struct job *job, int64_t now)
 {
     struct assignment **link = &job->in_flight;
     for (struct assignment *assignment; (assignment = *link);) {
         enum status status = assignment->status == UNSETTLED ? overdue_status(job, assignment, now) : UNSETTLED;
         if (status != UNSETTLED)
-            job_settle(job, assignment, status, NULL);
+            settle_overdue(job, assignment, status);
         if (assignment->status == UNSETTLED)
             link = &assignment->next;
         else

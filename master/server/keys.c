@@ -40,9 +40,9 @@ int on_key_list(struct master *master, const struct peer *peer, const struct val
     (void)err;
     AUTO_ARENA struct arena *arena = arena_new();
     const struct fleet *fleet = &master->fleet;
-    struct value **items = NEW_ARRAY(arena, struct value *, fleet->by_name.count + fleet->outsiders.count);
+    struct value **items = NEW_ARRAY(arena, struct value *, fleet->by_curve.count + fleet->outsiders.count);
     size_t count = 0;
-    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_name)
+    FOR_EACH_IN_TABLE(struct member, member, &fleet->by_curve)
         if (member->admitted)
             items[count++] = member_key_item(arena, member);
     FOR_EACH_IN_TABLE(struct outsider, outsider, &fleet->outsiders)
@@ -58,7 +58,7 @@ int on_key_list(struct master *master, const struct peer *peer, const struct val
 static bool waits_as(const struct fleet *fleet, const struct outsider *outsider, const char *name)
 {
     const struct enrollee *host = &outsider->application.host;
-    return outsider->standing == STANDING_PENDING && streq(host->name, name) &&
+    return outsider->standing == STANDING_PENDING && (streq(host->name, name) || streq(bare_name(host->name), name)) &&
            !table_get(&fleet->by_curve, BYTES(host->curve)); /* else it is being accepted */
 }
 
@@ -129,10 +129,17 @@ int on_key_reject(struct master *master, const struct peer *peer, const struct v
 int on_key_revoke(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     const char *name = map_text(body, "node") ? map_text(body, "node") : "";
+    const char *as_relay = arena_printf(peer->arena, RELAY_PREFIX "%s", name);
+    if (fleet_find(&master->fleet, name) && fleet_find(&master->fleet, as_relay))
+        client_notice(peer->client,
+                      arena_printf(peer->arena, "that is the node; the relay of that name is %s", as_relay));
+    else if (fleet_find(&master->fleet, as_relay) ||
+             (!fleet_find(&master->fleet, name) && outsider_holding(&master->fleet, as_relay)))
+        name = as_relay;
     struct member *member = fleet_find(&master->fleet, name);
     struct outsider *revoked = member ? NULL : outsider_holding(&master->fleet, name);
     if (!revoked && !(member && member->admitted))
-        return error_set(err, "no node is enrolled as '%s'; see 'reeve key list'", name);
+        return error_set(err, "no node or relay is enrolled as '%s'; see 'reeve key list'", name);
     struct task *task = membership_begin(master, peer->client);
     if (revoked)
         membership_set_standing(task, revoked, STANDING_REVOKED);

@@ -2,14 +2,12 @@
 #include "common/daemon.h"
 #include "common/options.h"
 #include "master/server/client.h"
-#include "master/server/dispatch.h"
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
 #include "proto/control.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,39 +63,20 @@ static int start_threads(struct master *master, struct error *err)
     return writer_start(master->store, &master->mailbox, &master->writer, err);
 }
 
-static int open_port(struct master *master, struct address *listen, struct address advertised, struct error *err)
-{
-    /* Each agent costs a descriptor. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-    if (listener_open(listen, &master->keys.curve, dispatch_admits, master, &master->listener, err) < 0)
-        return -1;
-    if (advertised.port == 0)
-        advertised.port = listen->port;
-    if (address_is_wildcard(&advertised) && gethostname(advertised.host, sizeof advertised.host - 1) < 0)
-        return error_errno(err, errno, "gethostname");
-    AUTO_BUF struct buf text = { 0 };
-    address_format(&advertised, &text);
-    master->advertised = arena_strdup(master->arena, text.data);
-    return 0;
-}
-
 static int master_open(struct master *master, const struct settings *settings, struct error *err)
 {
-    struct address listen, advertised;
+    struct port port;
     if (!settings->site || !settings->listen)
         return error_set(err, "--site and --listen are required\nTry 'reeve-master --help'.");
-    if (address_parse(settings->listen, &listen, err) < 0)
-        return error_wrap(err, "--listen");
-    if (address_parse(settings->advertise ? settings->advertise : settings->listen, &advertised, err) < 0)
-        return error_wrap(err, "--advertise");
+    if (port_parse(settings->listen, settings->advertise, &port, err) < 0)
+        return -1;
     master->site = (struct site_options){ settings->site, settings->key_files, settings->environment };
     master->state_path = settings->state_dir;
     if ((master->state_dir = state_dir_open(master->state_path, "master", err)) < 0 || open_records(master, err) < 0 ||
         authority_open(master->state_dir, &master->keys, err) < 0 || start_threads(master, err) < 0 ||
-        survey_first(master, err) < 0 || open_port(master, &listen, advertised, err) < 0)
+        survey_first(master, err) < 0 || port_open(&port, &master->keys.curve, &master->listener, err) < 0)
         return -1;
+    master->advertised = address_format(&port.advertised);
     master->packer = packer_new(master->arena, &master->keys.object_secret);
     master->control = control_listen(master->state_dir, err);
     if (master->control < 0)
@@ -105,10 +84,8 @@ static int master_open(struct master *master, const struct settings *settings, s
     for (size_t i = 0; i < SERVICE_COUNT; i++)
         if (services[i]->start && services[i]->start(master, err) < 0)
             return -1;
-    AUTO_BUF struct buf text = { 0 };
-    address_format(&listen, &text);
-    log_info("serving revision %s on %s; agents join at %s", master->survey.edition->revision->id.text, text.data,
-             master->advertised);
+    log_info("serving revision %s on %s; agents join at %s", master->survey.edition->revision->id.text,
+             address_format(&port.listen).text, master->advertised.text);
     return 0;
 }
 
@@ -128,6 +105,7 @@ static void master_close(struct master *master)
     for (size_t i = 0; i < SERVICE_COUNT; i++)
         if (services[i]->close)
             services[i]->close(master);
+    buf_free(&master->due_trunks);
     fleet_free(&master->fleet);
     survey_free(&master->survey);
     store_close(&master->store);

@@ -4,6 +4,7 @@
 #include "master/server/access.h"
 #include "master/server/backup.h"
 #include "master/server/client.h"
+#include "master/server/contacts.h"
 #include "master/server/deploys.h"
 #include "master/server/dispatch.h"
 #include "master/server/expiry.h"
@@ -13,17 +14,19 @@
 #include "master/server/pauses.h"
 #include "master/server/retention.h"
 #include "master/server/sessions.h"
+#include "master/server/trunks.h"
 
 /* So that a flood of frames leaves time for all else. */
-enum { FRAMES_PER_TURN = 256 };
+enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096 };
 
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
-    [SERVICE_ACCESS] = &access_service,       [SERVICE_EXPIRY] = &expiry_service,
-    [SERVICE_PAUSES] = &pauses_service,       [SERVICE_DEPLOYS] = &deploys_service,
-    [SERVICE_RETENTION] = &retention_service, [SERVICE_INQUIRIES] = &inquiry_service,
-    [SERVICE_JOURNAL] = &journal_service,     [SERVICE_BACKUP] = &backup_service,
+    [SERVICE_CONTACTS] = &contacts_service, [SERVICE_ACCESS] = &access_service,
+    [SERVICE_EXPIRY] = &expiry_service,     [SERVICE_PAUSES] = &pauses_service,
+    [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
+    [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
+    [SERVICE_BACKUP] = &backup_service,
 };
 
 void master_log_write_failure(struct task *task)
@@ -41,7 +44,12 @@ void master_write(struct master *master, struct task *task)
 
 static void serve_network(struct master *master)
 {
-    for (int connection; listener_next_hangup(master->listener, &connection);)
+    struct knock knock;
+    for (int i = 0; i < KNOCKS_PER_TURN && listener_next_knock(master->listener, &knock); i++) {
+        bool admitted = dispatch_admits(master, &knock.key, &(struct route){ 0 }, knock.address);
+        listener_answer(master->listener, &knock, admitted ? KNOCK_ADMIT : KNOCK_DENY);
+    }
+    for (uint64_t connection; listener_next_hangup(master->listener, &connection);)
         session_doubt(master, connection);
     struct arrival arrival;
     for (int i = 0; i < FRAMES_PER_TURN && listener_receive(master->listener, &arrival); i++)
@@ -58,12 +66,13 @@ void master_serve(struct master *master, int stop_fd)
             next = MIN(next, due);
         }
         int64_t next_survey = survey_tend(master); /* last, since the others may outdate it */
+        trunks_flush(master);
 
         size_t clients = clients_to_poll(master, fds + FD_CLIENTS);
         fds[FD_STOP] = (struct pollfd){ stop_fd, POLLIN };
         fds[FD_MAILBOX] = (struct pollfd){ master->mailbox.fd, POLLIN };
         fds[FD_CONTROL] = (struct pollfd){ master->control, clients < MAX_CLIENTS ? POLLIN : 0 };
-        listener_wait(master->listener, fds, FD_CLIENTS + clients, MIN(next, next_survey));
+        listener_wait(master->listener, NULL, fds, FD_CLIENTS + clients, MIN(next, next_survey));
         if (fds[FD_STOP].revents)
             return;
 

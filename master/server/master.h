@@ -34,6 +34,7 @@ enum service_id {
     SERVICE_INQUIRIES,
     SERVICE_JOURNAL,
     SERVICE_BACKUP,
+    SERVICE_CONTACTS,
     SERVICE_COUNT
 };
 extern const struct service *const services[SERVICE_COUNT];
@@ -46,7 +47,7 @@ struct master {
     const char *state_path;
     int state_dir;
     struct site_options site;
-    const char *advertised; /* HOST:PORT, for join strings */
+    struct address_text advertised; /* for join strings */
     struct packer *packer;
 
     struct store *store; /* the writer's, once that has started */
@@ -64,7 +65,8 @@ struct master {
     struct survey survey;
     struct sequence sequence; /* of the last root */
     uint64_t sessions;
-    size_t pulls; /* being compiled, or waiting to be */
+    struct buf due_trunks; /* the numbers of the relays' sessions that may have a bundle to send */
+    size_t pulls;          /* being compiled, or waiting to be */
     struct log_limit peer_warnings, compile_warnings, loss_warnings, store_warnings;
 };
 

@@ -100,8 +100,10 @@ struct outsider *membership_end(struct task *task, struct member *member, enum k
     struct master *master = task->master;
     struct outsider *outsider =
         outsider_add(&master->fleet, &(struct application){ member_enrollee(member) }, standing);
-    jobs_forget_node(master, member);
-    deploys_forget_node(master, member);
+    if (!member->relay) {
+        jobs_forget_node(master, member);
+        deploys_forget_node(master, member);
+    }
     session_end(master, member);
     fleet_remove(&master->fleet, member);
     survey_outdate(master);

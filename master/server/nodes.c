@@ -109,7 +109,8 @@ static int show(struct master *master, const struct targeted_request *request, s
 static struct outsider *revoked_target(const struct master *master, const struct value *body)
 {
     const char *name = map_text(body, "target");
-    return name && !fleet_find(&master->fleet, name) ? outsider_holding(&master->fleet, name) : NULL;
+    return name && !is_relay_name(name) && !fleet_find(&master->fleet, name) ? outsider_holding(&master->fleet, name)
+                                                                             : NULL;
 }
 
 int on_node_show(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

@@ -31,6 +31,7 @@ struct outsider *outsider_add(struct fleet *fleet, const struct application *app
     *outsider = (struct outsider){ arena, *application, STANDING_PENDING };
     struct enrollee *host = &outsider->application.host;
     host->name = arena_strdup(arena, host->name);
+    host->scope = host->scope ? arena_strdup(arena, host->scope) : NULL;
     host->token_tags = value_copy(arena, host->token_tags);
     host->added_tags = value_copy(arena, host->added_tags);
     table_put(&fleet->outsiders, BYTES(host->curve), outsider);

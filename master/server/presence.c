@@ -4,6 +4,7 @@
 #include "master/server/jobs.h"
 #include "master/server/pauses.h"
 #include "master/server/records.h"
+#include "master/server/relays.h"
 #include "master/server/sessions.h"
 
 #include <stdio.h>
@@ -24,6 +25,13 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
 
     struct value *heard = value_map(peer->arena);
     map_set_text(heard, "node", member->name);
+    if (first && relays_note_way(master, member, body, err) < 0)
+        return -1;
+    if (member->relay) {
+        session_send(master, member, MSG_HEARD, heard);
+        member_save(master, member);
+        return 0;
+    }
     map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
     bool resumed = pauses_exchange(master, member, body, peer->arena, heard);
     session_send(master, member, MSG_HEARD, heard);

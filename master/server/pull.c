@@ -3,6 +3,7 @@
 #include "common/msgpack.h"
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
+#include "master/server/objects.h"
 #include "master/server/sessions.h"
 
 enum { MAX_PULLS = 512 };
@@ -71,12 +72,6 @@ static void end_pull(struct master *master, struct member *member)
 {
     member->pulling = false;
     master->pulls--;
-}
-
-static void withdraw_offer(struct link *link)
-{
-    arena_free(&link->offer_arena);
-    link->offer = NULL;
 }
 
 static void compile_done(struct task *task)
@@ -197,27 +192,5 @@ int on_pull(struct master *master, const struct peer *peer, const struct value *
         id_parse(job, &pull->job);
     pull->for_run = !pull->job.text[0] && !map_bool(body, "refresh");
     survey_await(master, task, false);
-    return 0;
-}
-
-int on_fetch(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    struct link *link = &peer->member->link;
-    const struct value *names = map_get(body, "names");
-    if (value_count(names) > FETCH_BATCH)
-        return error_set(err, "FETCH names more than %d objects", FETCH_BATCH);
-    if (value_count(names) == 0)
-        withdraw_offer(link);
-    for (size_t i = 0; i < value_count(names) && link->number; i++) {
-        AUTO_ARENA struct arena *arena = arena_new();
-        AUTO_BUF struct buf object = { 0 };
-        const struct value *name = value_at(names, i);
-        if (!link->offer || !value_is(name, VALUE_STRING) || name->string.length != DIGEST_BYTES ||
-            !package_object(link->offer, (const struct digest *)name->string.data, &object))
-            return error_set(err, "FETCH names an object that is not in its catalog");
-        struct value *answer = value_map(arena);
-        map_set_binary(answer, "data", buf_bytes(&object));
-        session_send(master, peer->member, MSG_OBJECT, answer);
-    }
     return 0;
 }

@@ -1,6 +1,6 @@
-/* pull.h - compiles a node's catalog when it asks, and serves that catalog's objects to that node alone. */
+/* pull.h - compiles a node's catalog when it asks. */
 #pragma once
 
 #include "master/server/master.h"
 
-handler on_pull, on_fetch;
+handler on_pull;

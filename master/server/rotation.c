@@ -41,7 +41,7 @@ static void rotated(struct task *task)
     keys->box = rotation->keys.box;
     buf_truncate(&keys->signed_list, 0);
     buf_add(&keys->signed_list, rotation->keys.signed_list.data, rotation->keys.signed_list.length);
-    FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name)
+    FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_curve)
         session_end(master, member);
     log_info("rotated the working keys; the signing key is now %s", key_fingerprint(&keys->signer.public).text);
 

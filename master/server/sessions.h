@@ -5,6 +5,12 @@
 
 handler on_hello;
 
+/* The session that a HELLO on that route was offered, or NULL. */
+struct session *session_offered(struct member *member, const struct route *route);
+
+/* A frame has opened in that session, which now takes the place of the member's last. */
+void session_begin(struct master *master, struct member *member, const struct arrival *arrival);
+
 void send_plain(struct master *master, const struct route *route, enum message_type type, const struct value *body);
 
 /* Sends in the member's session, if it has one. A message that cannot be queued ends the session. */
@@ -27,7 +33,7 @@ static inline bool asker_waits(struct asker asker)
 }
 
 /* That connection may have ended: its node counts as offline until it answers a probe. */
-void session_doubt(struct master *master, int connection);
+void session_doubt(struct master *master, uint64_t connection);
 
 /* Tells the agent, which then dials again. */
 void session_end(struct master *master, struct member *member);

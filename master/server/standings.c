@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "master/server/deploys.h"
 #include "master/server/pauses.h"
+#include "master/server/relays.h"
 #include "master/server/selection.h"
 
 /* Of a node that has reported none. */
@@ -31,7 +32,8 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     set_optional(item, "status", member->status);
     set_optional(item, "last_run", member->last_run.text);
     set_optional(item, "revision", member->revision);
-    map_set_text(item, "via", NULL);
+    map_set_text(item, "via", member_via(member));
+    map_set_text(item, "cut_off_by", member_cut_off_by(&master->fleet, member));
     set_optional(item, "version", member->version);
     map_set_text(item, "assigned", edition_of(master, member)->revision->id.text);
     map_set_bool(item, "behind", !member_up_to_date(master, member));

@@ -2,9 +2,8 @@
 
 #include "common/json.h"
 #include "master/server/client.h"
+#include "master/server/contacts.h"
 #include "pki/token.h"
-
-#include <stdio.h>
 
 static const struct token_state {
     const char *name, *refusal;
@@ -63,6 +62,7 @@ static int invitation_add(struct master *master, const struct value *row, const 
         .approve = map_int(row, "approve", 0),
         .may_replace = map_int(row, "may_replace", 0),
         .ephemeral = map_int(row, "ephemeral", 0),
+        .scope = map_text(row, "scope"),
         .uses = map_int(row, "uses", 0),
         .used = map_int(row, "used", 0),
         .created = map_int(row, "created", 0),
@@ -157,12 +157,11 @@ static void token_stored(struct task *task)
 }
 
 /* Puts the public halves in row, and the join string in answer. */
-static void make_token(const struct master *master, struct value *row, struct value *answer)
+static void make_token(const struct master_contact *contact, struct value *row, struct value *answer)
 {
     AUTO(buf_wipe) struct buf text = { 0 };
-    struct token token = { .master = { .root = master->keys.list.root, .curve = master->keys.curve.public } };
+    struct token token = { *contact };
     struct token_keys keys;
-    snprintf(token.master.address, sizeof token.master.address, "%s", master->advertised);
     random_fill(&token.secret, sizeof token.secret);
     token_derive_keys(&token, &keys);
     token_format(&token, &text);
@@ -174,38 +173,54 @@ static void make_token(const struct master *master, struct value *row, struct va
     explicit_bzero(&keys, sizeof keys);
 }
 
-int on_token_create(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+static int check_terms(struct arena *arena, const struct value *body, struct error *err)
 {
-    const char *name = map_text(body, "name");
+    const char *name = map_text(body, "name"), *scope = map_text(body, "relay");
     int64_t uses = map_int(body, "uses", 0), ttl = map_int(body, "ttl", 0), ephemeral = map_int(body, "ephemeral", 0);
     struct hostrange names;
     if (uses < 1 || ttl < 1 || ttl > INT64_MAX / 2 || ephemeral < 0)
         return error_set(err, "a token needs uses and a time to live");
-    if (name && hostrange_parse(peer->arena, name, &names, err) < 0)
+    if (name && hostrange_parse(arena, name, &names, err) < 0)
         return error_wrap(err, "--name");
-    if (tags_check(map_get(body, "tags"), err) < 0)
-        return -1;
-    if (map_bool(body, "replace") && !name)
-        client_notice(peer->client, "with no --name, whoever holds this token can take the place of any node");
+    if (scope && hostrange_parse(arena, scope, &names, err) < 0)
+        return error_wrap(err, "--relay");
+    if (scope && (ephemeral || value_count(map_get(body, "tags"))))
+        return error_set(err, "--tags and --ephemeral are for nodes, and do not go with --relay");
+    return tags_check(map_get(body, "tags"), err);
+}
 
-    struct task *task = token_task(master, peer->client, token_stored);
+static void create(struct master *master, struct client *client, const struct value *body,
+                   const struct master_contact *contact)
+{
+    const char *name = map_text(body, "name");
+    int64_t uses = map_int(body, "uses", 0), ttl = map_int(body, "ttl", 0);
+    struct task *task = token_task(master, client, token_stored);
     const struct token_request *request = task->data;
     const int64_t now = clock_wall();
-    make_token(master, request->row, request->answer);
+    make_token(contact, request->row, request->answer);
     map_set_text(request->row, "name", name);
     map_set(request->row, "tags", value_copy(task->arena, map_get(body, "tags")));
     map_set_int(request->row, "approve", map_bool(body, "approve"));
     map_set_int(request->row, "may_replace", map_bool(body, "replace"));
-    map_set_int(request->row, "ephemeral", ephemeral);
+    map_set_int(request->row, "ephemeral", map_int(body, "ephemeral", 0));
+    map_set_text(request->row, "scope", map_text(body, "relay"));
     map_set_int(request->row, "uses", uses);
     map_set_int(request->row, "created", now);
     map_set_int(request->row, "expires", now + ttl);
-    map_set_text(request->row, "operator", peer->client->user);
+    map_set_text(request->row, "operator", client->user);
     map_set_int(request->answer, "uses", uses);
     map_set_text(request->answer, "expires", timestamp_of(now + ttl).text);
     task_add_change(task, SQL_ADD_TOKEN, request->row);
     master_write(master, task);
-    return 0;
+}
+
+int on_token_create(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    if (check_terms(peer->arena, body, err) < 0)
+        return -1;
+    if (map_bool(body, "replace") && !map_text(body, "name"))
+        client_notice(peer->client, "with no --name, whoever holds this token can take the place of any node");
+    return contact_find(master, peer->client, body, create, err);
 }
 
 static struct value *describe(struct arena *arena, const struct invitation *invitation)
@@ -222,6 +237,7 @@ static struct value *describe(struct arena *arena, const struct invitation *invi
     map_set_bool(item, "approve", invitation->approve);
     map_set_bool(item, "replace", invitation->may_replace);
     map_set(item, "ephemeral_ms", invitation->ephemeral ? value_int(arena, invitation->ephemeral) : value_null(arena));
+    map_set_text(item, "relay", invitation->scope);
     map_set_text(item, "operator", invitation->operator);
     return item;
 }

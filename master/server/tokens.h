@@ -12,6 +12,7 @@ struct invitation {
     const struct value *tags;
     bool approve, may_replace;
     int64_t ephemeral;
+    const char *scope; /* it enrols relays with this scope, or if NULL nodes */
     int64_t uses, used;
     int64_t created, expires, last_used; /* wall times; withdrawing it makes it expire */
     const char *withdrawn;               /* "revoked", "voided" or NULL */

@@ -5,7 +5,7 @@
 #define WARNING_INTERVAL HOURS(1)
 #define WARNING_LIFE HOURS(24)
 
-void twins_note_hello(struct member *member, const struct route *route)
+void twins_note_displacement(struct member *member, const struct route *route)
 {
     if (member->link.greeted && !route_equal(&member->link.route, route))
         member->sightings.displaced = member->link.route;
@@ -45,10 +45,10 @@ void twins_note_greeting(struct master *master, struct member *member, const str
             raise_warning(master, member);
     }
     /* If the displaced agent lives, this brings it back at once. Known twins would only chase each other. */
-    if (sightings->displaced.length && clock_steady() >= sightings->next_warning &&
+    if (route_is_set(&sightings->displaced) && clock_steady() >= sightings->next_warning &&
         !route_equal(&sightings->displaced, &member->link.route))
         send_plain(master, &sightings->displaced, MSG_RESET, NULL);
-    sightings->displaced.length = 0;
+    sightings->displaced = (struct route){ 0 };
 }
 
 const char *twins_warning(struct arena *arena, const struct member *member)

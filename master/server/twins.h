@@ -9,7 +9,7 @@
 #include "master/server/master.h"
 
 /* Call it before the old session goes. */
-void twins_note_hello(struct member *member, const struct route *route);
+void twins_note_displacement(struct member *member, const struct route *route);
 
 /* alive is the first message of a session, which proves the box key. */
 void twins_note_greeting(struct master *master, struct member *member, const struct value *alive);

@@ -5,6 +5,7 @@
 #include "master/data/node.h"
 #include "pki/encoding.h"
 #include "proto/join.h"
+#include "proto/relay.h"
 
 #define LINE_START "{\"time\":"
 
@@ -38,6 +39,14 @@ static bool is_name(const char *text)
     return text && node_name_valid(text);
 }
 
+static bool names_a_host(const struct value *entry)
+{
+    const char *name = map_text(entry, "node");
+    if (!map_text(entry, "scope"))
+        return is_name(name);
+    return name && is_relay_name(name) && is_name(bare_name(name));
+}
+
 static bool is_tag_list(const struct value *tags)
 {
     FOR_EACH_ITEM(tag, tags)
@@ -56,7 +65,7 @@ int journal_line_read(struct arena *arena, struct bytes line, const struct publi
                       struct error *err)
 {
     struct value *read;
-    if (json_read(arena, line, NULL, &read, err) < 0 || !is_name(map_text(read, "node")) ||
+    if (json_read(arena, line, NULL, &read, err) < 0 || !names_a_host(read) ||
         !is_final_standing(map_text(read, "standing")) || !is_tag_list(map_get(read, "token_tags")) ||
         !is_tag_list(map_get(read, "added_tags")) || map_int(read, "ephemeral", -1) < 0 ||
         map_int(read, "since", 0) < 1)

@@ -36,6 +36,11 @@ def eventually(condition, what, seconds=60):
     return value
 
 
+def with_options(args, *options):
+    end = args.index("--") if "--" in args else len(args)
+    return [*args[:end], *options, *args[end:]]
+
+
 class Daemon:
     def __init__(self, home):
         self.state = home / "state"
@@ -82,6 +87,20 @@ class Master(Daemon):
         self.port = int(re.findall(r"on 127\.0\.0\.1:(\d+)", self.log())[-1])
 
 
+class Relay(Daemon):
+    def __init__(self, home, name, join):
+        super().__init__(home)
+        self.name, self.port = name, 0
+        self.options = ["--name", name, "--join", join]
+
+    def start(self, *args, **options):
+        starts = self.log().count("listening on")
+        self.spawn("reeve-relay", *self.options, "--listen", f"127.0.0.1:{self.port}", *args, **options)
+        eventually(lambda: self.process.poll() is not None or self.log().count("listening on") > starts, "it is up")
+        assert self.process.poll() is None, self.log()
+        self.port = int(re.findall(r"on 127\.0\.0\.1:(\d+)", self.log())[-1])
+
+
 class Agent(Daemon):
     def __init__(self, home, name, join):
         super().__init__(home)
@@ -110,7 +129,7 @@ class Cluster:
     """Use it in a with statement. files are added to SITE, or replace its own."""
 
     def __init__(self, tmp, files=None, master_args=()):
-        self.tmp, self.agents = tmp, []
+        self.tmp, self.agents, self.relays = tmp, [], []
         self.site = write_files(tmp / "site", {**SITE, **(files or {})})
         self.master, self.master_args = Master(tmp / "master", self.site), master_args
 
@@ -119,7 +138,7 @@ class Cluster:
         return self
 
     def __exit__(self, kind, problem, trace):
-        daemons = [*self.agents, self.master]
+        daemons = [*self.agents, *self.relays, self.master]
         try:
             for daemon in daemons if not problem else []:
                 daemon.stop()
@@ -131,10 +150,10 @@ class Cluster:
                     problem.add_note(f"--- {daemon.log_path}\n{daemon.log()[-3000:]}")
 
     def reeve(self, *args, **options):
-        return reeve(*args, "--state-dir", self.master.state, **options)
+        return reeve(*with_options(args, "--state-dir", self.master.state), **options)
 
     def json(self, *args, **options):
-        return json.loads(self.reeve(*args, "--json", **options).stdout)
+        return json.loads(self.reeve(*with_options(args, "--json"), **options).stdout)
 
     def sql(self, query):
         return [tuple(row.values()) for row in self.json("sql", query)]
@@ -148,9 +167,23 @@ class Cluster:
         self.agents.append(agent)
         return agent
 
-    def start_agents(self, *names):
+    def relay(self, name, join):
+        """A relay that has not been started."""
+        self.relays.append(Relay(self.tmp / f"relay{len(self.relays)}", name, join))
+        return self.relays[-1]
+
+    def start_relay(self, name, scope, *args, via=None):
+        relay = self.relay(name, self.token("--relay", scope, *(["--via", via] if via else [])))
+        relay.start(*args)
+        eventually(lambda: self.relay_list().get(name, {}).get("online"), f"{name} is online")
+        return relay
+
+    def relay_list(self):
+        return {relay["relay"]: relay for relay in self.json("relay", "list")}
+
+    def start_agents(self, *names, via=None):
         """Agents that are connected and wait for jobs."""
-        agents = [self.agent(name) for name in names]
+        agents = [self.agent(name, via and self.token("--via", via)) for name in names]
         for agent in agents:
             agent.start()
         self.await_online(*names)

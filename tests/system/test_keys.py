@@ -142,7 +142,7 @@ def test_revocation_bites_at_once_and_holds_the_name(tmp):
             cluster.reeve("key", "revoke", agent.name)
             contains(last_words(agent), "was revoked", "--replace")
         contains(cluster.reeve("ping", "node1", status=2).stderr, "no enrolled node")
-        contains(cluster.reeve("key", "revoke", "node3", status=2).stderr, "no node is enrolled")
+        contains(cluster.reeve("key", "revoke", "node3", status=2).stderr, "no node or relay is enrolled")
         restart(cluster)
         first.write("/etc/motd", "drift\n")
         contains(first.once(status=2).stderr, "was revoked")
@@ -288,7 +288,7 @@ def test_a_wrong_master_is_named_as_such(tmp):
         cluster.master.stop()
         shutil.rmtree(cluster.master.state)
         cluster.master.start()
-        contains(agent.once(status=2).stderr, "does not have the key of this agent's master", "Check the address")
+        contains(agent.once(status=2).stderr, "does not have the key that this host expects", "Check the address")
 
 
 def lose_master(cluster):

@@ -15,7 +15,7 @@ def test_demo(tmp):
     (tmp / "bin").symlink_to(BIN)
     demo = [ROOT / "packaging/demo.sh", tmp]
     try:
-        contains(shell(*demo), "-Back in five minutes.", "node1: changed", "node2: ok", "make demo-stop")
+        contains(shell(*demo), "-Back in five minutes.", "node1: 1 changed", "node2: ok", "make demo-stop")
         same((tmp / "demo/hosts/mgmt1/etc/compute-nodes").read_text(), "node1\nnode2\n")
         contains((tmp / "demo/hosts/node1/etc/motd").read_text(), "This is node1 (node), in rack r1.")
     finally:
@@ -30,4 +30,4 @@ def test_installed_programs_find_their_library(tmp):
         tmp / "opt/r/bin/reeve", "compile", "--site", tmp / "site", "--node", "n1", "--class", "profile::ssh::base"
     )
     contains(text, "service.running")
-    same(sorted(path.name for path in (tmp / "opt/r/bin").iterdir()), ["reeve", "reeve-agent", "reeve-master"])
+    same(sorted(path.name for path in (tmp / "opt/r/bin").iterdir()), ["reeve", "reeve-agent", "reeve-master", "reeve-relay"])

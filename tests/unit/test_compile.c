@@ -66,7 +66,7 @@ static struct compiler *one_file(struct arena *arena, const char *template, cons
 TEST(nodes_share_what_they_read_alike)
 {
     struct compiler *compiler = one_file(arena, "{{ facts.disk.size }} {{ facts.get('gpu') }}", "");
-    CHECK_INT(cost(compiler, "n1", "{'disk': {'size': 1, 'serial': 'a'}}").misses, 5);
+    CHECK_INT(cost(compiler, "n1", "{'disk': {'size': 1, 'serial': 'a'}}").misses, 6);
     CHECK_INT(cost(compiler, "n2", "{'disk': {'size': 1, 'serial': 'b'}, 'other': 1}").misses, 0);
     /* Only the file and its class's states are made again. */
     CHECK_INT(cost(compiler, "n3", "{'disk': {'size': 2}}").misses, 2);
@@ -110,7 +110,7 @@ TEST(finding_an_entry_scans_no_others)
     struct compiler *compiler =
         one_file(arena, "{% if not facts.plain %}{{ lookup('own::' ~ trusted.certname, 0) }}{% endif %}", "");
     for (int i = 0; i < 10000; i++)
-        CHECK_INT(cost(compiler, arena_printf(arena, "n%d", i), "{'plain': false}").misses, i ? 2 : 5);
+        CHECK_INT(cost(compiler, arena_printf(arena, "n%d", i), "{'plain': false}").misses, i ? 2 : 6);
     struct cache_stats again = cost(compiler, "n7777", "{'plain': false}");
     CHECK_INT(again.misses, 0);
     CHECK(again.checks < 40);

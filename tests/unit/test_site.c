@@ -346,7 +346,7 @@ TEST(a_malformed_target_points_at_the_place)
         { "a)", "character 2: this ')' closes nothing" },
         { "a or n[3-1]", "character 8: this range runs backwards" },
         { "X@a", "unknown prefix" },
-        { "R@east", "no relays" },
+        { "R@east,west", "join tags, classes and relays with 'or'" },
         { "T@", "must follow" },
         { "T@a,b", "character 4" },
         { "G@rack", "a colon" },

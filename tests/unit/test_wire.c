@@ -146,23 +146,23 @@ TEST(addresses)
         CHECK_FAILS(address_parse(bad[i], &address, err), "is not HOST:PORT");
 }
 
-static bool admit_one(void *key, const struct public_key *candidate, const char *peer_address)
-{
-    CHECK_TEXT(peer_address, "127.0.0.1");
-    return key_equal(key, candidate);
-}
-
-/* Whether a frame from that client arrives, with its key. Otherwise the dialer must notice the end. */
+/* Whether a frame from that client arrives, with its key, if only the known key is admitted. Otherwise the dialer must
+ * notice the end. */
 static bool gets_through(struct listener *listener, const struct address *address, const struct public_key *server,
                          const struct key_pair *client, struct error *err)
 {
+    const struct public_key known = pair_of(2).public;
     AUTO(dialer_close) struct dialer *dialer = NULL;
     CHECK_OK(dialer_open(address, 0, server, client, &dialer, err));
     if (dialer_send(dialer, bytes_of("hello"), err) < 0)
         return false;
     for (int64_t deadline = clock_steady() + MINUTES(1); clock_steady() < deadline;) {
         struct arrival arrival;
-        listener_wait(listener, NULL, 0, clock_steady() + 10);
+        listener_wait(listener, dialer, NULL, 0, clock_steady() + 10);
+        for (struct knock knock; listener_next_knock(listener, &knock);) {
+            CHECK_TEXT(knock.address, "127.0.0.1");
+            listener_answer(listener, &knock, key_equal(&knock.key, &known) ? KNOCK_ADMIT : KNOCK_DENY);
+        }
         if (listener_receive(listener, &arrival))
             return key_equal(&arrival.key, &client->public) && bytes_equal(arrival.frame, bytes_of("hello"));
         if (dialer_receive(dialer, &arrival.frame, err) < 0)
@@ -176,7 +176,7 @@ TEST(only_admitted_keys_reach_the_listener)
     struct key_pair server = pair_of(1), known = pair_of(2), stranger = pair_of(3);
     struct address address = { "127.0.0.1", 0 };
     AUTO(listener_close) struct listener *listener = NULL;
-    CHECK_OK(listener_open(&address, &server, admit_one, &known.public, &listener, err));
+    CHECK_OK(listener_open(&address, &server, &listener, err));
     CHECK(gets_through(listener, &address, &server.public, &known, err));
     CHECK(!gets_through(listener, &address, &server.public, &stranger, err));
     CHECK(!gets_through(listener, &address, &stranger.public, &known, err));

@@ -1,4 +1,4 @@
-#include "agent/uplink.h"
+#include "proto/uplink.h"
 
 #include "common/clock.h"
 
@@ -12,7 +12,13 @@ void uplink_close(struct uplink *uplink)
 static int hang_up(struct uplink *uplink, struct error *err)
 {
     uplink_close(uplink);
-    return error_wrap(err, "master at %s", uplink->enrolment->master.address);
+    return error_wrap(err, "master at %s", uplink->address);
+}
+
+int uplink_fail(struct uplink *uplink, struct error *err)
+{
+    uplink->failures++;
+    return hang_up(uplink, err);
 }
 
 static struct session *session_of(struct uplink *uplink)
@@ -27,13 +33,15 @@ bool uplink_told_to_stop(const struct uplink *uplink)
 
 int uplink_dial(struct uplink *uplink, const struct key_pair *curve, struct error *err)
 {
-    const struct master_contact *master = &uplink->enrolment->master;
+    const struct upstream *upstream = &uplink->dialled.upstreams[uplink->failures % uplink->dialled.count];
+    const size_t round = uplink->failures / uplink->dialled.count;
     struct address address;
     uplink_close(uplink);
     uplink->told = false;
-    if (address_parse(master->address, &address, err) < 0 ||
-        dialer_open(&address, uplink->dials++, &master->curve, curve, &uplink->dialer, err) < 0)
-        return hang_up(uplink, err);
+    uplink->address = upstream->address;
+    if (address_parse(upstream->address, &address, err) < 0 ||
+        dialer_open(&address, round, &upstream->curve, curve, &uplink->dialer, err) < 0)
+        return uplink_fail(uplink, err);
     return 0;
 }
 
@@ -41,14 +49,13 @@ int uplink_send(struct uplink *uplink, enum message_type type, const struct valu
 {
     AUTO_BUF struct buf frame = { 0 };
     if (!uplink_is_open(uplink))
-        return error_set(err, "master at %s: not connected", uplink->enrolment->master.address);
+        return error_set(err, "master at %s: not connected", uplink->address);
     if (message_write(type, body, session_of(uplink), &frame, err) < 0)
         return -1;
-    return dialer_send(uplink->dialer, buf_bytes(&frame), err) < 0 ? hang_up(uplink, err) : 0;
+    return dialer_send(uplink->dialer, buf_bytes(&frame), err) < 0 ? uplink_fail(uplink, err) : 0;
 }
 
-/* Without waiting, hands on what was pushed. Returns 1 at the first other message, or 0 when there are no more. */
-static int receive(struct uplink *uplink, struct arena *arena, struct message *out, struct error *err)
+int uplink_receive(struct uplink *uplink, struct arena *arena, struct message *out, struct error *err)
 {
     while (uplink_is_open(uplink)) {
         struct bytes frame;
@@ -56,12 +63,12 @@ static int receive(struct uplink *uplink, struct arena *arena, struct message *o
         if (got == 0)
             break;
         if (got < 0 || message_read(arena, frame, ROLE_MASTER, session_of(uplink), out, err) < 0)
-            return hang_up(uplink, err);
+            return uplink_fail(uplink, err);
         if (out->type == MSG_RESET) {
             error_set(err, "it ended the session");
-            return hang_up(uplink, err);
+            return uplink->in_session ? hang_up(uplink, err) : uplink_fail(uplink, err);
         }
-        if (out->type != MSG_JOB && out->type != MSG_PROBE) /* all that comes unasked */
+        if (out->type != MSG_JOB && out->type != MSG_PROBE)
             return 1;
         uplink->on_push(uplink->context, out);
     }
@@ -72,7 +79,7 @@ static int next_answer(struct uplink *uplink, struct arena *arena, int64_t deadl
                        struct error *err)
 {
     for (;;) {
-        int got = receive(uplink, arena, out, err);
+        int got = uplink_receive(uplink, arena, out, err);
         if (got != 0)
             return got < 0 ? -1 : 0;
         if (!uplink_is_open(uplink) || uplink_told_to_stop(uplink) || clock_steady() >= deadline)
@@ -80,13 +87,13 @@ static int next_answer(struct uplink *uplink, struct arena *arena, int64_t deadl
         dialer_wait(uplink->dialer, &(struct pollfd){ uplink->stop_fd, POLLIN }, 1, deadline);
     }
     error_set(err, "no answer");
-    return hang_up(uplink, err);
+    return uplink_fail(uplink, err);
 }
 
 static int out_of_turn(struct uplink *uplink, const struct message *message, struct error *err)
 {
     error_set(err, "it sent %s out of turn", message_specs[message->type].name);
-    return hang_up(uplink, err);
+    return uplink_fail(uplink, err);
 }
 
 int uplink_await(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,
@@ -120,7 +127,7 @@ int uplink_await_admission(struct uplink *uplink, struct arena *arena, enum mess
         uplink->told = true;
         error_set(err, "this key is %s", standing_name(uplink->standing));
     }
-    return hang_up(uplink, err);
+    return uplink_fail(uplink, err);
 }
 
 int uplink_idle(struct uplink *uplink, int fd, int64_t deadline, struct error *err)
@@ -129,7 +136,7 @@ int uplink_idle(struct uplink *uplink, int fd, int64_t deadline, struct error *e
     dialer_wait(uplink->dialer, fds, fd < 0 ? 1 : 2, deadline);
     AUTO_ARENA struct arena *arena = arena_new();
     struct message message;
-    int got = receive(uplink, arena, &message, err);
+    int got = uplink_receive(uplink, arena, &message, err);
     return got > 0 ? out_of_turn(uplink, &message, err) : got;
 }
 
@@ -168,16 +175,21 @@ int uplink_ask(struct uplink *uplink, struct arena *arena, const struct request 
     }
 }
 
-int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct value **heard, struct error *err)
+int uplink_send_alive(struct uplink *uplink, struct error *err)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
     struct value *body = value_map(arena);
     map_set_text(body, "version", REEVE_VERSION);
     if (!uplink->process.text[0])
         uplink->process = id_new();
     map_set_text(body, "process", uplink->process.text);
     uplink->describe(uplink->context, body);
-    if (uplink_send(uplink, MSG_ALIVE, body, err) < 0 ||
-        uplink_await(uplink, arena, MSG_HEARD, PROMPT_ANSWER, heard, err) < 0)
+    return uplink_send(uplink, MSG_ALIVE, body, err);
+}
+
+int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct value **heard, struct error *err)
+{
+    if (uplink_send_alive(uplink, err) < 0 || uplink_await(uplink, arena, MSG_HEARD, PROMPT_ANSWER, heard, err) < 0)
         return -1;
     uplink->last_heard = clock_steady();
     uplink->on_push(uplink->context, &(struct message){ MSG_HEARD, *heard });
@@ -198,11 +210,11 @@ int uplink_greet(struct uplink *uplink, struct error *err)
         return -1;
     if (!map_fixed(welcome, "nonce", &nonces.master, sizeof nonces.master)) {
         error_set(err, "its welcome is malformed");
-        return hang_up(uplink, err);
+        return uplink_fail(uplink, err);
     }
     if (enrolment_accept_keys(enrolment, map_bytes(welcome, "keys"), err) < 0 ||
         session_start(&uplink->session, SIDE_AGENT, &enrolment->box, &enrolment->keys.box, &nonces, err) < 0)
-        return hang_up(uplink, err);
+        return uplink_fail(uplink, err);
     uplink->in_session = true;
     return 0;
 }

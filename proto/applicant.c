@@ -1,4 +1,4 @@
-#include "agent/join.h"
+#include "proto/applicant.h"
 
 #include "common/clock.h"
 #include "proto/join.h"
@@ -56,7 +56,7 @@ static int present_token(struct uplink *uplink, const struct token *token, const
     return 0;
 }
 
-/* The master may know this agent's own key: it has waited for approval, or an earlier answer was lost. */
+/* The master may know its own key: it has waited for approval, or an earlier answer was lost. */
 static int present_own_key(struct uplink *uplink, const char *name, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -65,9 +65,7 @@ static int present_own_key(struct uplink *uplink, const char *name, struct error
         return -1;
     if (bytes_equal(map_bytes(heard, "node"), bytes_of(name)))
         return 0;
-    error_set(err,
-              "this agent's key is enrolled under another name than %s; run 'reeve-agent --scrub' to make new keys",
-              name);
+    error_set(err, "this key is enrolled under another name than %s; use --scrub to make new keys", name);
     return JOIN_REFUSED;
 }
 
@@ -92,7 +90,7 @@ int join_master(struct uplink *uplink, const struct token *token, const char *na
         error_set(err,
                   "the master at %s does not take this join string: it is used up or has expired, or was revoked or "
                   "lost in a restore; get a new one with 'reeve token create'",
-                  token->master.address);
+                  uplink->address);
         err->errnum = EACCES;
     }
     if (verdict != 0)

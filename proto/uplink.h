@@ -1,13 +1,13 @@
 /*
- * uplink.h - the agent's conversation with its master.
+ * uplink.h - an agent's or a relay's conversation with the master, by way of any of its upstreams.
  *
  * Calls block until their answer comes. Meanwhile, whatever the master sends unasked goes to on_push. A failure of the
  * connection closes it, so uplink_is_open tells a lost master from a busy one.
  */
 #pragma once
 
-#include "agent/enrolment.h"
 #include "proto/dialer.h"
+#include "proto/enrolment.h"
 #include "proto/join.h"
 #include "proto/message.h"
 
@@ -21,8 +21,10 @@ struct uplink {
     void (*describe)(void *context, struct value *alive); /* adds to each ALIVE; on_push then sees HEARD */
     void *context;
 
+    struct master_contact dialled; /* the upstreams: the enrolment's, or those of --upstream */
+    size_t failures;               /* each makes it dial the next upstream, and after the last the next address */
+    const char *address;           /* of the one that was dialled last */
     struct dialer *dialer;
-    size_t dials;
     bool in_session;
     struct session session;
     int64_t last_heard;
@@ -44,10 +46,19 @@ static inline bool uplink_is_open(const struct uplink *uplink)
     return uplink->dialer != NULL;
 }
 
+/* Sends ALIVE, and leaves the answer to the caller. */
+int uplink_send_alive(struct uplink *uplink, struct error *err);
+
 /* The answer says which name and facts the master has for this node. */
 int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct value **heard, struct error *err);
 
 int uplink_send(struct uplink *uplink, enum message_type type, const struct value *body, struct error *err);
+
+/* Without waiting, hands on what was pushed. Returns 1 at the first other message, or 0 when there are no more. */
+int uplink_receive(struct uplink *uplink, struct arena *arena, struct message *out, struct error *err);
+
+/* Closes it, says in err where the fault lay, and moves on to the next upstream. Returns -1. */
+int uplink_fail(struct uplink *uplink, struct error *err);
 
 /* Waits for one message of that type. */
 int uplink_await(struct uplink *uplink, struct arena *arena, enum message_type type, int64_t patience,

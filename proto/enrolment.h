@@ -1,4 +1,4 @@
-/* enrolment.h - who this agent is and which master it trusts, as kept in its state directory. */
+/* enrolment.h - who this agent or relay is and which master it trusts, as kept in its state directory. */
 #pragma once
 
 #include "pki/token.h"
@@ -16,11 +16,11 @@ struct enrolment {
     struct sequence newest; /* of the catalogs that it has accepted */
 };
 
-/* Loads the keys, making them if the agent has not joined, and the enrolment if there is one. */
+/* Loads the keys, making them if it has not joined, and the enrolment if there is one. */
 int enrolment_open(int state_dir, struct enrolment *out, struct error *err);
 void enrolment_close(struct enrolment *enrolment);
 
-/* Forgets the enrolment, the keys and the cached catalog, and makes new keys. Only the name stays, in memory. */
+/* Forgets the enrolment and the keys, and makes new keys. Only the name stays, in memory. */
 int enrolment_start_over(struct enrolment *enrolment, struct error *err);
 
 int enrolment_save(struct enrolment *enrolment, struct error *err);
@@ -30,3 +30,7 @@ int enrolment_accept_keys(struct enrolment *enrolment, struct bytes signed_keys,
 
 /* job names a dry run, or is NULL. */
 struct root_expectation enrolment_expectation(const struct enrolment *enrolment, const char *job);
+
+/* --scrub: removes the enrolment, the keys and the rest, a list that ends in NULL. It fails while a daemon runs there.
+ */
+int enrolment_scrub(const char *state_path, const char *role, const char *const *rest, struct error *err);

@@ -77,6 +77,16 @@ int duration_parse(const char *text, int64_t *out, struct error *err)
     return 0;
 }
 
+struct duration_text duration_format(int64_t length)
+{
+    const struct unit *unit = find_unit("d");
+    while (length % unit->length != 0)
+        unit--;
+    struct duration_text words;
+    snprintf(words.text, sizeof words.text, "%lld%s", (long long)(length / unit->length), unit->suffix);
+    return words;
+}
+
 void clock_pause(int64_t milliseconds)
 {
     for (; milliseconds > 0; milliseconds -= LONGEST_NAP) {

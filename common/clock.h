@@ -26,3 +26,9 @@ int poll_timeout(int64_t deadline);
 
 /* "500ms", "30s", "5m", "1h30m", "2d", "1w", or a bare number of seconds. */
 int duration_parse(const char *text, int64_t *out, struct error *err);
+
+/* In the largest unit that divides it, up to days: "90m", "7d". */
+struct duration_text {
+    char text[24];
+};
+struct duration_text duration_format(int64_t length);

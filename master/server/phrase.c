@@ -87,18 +87,6 @@ static void add_word(struct arena *arena, struct buf *out, const char *text)
         buf_printf(out, "[%zu more bytes]", length - WORD_LIMIT);
 }
 
-static void add_duration(struct buf *out, int64_t length)
-{
-    static const struct {
-        const char *suffix;
-        int64_t length;
-    } units[] = { { "d", HOURS(24) }, { "h", HOURS(1) }, { "m", MINUTES(1) }, { "s", SECONDS(1) }, { "ms", 1 } };
-    size_t i = 0;
-    while (length % units[i].length != 0)
-        i++;
-    buf_printf(out, "%" PRId64 "%s", length / units[i].length, units[i].suffix);
-}
-
 static void add_value(struct arena *arena, struct buf *out, struct field field, const struct value *value)
 {
     if (field.secret) {
@@ -108,7 +96,7 @@ static void add_value(struct arena *arena, struct buf *out, struct field field, 
     } else if (value->type == VALUE_STRING) {
         buf_printf(out, "[%zu bytes]", value->string.length);
     } else if (value->type == VALUE_INT && field.duration) {
-        add_duration(out, value->integer);
+        buf_add_text(out, duration_format(value->integer).text);
     } else if (value->type == VALUE_INT) {
         buf_printf(out, "%" PRId64, value->integer);
     } else if (value->type == VALUE_LIST && !value_is_container(value_at(value, 0))) {

@@ -164,20 +164,14 @@ const struct command command_deploy_abort = {
     .run = abort_deploy,
 };
 
-static int show_table(const struct invocation *call, enum message_type type, const char *const *columns,
-                      const char *if_empty, struct error *err)
-{
-    struct answer answer;
-    if (remote_call(call, type, NULL, NULL, &answer, err) < 0)
-        return -1;
-    return print_table(call, answer.items, columns, if_empty, err);
-}
-
 static int list_deploys(const struct invocation *call, struct error *err)
 {
     static const char *const columns[] = { "deploy",    "kind",   "revision",  "operator", "started", "status",
                                            "succeeded", "failed", "no_result", "reason",   NULL };
-    return show_table(call, MSG_DEPLOY_LIST, columns, "there has been no deploy", err);
+    struct answer answer;
+    if (remote_call(call, MSG_DEPLOY_LIST, NULL, NULL, &answer, err) < 0)
+        return -1;
+    return print_table(call, answer.items, columns, "there has been no deploy", err);
 }
 
 const struct command command_deploy_list = {
@@ -209,7 +203,15 @@ const struct command command_rollback = {
 static int list_revisions(const struct invocation *call, struct error *err)
 {
     static const char *const columns[] = { "revision", "deployed", "nodes", "base", "git_commit", NULL };
-    return show_table(call, MSG_REVISION_LIST, columns, "no revision is stored", err);
+    struct answer answer;
+    if (remote_call(call, MSG_REVISION_LIST, NULL, NULL, &answer, err) < 0)
+        return -1;
+    bool from_git = false;
+    FOR_EACH_ITEM(row, answer.items)
+        from_git |= map_text(row, "git_commit") != NULL;
+    if (from_git)
+        log_info("a commit is the one that was checked out; the revision also holds any uncommitted edits");
+    return print_table(call, answer.items, columns, "no revision is stored", err);
 }
 
 const struct command command_revision_list = {

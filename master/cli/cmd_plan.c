@@ -11,6 +11,7 @@
 
 #define PATIENCE MINUTES(60)
 #define MAX_UPLOAD MIB(60) /* of content, which leaves the request room for the list of files */
+#define SMALL_SITE MIB(8)  /* is sent whole; of a larger one, the master is first asked what it lacks */
 enum { MAX_ROUNDS = 3 };   /* the master may drop a stored file between two */
 
 struct settings {
@@ -33,12 +34,17 @@ static const struct option_spec options[] = {
 static struct value *list_files(struct arena *arena, const struct tree *tree)
 {
     struct value *upload = value_list(arena);
+    size_t size = 0;
+    for (size_t i = 0; i < tree->count; i++)
+        size += tree->files[i].content.length;
     for (size_t i = 0; i < tree->count; i++) {
         struct value *item = value_map(arena);
         struct digest digest = digest_bytes(tree->files[i].content);
         map_set_text(item, "path", tree->files[i].path);
         map_set_binary(item, "digest", BYTES(digest));
         map_set_bool(item, "executable", tree->files[i].executable);
+        if (size <= SMALL_SITE)
+            map_set_binary(item, "content", tree->files[i].content);
         list_add(upload, item);
     }
     return upload;
@@ -72,7 +78,9 @@ static int ask_master(const struct invocation *call, const struct value **record
     if (site->dir) {
         if (scan_site(call->arena, site->dir, &tree, err) < 0)
             return -1;
-        map_set(body, "site", list_files(call->arena, &tree));
+        AUTO_FREE char *path = realpath(site->dir, NULL);
+        map_set_text(body, "site", path); /* for the audit log */
+        map_set(body, "files", list_files(call->arena, &tree));
     }
     size_t size = 0;
     for (int round = 0; round < MAX_ROUNDS; round++) {
@@ -84,7 +92,7 @@ static int ask_master(const struct invocation *call, const struct value **record
             *records = answer.items;
             return 0;
         }
-        if (attach(&tree, missing, map_get(body, "site"), &size, err) < 0)
+        if (attach(&tree, missing, map_get(body, "files"), &size, err) < 0)
             return -1;
     }
     return error_set(err, "the master's stored files keep changing; try again");

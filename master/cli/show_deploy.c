@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/daemon.h"
 #include "common/hostrange.h"
+#include "master/cli/reconnect.h"
 #include "master/cli/show_job.h"
 #include "master/cli/terminal.h"
 
@@ -14,7 +15,9 @@ enum { MAX_LEFTOVERS_SHOWN = 20 };
 
 struct view {
     const struct invocation *call;
-    struct value *nodes, *wave; /* the outcomes so far: all, and those of this wave */
+    struct value *request;
+    struct value *nodes, *wave; /* the outcomes so far: all, by node, and a list of this wave's */
+    int64_t wave_number;
     struct progress progress;
 };
 
@@ -45,12 +48,27 @@ static void show_wave(struct view *view, const struct value *wave)
     view->progress = (struct progress){ label, (size_t)size };
 }
 
+/* Returns whether it is news: after a restart, all is told again. */
+static bool note_item(struct view *view, const struct value *item)
+{
+    const char *node = map_text(item, "node");
+    if (node) {
+        bool known = bytes_equal(map_bytes(map_get(view->nodes, node), "status"), map_bytes(item, "status"));
+        if (!known)
+            map_set(view->nodes, node, item);
+        return !known;
+    }
+    map_set(view->request, "deploy", map_get(item, "deploy"));
+    if (map_int(item, "wave", 0) <= view->wave_number)
+        return false;
+    view->wave_number = map_int(item, "wave", 0);
+    return true;
+}
+
 static void take_item(struct view *view, const struct value *item)
 {
     const char *node = map_text(item, "node");
-    if (node)
-        list_add(view->nodes, item);
-    if (view->call->json)
+    if (!note_item(view, item) || view->call->json)
         return;
     if (!node) {
         show_wave(view, item);
@@ -136,17 +154,21 @@ static int listen_to_master(struct view *view, struct remote *remote, int stop, 
     }
 }
 
-static int watch_to_end(struct view *view, const struct value *body, const struct value **summary, struct error *err)
+static int watch_to_end(struct view *view, const struct value **summary, struct error *err)
 {
     AUTO(remote_close) struct remote remote = { -1 };
     sigset_t mask;
     sigprocmask(SIG_BLOCK, NULL, &mask);
     AUTO_CLOSE int stop = stop_signals_open(err);
-    if (stop < 0 || remote_open(view->call, MSG_DEPLOY_FOLLOW, body, &remote, err) < 0)
+    if (stop < 0 || remote_open(view->call, MSG_DEPLOY_FOLLOW, view->request, &remote, err) < 0)
         return -1;
     int event = listen_to_master(view, &remote, stop, summary, err);
+    while (event == REMOTE_GONE) {
+        event = remote_reconnect(view->call, MSG_DEPLOY_FOLLOW, view->request, &remote, stop, err);
+        event = event == 0 ? listen_to_master(view, &remote, stop, summary, err) : event;
+    }
     progress_clear();
-    if (event == REMOTE_STOPPED || event == REMOTE_GONE)
+    if (event == REMOTE_STOPPED)
         fputs("The deploy goes on.\n"
               "  To watch it:             reeve deploy follow\n"
               "  To start no more nodes:  reeve deploy abort\n",
@@ -155,24 +177,26 @@ static int watch_to_end(struct view *view, const struct value *body, const struc
     sigprocmask(SIG_SETMASK, &mask, NULL);
     if (event == REMOTE_DONE || event < 0)
         return MIN(event, 0);
-    return error_set(err, event == REMOTE_GONE ? "the master went away" : "interrupted");
+    return error_set(err, "interrupted");
 }
 
 int follow_deploy(const struct invocation *call, const char *id, struct error *err)
 {
-    struct view view = { call, value_list(call->arena), value_list(call->arena) };
     struct value *body = value_map(call->arena);
+    struct view view = { call, body, value_map(call->arena), value_list(call->arena) };
     const struct value *summary;
     map_set_text(body, "deploy", id);
-    if (watch_to_end(&view, body, &summary, err) < 0)
+    if (watch_to_end(&view, &summary, err) < 0)
         return -1;
     struct answer leftovers = { 0 };
     if (streq(map_text(summary, "kind"), "rollback") &&
         remote_call(call, MSG_LEFTOVERS, body, NULL, &leftovers, err) < 0)
         return -1;
     if (call->json) {
-        struct value *document = value_copy(call->arena, summary);
-        map_set(document, "nodes", view.nodes);
+        struct value *document = value_copy(call->arena, summary), *nodes = value_list(call->arena);
+        FOR_EACH_ITEM(outcome, view.nodes)
+            list_add(nodes, outcome);
+        map_set(document, "nodes", nodes);
         if (leftovers.items)
             map_set(document, "not_undone", leftovers.items);
         print_json(document);

@@ -33,7 +33,8 @@ struct standing {
     bool queued;
     const struct member *member; /* NULL once it is forgotten: the queue that it is in then frees it */
     struct verdict verdict;      /* the standing keeps its profile alive */
-    struct id given;             /* the catalog that it last pulled, or would not run */
+    struct id given;             /* the catalog that it last pulled */
+    struct id spared_from;       /* a catalog whose run was cancelled or refused, while that is the one to run */
     struct id job;               /* that has told it to run, and is still open for it */
     bool spared;                 /* from running its present catalog, which may not be known yet */
     int64_t known_since;
@@ -60,6 +61,33 @@ static struct standing *standing_of(struct master *master, const struct member *
         table_put(&catchup_of(master)->standings, bytes_of(member->name), standing);
     }
     return standing;
+}
+
+static void spare_from(struct master *master, struct standing *standing, struct id catalog)
+{
+    if (streq(standing->spared_from.text, catalog.text))
+        return;
+    standing->spared_from = catalog;
+    struct task *task = task_new(master, NULL);
+    struct value *row = value_map(task->arena);
+    map_set_text(row, "node", standing->member->name);
+    map_set_text(row, "catalog", catalog.text);
+    task_add_change(task, catalog.text[0] ? SQL_SET_SPARED : SQL_DROP_SPARED, row);
+    master_write(master, task);
+}
+
+int catchup_load(struct master *master, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *rows;
+    if (store_read(master->store, arena, (struct change){ SQL_LOAD_SPARED }, &rows, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(row, rows) {
+        const struct member *member = fleet_find(&master->fleet, map_text(row, "node"));
+        if (member)
+            id_parse(map_text(row, "catalog"), &standing_of(master, member)->spared_from);
+    }
+    return 0;
 }
 
 static void set_verdict(struct standing *standing, struct verdict verdict)
@@ -114,9 +142,12 @@ void catchup_free(struct catchup *catchup)
 void catchup_forget_node(struct master *master, const struct member *member)
 {
     struct standing *standing = table_remove(&catchup_of(master)->standings, bytes_of(member->name));
-    if (standing && standing->queued)
+    if (!standing)
+        return;
+    spare_from(master, standing, (struct id){ 0 });
+    if (standing->queued)
         standing->member = NULL;
-    else if (standing)
+    else
         standing_free(standing);
 }
 
@@ -199,7 +230,7 @@ static bool needs_run(const struct master *master, const struct standing *standi
     const char *wanted = standing->verdict.catalog.text;
     return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only && *wanted &&
            !standing->verdict.interval_off && !streq(wanted, member->catalog.text) &&
-           !streq(wanted, standing->given.text) && !standing->job.text[0];
+           !streq(wanted, standing->given.text) && !streq(wanted, standing->spared_from.text) && !standing->job.text[0];
 }
 
 /* A job's batches and waves are not to be overtaken. */
@@ -221,13 +252,22 @@ static bool must_wait(const struct master *master, const struct standing *standi
            job_will_run(master, member);
 }
 
+/* A node is spared only until its catalog changes, or it has run that one after all. */
+static void review_sparing(struct master *master, struct standing *standing)
+{
+    if (!verdict_holds(master, standing))
+        return;
+    struct id wanted = standing->verdict.catalog;
+    bool spared = standing->spared || streq(wanted.text, standing->spared_from.text);
+    standing->spared = false;
+    spare_from(master, standing,
+               spared && !streq(wanted.text, standing->member->catalog.text) ? wanted : (struct id){ 0 });
+}
+
 /* Postpones one that has to run, but not yet. */
 static bool may_tell(struct master *master, struct standing *standing)
 {
-    if (standing->spared && verdict_holds(master, standing)) {
-        standing->given = standing->verdict.catalog;
-        standing->spared = false;
-    }
+    review_sparing(master, standing);
     if (standing->spared || !needs_run(master, standing))
         return false;
     if (standing->echoes >= MAX_ECHOES) {

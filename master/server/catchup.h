@@ -24,6 +24,7 @@ struct catchup {
     int64_t first_due, last_due; /* when the first and the last node joined due */
 };
 
+int catchup_load(struct master *master, struct error *err);
 void catchup_free(struct catchup *catchup);
 
 /* Something has happened that may call for a run. */

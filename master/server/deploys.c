@@ -130,9 +130,8 @@ static int deploys_open(struct master *master, struct error *err)
 
 static int deploys_start(struct master *master, struct error *err)
 {
-    (void)err;
     rollout_complete_halt(master);
-    return 0;
+    return catchup_load(master, err);
 }
 
 static int64_t deploys_tend(struct master *master)

@@ -55,6 +55,7 @@ static void show_wave(struct client *client, const struct rollout *rollout, int6
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *item = value_map(arena);
+    map_set_text(item, "deploy", map_text(rollout->terms, "deploy"));
     map_set_int(item, "wave", wave);
     map_set_int(item, "size", (int64_t)size);
     map_set_bool(item, "canary", wave == 1 && map_text(rollout->terms, "canary"));

@@ -112,7 +112,7 @@ static int prepare_work(struct task *task, struct error *err)
 {
     const struct master *master = task->master;
     struct fleet_plan *plan = task->data;
-    const struct value *upload = map_get(plan->body, "site");
+    const struct value *upload = map_get(plan->body, "files");
     struct tree *tree = NEW(plan->arena, struct tree);
     if ((upload ? upload_read(plan->arena, upload, master->state_dir, tree, plan->missing, err)
                 : scan_site(plan->arena, master->site.dir, tree, err)) < 0)

@@ -140,10 +140,15 @@ def test_a_running_deploy_outlives_its_command_and_the_master(tmp):
             watcher.send_signal(signal.SIGINT)
             contains(watcher.stderr.read(), "reeve deploy follow")
         contains(cluster.reeve("deploy", status=2).stderr, "still running")
-        restart(cluster, *MANUAL)
-        same(second.read("/etc/begun"), None)
-        for agent in (first, second):
-            (agent.root / "gate").mkdir()
+        command[2:4] = ["follow"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watcher:
+            contains(watcher.stdout.readline(), "Wave 1")
+            restart(cluster, *MANUAL)
+            same(second.read("/etc/begun"), None)
+            for agent in (first, second):
+                (agent.root / "gate").mkdir()
+            same(watcher.stdout.read().splitlines()[:3], ["n1: changed", "Wave 2: 1 node", "n2: changed"])
+            same(watcher.wait(), 0)
         same(waves(cluster.json("deploy", "follow")), {"n1": (1, "changed"), "n2": (2, "changed")})
         same(cluster.sql("SELECT count(*) FROM runs"), [(2,)])
         same(cluster.sql("SELECT DISTINCT revision FROM jobs"), [(base(cluster),)])
@@ -315,6 +320,7 @@ def test_a_revision_records_its_git_commit(tmp):
             same(cluster.json("revision", "list")[0]["git_commit"], commit)
         write_files(tmp, {".git/refs/heads/linked": loose})
         eventually(lambda: cluster.json("revision", "list")[0]["git_commit"] == loose, "a later commit is noticed")
+        contains(cluster.reeve("revision", "list").stderr, "also holds any uncommitted edits")
 
 
 def test_only_nodes_whose_catalog_changed_are_told_to_run(tmp):
@@ -390,7 +396,16 @@ def test_the_master_does_not_overtake_a_run_in_batches(tmp):
         spent = cluster.statuses("run", "n*", "--batch", "1", "--max-fail", "1", status=1)
         same(spent, {"n1": "failed", "n2": "cancelled"})
         eventually(lambda: told(cluster).get("other") == 2, "the node outside the job has run again")
-        same(cluster.sql("SELECT sum(nodes) FROM jobs WHERE operator = 'run_on_deploy'"), [(2,)])
+        restart(cluster)
+        cluster.edit({"data/nodes/other.yaml": "site::all: []\n"})
+        eventually(lambda: told(cluster).get("other") == 3, "it has run after the restart")
+        same(cluster.sql("SELECT sum(nodes) FROM jobs WHERE operator = 'run_on_deploy'"), [(3,)])
+
+        # The catalog that n2 was spared is news again, once another has come between.
+        cluster.edit(SLOW)
+        eventually(lambda: told(cluster).get("n1") == 1, "the node that failed has run the earlier catalog")
+        cluster.edit({"classes/slow.sls": "/missing/file:\n  file.managed: [contents: x]\n"})
+        eventually(lambda: told(cluster).get("n2") == 1, "the node that was cancelled has run")
 
 
 def test_runs_that_change_each_others_catalogs_come_to_rest(tmp):

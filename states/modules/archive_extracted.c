@@ -31,7 +31,8 @@ static const struct arg_spec table[] = {
     { "enforce_ownership_on", ARG_PATH, FIELD(owned_path),
       "The owner is for all at and below this path, which lies in name, and not for the archive's paths." },
     { "options", ARG_TEXT, FIELD(options),
-      "Of tar's: " TAR_OPTIONS ". Of unzip's: -j, -n and -o. Those for compression and verbosity have no effect." },
+      "Of tar's: " TAR_OPTIONS ". Of unzip's: -j, -n and -o. Those for compression and verbosity have no effect, "
+      "nor do those that ask for what is done anyway, such as --no-overwrite-dir and --no-xattrs." },
     { "password", ARG_TEXT, FIELD(password), "That of a zip archive." },
     { "extract_perms", ARG_MAYBE, FIELD(extract_perms),
       "Whether a zip archive's modes are used. By default, only for the paths that are new." },

@@ -21,6 +21,7 @@ static bool set_flag(struct unpacking *unpacking, const char *name, char letter)
         { "no-same-permissions", 0, &unpacking->no_modes },
         { "touch", 'm', &unpacking->no_times },
         { "skip-old-files", 'n', &unpacking->keep_old },
+        { "keep-old-files", 'k', &unpacking->keep_old },
         { "bzip2", 'j', &unpacking->no_directories }, /* which only unzip's -j means */
         { "auto-compress", 'a' },
         { "compress", 'Z' },
@@ -30,10 +31,16 @@ static bool set_flag(struct unpacking *unpacking, const char *name, char letter)
         { "gzip", 'z' },
         { "lzip" },
         { "lzma" },
+        { "no-acls" },
+        { "no-overwrite-dir", 0, &unpacking->keep_directories },
+        { "no-selinux" },
+        { "no-xattrs" },
         { "overwrite" },
         { "quiet", 'q' },
         { "sparse", 'S' },
+        { "unlink-first", 'U' },
         { "verbose", 'v' },
+        { "wildcards" },
         { "xz", 'J' },
         { "zstd" },
     };
@@ -58,7 +65,7 @@ static bool set_flags(struct unpacking *unpacking, const char *word)
     return true;
 }
 
-/* Cuts the next word off text, without its quotes. NULL if there is none. */
+/* Cuts the next word off text, without its quotes, as a shell would. NULL if there is none. */
 static char *take_word(struct arena *arena, const char **text)
 {
     const char *c = *text + strspn(*text, " \t\n");
@@ -66,7 +73,9 @@ static char *take_word(struct arena *arena, const char **text)
         return NULL;
     char *word = arena_strdup(arena, c), *next = word, quote = '\0';
     for (; *c && (quote || !strchr(" \t\n", *c)); c++) {
-        if (quote ? *c == quote : *c == '"' || *c == '\'')
+        if (*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("\\\"", c[1]))))
+            *next++ = *++c;
+        else if (quote ? *c == quote : *c == '"' || *c == '\'')
             quote = (char)(quote ? '\0' : *c);
         else
             *next++ = *c;
@@ -76,22 +85,36 @@ static char *take_word(struct arena *arena, const char **text)
     return word;
 }
 
+/* value is NULL if the options end without one. */
+static int set_value(struct arena *arena, struct unpacking *unpacking, const char *name, const char *value,
+                     struct error *err)
+{
+    bool strip = starts_with(name, "--strip") && starts_with("--strip-components", name);
+    bool needless = streq(name, "--warning") || streq(name, "--use-compress-program") || streq(name, "-I");
+    if (value && (streq(name, "--transform") || streq(name, "--xform")))
+        return transform_add(arena, &unpacking->transform, value, err) < 0 ? error_wrap(err, "--transform") : 0;
+    if (value && strip && *value && !value[strspn(value, "0123456789")])
+        unpacking->strip = strtol(value, NULL, 10);
+    else if (value && streq(name, "--exclude"))
+        list_add(unpacking->exclude, value_string(arena, value));
+    else if (!value || !needless)
+        return error_set(err, "'options' has one that Reeve lacks; it knows " TAR_OPTIONS
+                              ", unzip's -j, -n and -o, and those for compression and verbosity");
+    return 0;
+}
+
 int unpacking_read(struct arena *arena, const char *options, struct unpacking *out, struct error *err)
 {
     *out = (struct unpacking){ .exclude = value_list(arena) };
     for (char *word; options && (word = take_word(arena, &options));) {
         if (set_flags(out, word))
             continue;
-        const char *name = strsep(&word, "="), *value = word ? word : take_word(arena, &options);
-        bool strip = starts_with(name, "--strip") && starts_with("--strip-components", name);
-        if (value && strip && *value && !value[strspn(value, "0123456789")])
-            out->strip = strtol(value, NULL, 10);
-        else if (value && streq(name, "--exclude"))
-            list_add(out->exclude, value_string(arena, value));
-        else
-            return error_set(err, "'options' has one that Reeve lacks; it knows " TAR_OPTIONS
-                                  ", unzip's -j, -n and -o, and those for compression and verbosity");
+        const char *name = strsep(&word, "=");
+        if (set_value(arena, out, name, word ? word : take_word(arena, &options), err) < 0)
+            return -1;
     }
+    if (out->keep_directories && (out->same_owners || out->same_modes))
+        return error_set(err, "in 'options', --no-overwrite-dir excludes --same-owner and --same-permissions");
     return 0;
 }
 
@@ -168,14 +191,15 @@ static int fresh_attributes(const struct host *host, const struct member *member
 }
 
 /* A hard link to a symbolic link is made as another like it. */
-static int fill_file(const struct archive *archive, const struct member *member, long strip, struct layout *layout,
-                     struct layout_entry *entry, struct error *err)
+static int fill_file(const struct archive *archive, const struct member *member, const struct unpacking *unpacking,
+                     struct layout *layout, struct layout_entry *entry, struct error *err)
 {
     struct extent extent = { member->sparse ? archive->sparse_fd : archive->fd, member->offset };
     if (!member->link)
         return content_of_extent(layout->arena, extent, member->size, &entry->content, err);
     const char *path;
-    if (place_member(layout->arena, member->link, strip, &path, err) < 0)
+    const char *link = transform_apply(layout->arena, &unpacking->transform, NAME_OF_ORIGINAL, member->link);
+    if (place_member(layout->arena, link, unpacking->strip, &path, err) < 0)
         return -1;
     const struct layout_entry *original = layout_find(layout, path);
     if (!original || original->type == S_IFDIR)
@@ -194,7 +218,8 @@ int archive_lay_out(const struct host *host, const struct archive *archive, cons
     for (const struct member *member = archive->members; member < archive->members + archive->count; member++) {
         struct layout_entry entry = { .type = member->type, .declared = NO_ATTRIBUTES, .sparse = member->sparse };
         bool flat = archive->zip && unpacking->no_directories;
-        if (place_member(layout->arena, member->path, unpacking->strip, &entry.path, err) < 0)
+        const char *name = transform_apply(layout->arena, &unpacking->transform, NAME_OF_MEMBER, member->path);
+        if (place_member(layout->arena, name, unpacking->strip, &entry.path, err) < 0)
             return -1;
         if (!*entry.path || is_excluded(unpacking, member->path) || (flat && member->type == S_IFDIR))
             continue;
@@ -203,8 +228,9 @@ int archive_lay_out(const struct host *host, const struct archive *archive, cons
                              member->path);
         entry.path = flat ? basename(entry.path) : entry.path;
         entry.mtime = unpacking->no_times ? (struct number){ 0 } : member->mtime;
-        entry.target = member->type == S_IFLNK ? member->link : NULL;
-        if (entry.type == S_IFREG && fill_file(archive, member, unpacking->strip, layout, &entry, err) < 0)
+        if (member->type == S_IFLNK)
+            entry.target = transform_apply(layout->arena, &unpacking->transform, NAME_OF_TARGET, member->link);
+        if (entry.type == S_IFREG && fill_file(archive, member, unpacking, layout, &entry, err) < 0)
             return -1;
         if (entry.target && !stays_inside(layout, unpacking->alias, entry.path, entry.target))
             return error_set(err, "the archive has a link that could lead out of the directory: %s", member->path);

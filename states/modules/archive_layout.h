@@ -2,17 +2,19 @@
 #pragma once
 
 #include "states/host/archive.h"
+#include "states/modules/archive_transform.h"
 #include "states/modules/layout.h"
 
 #define TAR_OPTIONS                                                                                                    \
-    "--strip-components, --exclude, --same-owner, --no-same-owner, --numeric-owner, --same-permissions, "              \
-    "--no-same-permissions, --touch and --skip-old-files"
+    "--strip-components, --transform, --exclude, --same-owner, --no-same-owner, --numeric-owner, --same-permissions, " \
+    "--no-same-permissions, --touch, --keep-old-files and --skip-old-files"
 
 struct unpacking {
     const char *alias; /* the top, as the state names it */
     long strip;
     struct value *exclude; /* a list of globs */
-    bool no_owners, numeric_owners, no_modes, no_times, no_directories, keep_old;
+    struct transform transform;
+    bool no_owners, numeric_owners, no_modes, no_times, no_directories, keep_old, keep_directories;
     bool same_owners, same_modes; /* the archive's are for the paths that are there already too */
 };
 

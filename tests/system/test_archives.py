@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -224,6 +225,28 @@ def test_what_gnu_tar_writes(tmp):
         same(((app / "link2").read_text(), (app / "two").samefile(app / "one")), ("long", True))
         assert (app / "holes").read_bytes() == (source / "app/holes").read_bytes(), name
         assert (app / "holes").stat().st_blocks <= 2 * (source / "app/holes").stat().st_blocks, name
+
+
+def test_names_are_transformed_as_by_gnu_tar(tmp):
+    need("tar")
+    packed = tar_of({"app-1.2/": {"type": tarfile.DIRTYPE, "mode": 0o755}, "app-1.2/Banana": BODY,
+                     "app-1.2/hard": (tarfile.LNKTYPE, "app-1.2/Banana"), "app-1.2/soft": (tarfile.SYMTYPE, "Banana")})
+    options = [r"--transform 's/^app-[0-9.]*/app/'", r"--xform='s,^app-1.2/,,' --warning=none --no-overwrite-dir",
+               r"--transform=s/a/A/g", "--transform s/a/_/2S --transform 's/b/&&/i'", "--transform s/a/_/2gS",
+               r"--transform 's|\(.*\)-\(.*\)2|\2\&\1|;s/(an)+/\1/x'", r"--transform s/\\./\\//",
+               "--transform 'flags=rh;s,^,top/,' --strip-components 1", "--transform 's/$/.x/S' --exclude soft"]
+    refused = {"up": "--transform s,^,../,", "link": "--transform s,^,/etc/,RH"}
+    archives = {key: (packed, {"options": text}) for key, text in {**dict(enumerate(options)), **refused}.items()}
+    host = archive_host(tmp, {str(key): each for key, each in archives.items()}, enforce_toplevel=False)
+    host.converge({str(key): "failed" if key in refused else "changed" for key in archives})
+
+    def tree(top):
+        return {path.relative_to(top): path.is_symlink() and os.readlink(path) for path in top.rglob("*")}
+
+    for number, text in enumerate(options):
+        (tmp / f"gnu{number}").mkdir()
+        subprocess.run(["tar", "-x", *shlex.split(text)], input=packed, cwd=tmp / f"gnu{number}", check=True)
+        same((text, tree(host.root / f"out/{number}")), (text, tree(tmp / f"gnu{number}")))
 
 
 def test_a_hard_link_keeps_its_bytes_when_its_original_comes_again(tmp):

@@ -8,7 +8,7 @@
 
 #include <strings.h>
 
-#define SERIALIZERS "yaml, json, toml, configparser, keyvalue, python, plist or msgpack"
+#define SERIALIZERS "yaml, yamlex, json, toml, configparser, keyvalue, python, plist or msgpack"
 
 struct args {
     const char *path, *dataset_pillar, *serializer, *formatter, *backup;
@@ -26,7 +26,8 @@ static const struct arg_spec table[] = {
     { "serializer", ARG_TEXT, FIELD(serializer), SERIALIZERS ". By default yaml." },
     { "formatter", ARG_TEXT, FIELD(formatter), "The same." },
     { "serializer_opts", ARG_ANY, FIELD(options),
-      "For json: indent, sort_keys, separators and ensure_ascii. For yaml: indent, sort_keys, width, allow_unicode, "
+      "For json: indent, sort_keys, separators and ensure_ascii. For yaml and yamlex: indent, sort_keys, width, "
+      "allow_unicode, "
       "default_flow_style, explicit_start and explicit_end. For configparser: delimiters and allow_no_value. For "
       "keyvalue: separator, line_ending and quoting. For python: indent, width and sort_dicts. For plist: sort_keys." },
     { "merge_if_exists", ARG_FLAG, FIELD(merge),
@@ -55,9 +56,9 @@ struct format {
 
 static const struct serializer *find_serializer(const char *name)
 {
-    static const struct serializer *const all[] = { &yaml_serializer,         &json_serializer,     &toml_serializer,
-                                                    &configparser_serializer, &keyvalue_serializer, &python_serializer,
-                                                    &plist_serializer,        &msgpack_serializer };
+    static const struct serializer *const all[] = { &yaml_serializer,   &yamlex_serializer,       &json_serializer,
+                                                    &toml_serializer,   &configparser_serializer, &keyvalue_serializer,
+                                                    &python_serializer, &plist_serializer,        &msgpack_serializer };
     for (size_t i = 0; i < COUNT(all); i++)
         if (!name || strcasecmp(name, all[i]->name) == 0)
             return all[i];

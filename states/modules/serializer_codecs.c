@@ -44,6 +44,21 @@ static int read_yaml(struct arena *arena, struct bytes text, const struct style 
 
 const struct serializer yaml_serializer = { "yaml", yaml_options, NULL, write_yaml, read_yaml, .sorts = true };
 
+/* For data without its tags, it differs only in keeping the order of keys and in its default layout. */
+static int write_yamlex(struct arena *arena, const struct value *data, const struct style *style, struct buf *out,
+                        struct error *err)
+{
+    struct style own = *style;
+    struct value *given = value_copy(arena, style->given);
+    if (!map_get(given, "default_flow_style"))
+        map_set(given, "default_flow_style", value_null(arena));
+    own.given = given;
+    own.unicode = false;
+    return write_yaml(arena, data, &own, out, err);
+}
+
+const struct serializer yamlex_serializer = { "yamlex", yaml_options, NULL, write_yamlex, read_yaml };
+
 static const struct arg_spec json_options[] = {
     { "indent", ARG_INTEGER, STYLE(indent) },
     { "sort_keys", ARG_MAYBE, STYLE(sort_keys) },

@@ -27,8 +27,8 @@ struct serializer {
     bool binary; /* it has no encoding */
 };
 
-extern const struct serializer yaml_serializer, json_serializer, toml_serializer, configparser_serializer,
-    keyvalue_serializer, python_serializer, plist_serializer, msgpack_serializer;
+extern const struct serializer yaml_serializer, yamlex_serializer, json_serializer, toml_serializer,
+    configparser_serializer, keyvalue_serializer, python_serializer, plist_serializer, msgpack_serializer;
 
 #define STYLE(name) offsetof(struct style, name)
 #define STYLE_MAX_INDENT 64

@@ -25,7 +25,7 @@ REFUSED = [
     ("file.prepend", {"source": "/x", "template": "jinja"}, "render on the master"),
     ("file.keyvalue", {"key": "a", "value": "1\nb=2"}, "on one line"),
     ("file.serialize", {"dataset_pillar": "none"}, "is not set"),
-    ("file.serialize", {"dataset": {}, "serializer": "yamlex"}, "must be yaml, json"),
+    ("file.serialize", {"dataset": {}, "serializer": "xml"}, "must be yaml, yamlex"),
     ("file.serialize", {"dataset": {}, "serializer": "python", "merge_if_exists": True}, "does not work with"),
     ("file.serialize", {"dataset": {}, "merge_if_exists": True, "encoding": "utf-8",
                         "deserializer_opts": [{"encoding": "latin-1"}]}, "must be the same"),

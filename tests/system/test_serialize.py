@@ -51,6 +51,8 @@ def test_the_bytes_are_pythons(tmp):
         (serialize("json", DATA, serializer_opts={"indent": None}),
          json.dumps(DATA, separators=(",", ": "), sort_keys=True)),
         (serialize("yaml", {"a": {"b": [1]}}, serializer_opts={"default_flow_style": None}), "a:\n  b: [1]"),
+        (serialize("yamlex", {"z": {"b": [1]}, "a": 2}), "z:\n  b: [1]\na: 2"),
+        (serialize("yamlex", {"z": [1], "a": 2}, serializer_opts={"default_flow_style": False}), "z:\n- 1\na: 2"),
         (serialize("msgpack", {"a": [1, None]}), b"\x81\xa1a\x92\x01\xc0"),
         (serialize("keyvalue", {"b": True, "a": "x y"}), "b=True\na=x y"),
         (serialize("keyvalue", pairs, serializer_opts={"quoting": True, "separator": ": ", "line_ending": "\r\n"}),

@@ -342,7 +342,7 @@ static _Noreturn void supervise(const struct process *process, pid_t pid, const 
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
-    for (int64_t start = clock_steady(); (leftover || process->timeout != NEVER) && !has_ended(pid);) {
+    for (int64_t start = clock_steady(); !has_ended(pid);) {
         int64_t left = MIN(process->timeout - (clock_steady() - start), HOURS(1));
         if (left <= 0) {
             kill_session(pid);

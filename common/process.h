@@ -50,7 +50,7 @@ struct process_result {
 int process_run(struct arena *arena, const struct process *process, struct process_result *out, struct error *err);
 
 /*
- * Starts the program and leaves it, with its output going nowhere. It outlives the caller, and so does its timeout,
- * which may be NEVER. leftover, unless it is NULL, is the absolute path of a file to remove when the program has ended.
+ * Starts the program and leaves it, with its output going nowhere. It outlives the caller, and so does its timeout.
+ * leftover, unless it is NULL, is the absolute path of a file to remove when the program has ended.
  */
 int process_detach(struct arena *arena, const struct process *process, const char *leftover, struct error *err);

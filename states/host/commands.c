@@ -158,7 +158,6 @@ int shell_detach(struct arena *arena, const struct host *host, const struct shel
     struct process process;
     if (describe(arena, host, shell, command, &process, err) < 0)
         return -1;
-    process.timeout = shell->timeout.set ? process.timeout : NEVER;
     return process_detach(arena, &process, leftover ? outside_root(arena, host, leftover) : NULL, err);
 }
 

@@ -214,7 +214,9 @@ def test_a_background_command_outlives_its_run_but_not_its_timeout(tmp):
     for name in "alive", "gate":
         os.mkfifo(host.root / name)
     with open(host.root / "alive", "rb", 0, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as alive:
-        same(statuses(host.apply(status=1)), {"timed": "changed", "free": "changed", "lost": "failed"})
+        results = host.apply(status=1)
+        same(statuses(results), {"timed": "changed", "free": "changed", "lost": "failed"})
+        contains(results["free"]["comment"], "timeout is 3600 seconds")
         eventually(lambda: os.listdir(host.root / "tmp") == ["kept"], "the script is removed")
         eventually(lambda: alive.read(1) == b"", "its children have ended")
     write_files(host.site, {"classes/t.sls": "a: test.nop"})

@@ -174,7 +174,8 @@ static bool is_on_probation(struct arena *arena, const char *shown)
 
 int service_confirm(struct arena *arena, const char *name, struct error *err)
 {
-    static const char asked[] = "Id,ActiveState,SubState,Result,ExecMainStatus,NRestarts,ActiveEnterTimestampMonotonic";
+    static const char asked[] =
+        "Id,ActiveState,SubState,Result,ExecMainStatus,NRestarts,ActiveEnterTimestampMonotonic,TriggeredBy";
     struct process show = { ARGV("systemctl", "show", "-p", asked, "--", name) };
     long restarts_before = LONG_MAX; /* earlier ones may be of a fault that this run has mended */
     for (int64_t deadline = clock_steady() + PROBATION;; clock_pause(SETTLE_NAP)) {
@@ -183,6 +184,12 @@ int service_confirm(struct arena *arena, const char *name, struct error *err)
             return -1;
         const char *shown = output.data, *id = property(arena, shown, "Id");
         long restarts = strtol(property(arena, shown, "NRestarts"), NULL, 10);
+        /* One that was gone at the first look may have been stopped by a later state. One that a socket or a timer
+         * starts may end when it is idle. */
+        bool quit = restarts_before != LONG_MAX && streq(property(arena, shown, "ActiveState"), "inactive") &&
+                    !*property(arena, shown, "TriggeredBy");
+        if (quit)
+            return error_set(err, "the unit was active but did not stay up; see journalctl -u %s", id);
         if (streq(property(arena, shown, "ActiveState"), "failed") ||
             (is_changing(arena, shown) && !is_one_of(property(arena, shown, "Result"), ARGV("success", ""))))
             return error_set(err, "the unit was active but did not stay up (%s, status %s); see journalctl -u %s",

@@ -109,6 +109,10 @@ printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=timeout 0.5 sleep 
 class <<<'brief: service.running'
 out=$(apply t) && fail "$out"
 [[ $out == *'did not stay up (exit-code, status 3)'* || $out == *'still not as declared'* ]] || fail "$out"
+printf '[Service]\nExecStart=sleep 1\n' | tee $units/quits.service >$units/idle.service
+class <<<'quits: service.running'
+out=$(apply t) && fail "$out"
+[[ $out == *'did not stay up;'* || $out == *'still not as declared'* ]] || fail "$out"
 class <<<'{systemctl start flap: cmd.run, flap: service.running}'
 refuses 'did not stay up' t
 systemctl stop flap
@@ -119,6 +123,14 @@ class <<<'{/run/mended: file.managed, mended: service.running}'
 out=$(apply t) || fail "$out"
 class <<<'{a: test.succeed_with_changes, brief: {service.running: [onlyif: false]}}'
 apply t >/dev/null
+
+echo "it is no failure to be done, to be idle behind a socket, or to be stopped by a later state"
+printf '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=true\n' >$units/once.service
+printf '[Socket]\nListenStream=/run/idle\n' >$units/idle.socket
+class <<<'{once: service.running, idle.socket: service.running, app: service.running, systemctl stop app: cmd.run,
+    idle: service.running}'
+out=$(apply t) || fail "$out"
+systemctl start app
 
 echo "guards ask about units, and a dry run allows for earlier states"
 class <<'END'

@@ -144,6 +144,11 @@ static void collect_requisites(struct run *run, const struct vertex *vertex)
     }
 }
 
+static bool runs_aside(const struct state *state)
+{
+    return map_bool(state->args, "parallel") && state_type_find(state->function)->stands_alone;
+}
+
 static void start_parallel(struct run *run, bool triggered)
 {
     const struct vertex *vertex = run->current;
@@ -181,7 +186,7 @@ static void take_turn(struct run *run, const struct vertex *vertex)
         debts_end(run->debts, vertex, false, true);
         results_add_unrun(&run->results, vertex->state, STATUS_OK, gate.excuse);
         gates_record(run->gates, vertex, STATUS_OK);
-    } else if (map_bool(vertex->state->args, "parallel") && !run->how.test) {
+    } else if (runs_aside(vertex->state) && !run->how.test) {
         start_parallel(run, gate.triggered);
     } else {
         enforce(run, vertex->state, gate.triggered);
@@ -206,7 +211,8 @@ static void confirm(struct run *run, const struct vertex *vertex)
     struct error err;
     run->current = vertex;
     if (success->state && confirm_state(&run->how, success->state, &err) < 0)
-        results_overrule(&run->results, success->result, success->state, err.message);
+        results_overrule(&run->results, success->result, success->state,
+                         enforced_failure(run->how.host->arena, &err).result.comment);
 }
 
 static const struct state sync_state = { .id = "sync", .function = "reeve.sync", .name = "sync" };

@@ -3,6 +3,8 @@
 #include "common/utf8.h"
 #include "states/host/place.h"
 
+#include <fnmatch.h>
+
 #define MAX_LABEL KIB(1) /* an id, a name, or a key of the changes */
 #define MAX_TEXT KIB(68) /* a little more than a diff or a command's output */
 #define MAX_CHANGES 200  /* of one state */
@@ -10,6 +12,30 @@
 #define RUN_TEXT_BUDGET MIB(2)
 #define MAX_TEXT_OVER_BUDGET 200
 #define WHY_WITHHELD "the details are withheld, since a secret reaches this state"
+#define WHY_UNQUOTED "what the package manager printed is withheld, since a secret reaches a repository"
+
+enum store { STORE_REPOSITORIES, STORE_MOUNTS, STORE_HOSTS, STORE_CRONTABS, STORE_SYSCTL, STORES };
+
+/* The system's files that a module's states write without naming them. */
+static const struct {
+    const char *module, *globs[4];
+} stores[STORES] = {
+    [STORE_REPOSITORIES] = { "pkgrepo.",
+                             { "/etc/apt/sources.list*", "/etc/yum.repos.d/*", "/etc/zypp/repos.d/*",
+                               "/etc/pacman.*" } },
+    [STORE_MOUNTS] = { "mount.", { "/etc/fstab" } },
+    [STORE_HOSTS] = { "host.", { "/etc/hosts" } },
+    [STORE_CRONTABS] = { "cron.", { "/var/spool/cron/*" } },
+    [STORE_SYSCTL] = { "sysctl.", { "/etc/sysctl.*" } },
+};
+
+static bool is_in_store(enum store store, const char *path)
+{
+    for (size_t i = 0; i < COUNT(stores[store].globs) && stores[store].globs[i]; i++)
+        if (fnmatch(stores[store].globs[i], path, 0) == 0)
+            return true;
+    return false;
+}
 
 /* Where a path leads, however it is spelled. */
 static struct bytes resolve(struct arena *arena, const struct host *host, const char *path)
@@ -32,10 +58,14 @@ static bool is_secret_path(const struct results *results, const char *name)
 {
     if (name && starts_with(name, "file://"))
         name += strlen("file://");
-    if (!name || *name != '/' || results->secret_paths.count == 0)
+    if (!name || *name != '/' || (results->secret_paths.count == 0 && !results->secret_stores))
         return false;
     AUTO_ARENA struct arena *scratch = arena_new();
-    return table_get(&results->secret_paths, resolve(scratch, results->host, name)) != NULL;
+    struct bytes path = resolve(scratch, results->host, name);
+    for (enum store store = 0; store < STORES; store++)
+        if (results->secret_stores & 1U << store && is_in_store(store, path.data))
+            return true;
+    return table_get(&results->secret_paths, path) != NULL;
 }
 
 /* A diff would also show a secret that another state has put in the file, or in its source on the node. */
@@ -52,9 +82,16 @@ static bool is_withheld(const struct results *results, const struct state *state
 void results_start(struct results *results, struct arena *arena, const struct host *host, const struct catalog *catalog)
 {
     *results = (struct results){ .arena = arena, .host = host };
-    for (size_t i = 0; i < catalog->state_count; i++)
-        if (catalog->states[i].secrecy)
-            mark_secret(results, catalog->states[i].name);
+    for (size_t i = 0; i < catalog->state_count; i++) {
+        const struct state *state = &catalog->states[i];
+        if (!state->secrecy)
+            continue;
+        mark_secret(results, state->name);
+        for (enum store store = 0; store < STORES; store++)
+            results->secret_stores |= starts_with(state->function, stores[store].module) ? 1U << store : 0;
+        results->secret_repository |=
+            results->secret_stores & 1U << STORE_REPOSITORIES || is_in_store(STORE_REPOSITORIES, state->name);
+    }
 }
 
 void results_finish(struct results *results)
@@ -80,6 +117,16 @@ static const char *keep_text(struct results *results, struct bytes text)
     size_t limit = results->text_bytes < RUN_TEXT_BUDGET ? MAX_TEXT : MAX_TEXT_OVER_BUDGET;
     results->text_bytes += MIN(text.length, limit);
     return clip(results->arena, text, limit);
+}
+
+/* Below its first line a failure quotes the tool. A package manager names any repository that it has trouble with. */
+static const char *keep_comment(struct results *results, const struct state *state, const char *comment)
+{
+    const char *quote = strchr(comment, '\n');
+    if (!quote || !results->secret_repository || !starts_with(state->function, "pkg"))
+        return keep_text(results, bytes_of(comment));
+    AUTO_FREE char *unquoted = xprintf("%.*s\n" WHY_UNQUOTED, (int)(quote - comment), comment);
+    return keep_text(results, bytes_of(unquoted));
 }
 
 static struct value *keep_value(struct results *results, const struct value *value)
@@ -109,7 +156,8 @@ void results_add(struct results *results, const struct state *state, const struc
 {
     struct result result = { .status = raw->status, .duration_ms = raw->duration_ms };
     if (!is_withheld(results, state)) {
-        result.comment = keep_text(results, bytes_of(raw->comment));
+        result.comment = raw->status == STATUS_FAILED ? keep_comment(results, state, raw->comment)
+                                                      : keep_text(results, bytes_of(raw->comment));
         result.changes = keep_value(results, raw->changes);
     } else {
         mark_secret(results, state->name);
@@ -135,5 +183,5 @@ void results_add_unrun(struct results *results, const struct state *state, enum 
 void results_overrule(struct results *results, size_t index, const struct state *state, const char *reason)
 {
     results->items[index].status = STATUS_FAILED;
-    results->items[index].comment = is_withheld(results, state) ? WHY_WITHHELD : keep_text(results, bytes_of(reason));
+    results->items[index].comment = is_withheld(results, state) ? WHY_WITHHELD : keep_comment(results, state, reason);
 }

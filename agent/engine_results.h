@@ -14,6 +14,8 @@ struct results {
     size_t count;
     size_t text_bytes;
     struct table secret_paths; /* without links or dots: files that a secret has reached */
+    unsigned secret_stores;    /* a bit for each kind of the system's files that one has */
+    bool secret_repository;    /* whichever state wrote it */
 };
 
 void results_start(struct results *results, struct arena *arena, const struct host *host,

@@ -20,7 +20,7 @@ const struct arg_spec control_args[] = {
     { "failhard", ARG_FLAG, CONTROL(failhard), "If this state fails, skip all that have not run." },
     { "reload_modules", ARG_FLAG, CONTROL(reload_modules), "After a change, read the installed packages again." },
     { "parallel", ARG_FLAG, CONTROL(parallel),
-      "Of a command or a wait: go on with the states that do not depend on it." },
+      "Of a command or a wait: go on with the states that do not depend on it. Other states take their turn." },
     { "fire_event", ARG_REFUSED, 0, "there is no event bus; query the results instead" },
     { "reload_grains", ARG_REFUSED, 0,
       "the catalog is complete before the run starts; the next one has the new facts" },
@@ -153,9 +153,6 @@ static int bind_arguments(struct arena *arena, const struct state *state, struct
         args_bind(arena, control_args, controls, &out->controls, err) < 0 || bind_guards(arena, state, out, err) < 0 ||
         bind_retry(arena, map_get(state->args, "retry"), &out->controls.retry, err) < 0)
         return -1;
-    if (out->controls.parallel && !type->action)
-        return error_set(
-            err, "'parallel' is only for cmd, wait and test states; the others share what a run knows of the host");
     return type->validate ? type->validate(arena, args, err) : 0;
 }
 

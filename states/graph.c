@@ -198,7 +198,7 @@ int graph_check(const struct catalog *catalog, struct sink *sink, struct error *
 
 static bool is_inherited(const struct state_type *type, const char *name)
 {
-    return name && !streq(name, "name") && !streq(name, "parallel") &&
+    return name && !streq(name, "name") &&
            (streq(name, "retry") || args_find(control_args, name) ||
             (type && (args_find(type->args, name) || args_find(runas_args_of(type), name))));
 }

@@ -11,7 +11,7 @@ struct query {
     struct arena *arena;
     const struct host *host;
     const struct question *question;
-    const char *subject, *pattern;
+    const char *subject, *pattern, *field;
     const struct regex *regex;
     bool missing_is_fine;
 };
@@ -26,6 +26,17 @@ static const struct arg_spec of_search[] = {
     { "path", ARG_PATH, FIELD(subject), .flags = ARG_REQUIRED },
     { "pattern", ARG_TEXT, FIELD(pattern), .flags = ARG_REQUIRED },
     { "ignore_if_missing", ARG_FLAG, FIELD(missing_is_fine) },
+    { 0 },
+};
+static const struct arg_spec of_user[] = {
+    { "name", ARG_WORD, FIELD(subject), .flags = ARG_REQUIRED },
+    { "get_return", ARG_TEXT, FIELD(field),
+      .choices = "name, uid, gid, groups, home, shell, fullname, roomnumber, workphone, homephone, other" },
+    { 0 },
+};
+static const struct arg_spec of_group[] = {
+    { "name", ARG_WORD, FIELD(subject), .flags = ARG_REQUIRED },
+    { "get_return", ARG_TEXT, FIELD(field), .choices = "name, gid, members" },
     { 0 },
 };
 
@@ -89,16 +100,43 @@ static int is_unit(const struct query *query, struct error *err)
     return truth[query->question->what];
 }
 
+/* Whether the field that get_return names, if any, is neither empty nor 0. */
+static bool has_field(const struct user *user, const char *field)
+{
+    static const char *const gecos_parts[] = { "fullname", "roomnumber", "workphone", "homephone", "other" };
+    const char *part = user->gecos;
+    for (size_t i = 0; i < COUNT(gecos_parts); i++) {
+        size_t length = strcspn(part, ",");
+        if (streq(field, gecos_parts[i]))
+            return length > 0;
+        part += length + (part[length] == ',');
+    }
+    const struct {
+        const char *name;
+        bool truth;
+    } fields[] = { { "uid", user->uid }, { "gid", user->gid }, { "home", *user->home }, { "shell", *user->shell } };
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (streq(field, fields[i].name))
+            return fields[i].truth;
+    return true;
+}
+
 static int is_user(const struct query *query, struct error *err)
 {
     const struct user *user;
-    return user_find(query->host, query->subject, &user, err) < 0 ? -1 : user != NULL;
+    if (user_find(query->host, query->subject, &user, err) < 0)
+        return -1;
+    return user && has_field(user, query->field ? query->field : "name");
 }
 
 static int is_group(const struct query *query, struct error *err)
 {
     const struct user_group *group;
-    return group_find(query->host, query->subject, &group, err) < 0 ? -1 : group != NULL;
+    const char *field = query->field ? query->field : "name";
+    if (group_find(query->host, query->subject, &group, err) < 0)
+        return -1;
+    return group &&
+           (streq(field, "gid") ? group->gid != 0 : !streq(field, "members") || value_count(group->members) > 0);
 }
 
 static int is_mounted(const struct query *query, struct error *err)
@@ -115,7 +153,7 @@ static const struct question questions[] = {
     { "file.file_exists", of_path, is_of_type, S_IFREG },
     { "file.is_link", of_path, is_of_type, S_IFLNK },
     { "file.search", of_search, holds_pattern },
-    { "group.info", of_name, is_group },
+    { "group.info", of_group, is_group },
     { "mount.is_mounted", of_point, is_mounted },
     { "pkg.version", of_name, is_installed },
     { "service.available", of_name, is_unit, AVAILABLE },
@@ -125,7 +163,7 @@ static const struct question questions[] = {
     { "service.status", of_name, is_unit, ACTIVE },
     { "test.false", of_nothing, is_constant, false },
     { "test.true", of_nothing, is_constant, true },
-    { "user.info", of_name, is_user },
+    { "user.info", of_user, is_user },
 };
 
 static int find_question(const struct value *entry, const struct question **out, struct error *err)
@@ -151,7 +189,7 @@ static int bind_query(const struct value *entry, struct query *query, struct err
     if (in_order && in_order->type != VALUE_LIST)
         return error_at(err, in_order->pos, "'args' must be a list");
     FOR_EACH_ITEM(item, in_order) {
-        if (!row->name || row->type == ARG_FLAG)
+        if (!(row->flags & ARG_REQUIRED))
             return error_at(err, item->pos, "%s has too many arguments", name);
         map_set(given, row++->name, item);
     }

@@ -58,6 +58,7 @@ struct state_type {
     enum content_kind content;
     bool reacts;       /* it heeds plan->triggered, so it can listen */
     bool action;       /* it does something rather than make something so: no check follows apply */
+    bool stands_alone; /* it writes no file itself and teaches the run nothing, so it can heed parallel */
     bool shares_shell; /* its cwd, env and so on are its guards' too */
 
     /* Optional. Rules that span arguments, for the compiler too. The error must not quote a value. */

@@ -163,7 +163,9 @@ const struct provider providers[] = {
     },
     {
         LIKE_YUM("yum", "/etc/yum/pluginconf.d/versionlock.list"),
-        .refresh = ARGV(YUM("yum"), "-q", "clean", "expire-cache"),
+        .notices = { 100 }, /* there are updates */
+        .expire = ARGV(YUM("yum"), "-q", "clean", "expire-cache"),
+        .refresh = ARGV(YUM("yum"), "-q", "check-update"), /* makecache would fetch the lists of files too */
         .verbs = {
             [PACKAGE_INSTALL] = ARGV(YUM("yum"), "install"),
             [PACKAGE_DOWNGRADE] = ARGV(YUM("yum"), "downgrade"),

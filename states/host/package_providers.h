@@ -84,6 +84,7 @@ struct provider {
     const char *const *verify;      /* prints as rpm -V does; or NULL */
 
     const char *const *preseed; /* reads answers to the questions of packages; or NULL */
+    const char *const *expire;  /* makes the refresh fetch even young lists; or NULL */
     const char *const *refresh, *const *verbs[PACKAGE_VERBS];
     struct option_words options[OPTION_COUNT];
     const char *pinned;      /* the template for a package at one version */

@@ -3,6 +3,7 @@
 #include "states/host/files.h"
 #include "states/host/package_cache.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -70,7 +71,9 @@ static void refresh(const struct host *host, const struct provider *provider)
     cache->repository_stamp = package_files_stamp(provider->repositories);
     cache->refresh_error = NULL;
     cache->complaint = NULL;
-    int status = package_tool_try(scratch, host, provider->refresh, &result, &err);
+    int status = provider->expire ? package_tool_run(scratch, host, provider->expire, &err) : 0;
+    if (status == 0)
+        status = package_tool_try(scratch, host, provider->refresh, &result, &err);
     if (status == 0 && (result.status != 0 || strstr(result.err.data, FETCH_WARNING)))
         cache->complaint = arena_strdup(host->arena, result.err.data);
     if (status == 0 && result.status != 0)
@@ -109,9 +112,19 @@ void packages_settle_refresh(const struct host *host)
         refresh(host, host->packages->provider);
 }
 
+static bool is_in_name(char c)
+{
+    return isalnum((unsigned char)c) || c == '-' || c == '_';
+}
+
+/* A complaint of debian-security is none of debian. */
 static bool is_blamed(const struct package_cache *cache, const struct value *mention)
 {
-    return cache->complaint && strstr(cache->complaint, value_text(mention));
+    const char *name = value_text(mention);
+    for (const char *at = cache->complaint; at && *at && (at = strstr(at, name)); at++)
+        if ((at == cache->complaint || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
+            return true;
+    return false;
 }
 
 int packages_confirm_fetched(const struct host *host, const char *repository, struct error *err)
@@ -121,9 +134,13 @@ int packages_confirm_fetched(const struct host *host, const char *repository, st
     const struct value *own = map_get(cache->awaited, repository);
     if (!own)
         return 0;
+    if (is_blamed(cache, own) && !cache->refresh_error) {
+        error_set(err, "refreshing the package lists: the repository was not fetched");
+        error_append(err, "%s", cache->complaint);
+        return -1;
+    }
     if (is_blamed(cache, own))
-        return cache->refresh_error ? last_outcome(cache, err)
-                                    : error_set(err, "refreshing the package lists: %s", cache->complaint);
+        return last_outcome(cache, err);
     FOR_EACH_ITEM(mention, cache->awaited)
         if (is_blamed(cache, mention))
             return 0;

@@ -37,7 +37,7 @@ static const struct arg_spec common_table[] = {
     { "stateful", ARG_ANY, FIELD(stateful),
       "If true, it has changed something only if it says changed=yes, in a last line of NAME=VALUE words or in a JSON "
       "object. [test_name: TEXT] means the same, and a dry run then runs it with TEXT for name." },
-    { "bg", ARG_FLAG, FIELD(background), "Start it and do not wait. Its output is lost, and only timeout ends it." },
+    { "bg", ARG_FLAG, FIELD(background), "Start it and do not wait. Its output is lost, and its timeout still holds." },
     { "hide_output", ARG_FLAG, FIELD(hide_output), "Leave what it prints out of the result." },
     { "output_loglevel", ARG_TEXT, FIELD(log_level), "quiet does the same. At any other level the result has it.",
       .choices = "quiet, all, garbage, trace, debug, profile, info, warning, error, critical" },
@@ -328,7 +328,8 @@ static int execute(const struct args *args, const char *name, struct plan *plan,
         return -1;
     if (args->background) {
         plan_change_text(plan, "started", bytes_of("in the background"));
-        plan->comment = NULL;
+        int64_t timeout = args->shell.timeout.set ? args->shell.timeout.value : COMMAND_TIMEOUT;
+        plan->comment = arena_printf(plan->arena, "its timeout is %.10g seconds", (double)timeout / 1e3);
         return 0;
     }
     if (work->decoder) {
@@ -375,6 +376,7 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
         .content = (kind),                                                                                             \
         .reacts = true,                                                                                                \
         .action = true,                                                                                                \
+        .stands_alone = true,                                                                                          \
         .validate = validate,                                                                                          \
         .check = (checker),                                                                                            \
         .apply = apply,                                                                                                \

@@ -319,10 +319,10 @@ static int enable_copr(struct host *host, const struct repo_args *args, struct p
     return check_managed(host, args, plan, err);
 }
 
-/* The end of the run is too late for failhard, and does not look again at a state with one of the others. */
+/* The end of the run is too late for failhard, and does not look again at a state with check_cmd. */
 static bool needs_result_now(const struct state *state)
 {
-    return map_bool(state->args, "failhard") || map_bool(state->args, "parallel") || map_get(state->args, "check_cmd");
+    return map_bool(state->args, "failhard") || map_get(state->args, "check_cmd");
 }
 
 static int apply_managed(struct host *host, const void *bound, struct plan *plan, struct error *err)

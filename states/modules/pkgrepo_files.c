@@ -1,4 +1,5 @@
 /* pkgrepo_files.c - the files of repositories as lines, and the planned edits of them. */
+#include "states/modules/edit.h"
 #include "states/modules/pkgrepo.h"
 
 struct repo_edit {
@@ -65,7 +66,7 @@ static int plan_write(const struct host *host, const char *path, struct bytes by
     struct file_goal goal = { .write = { content_of(plan->arena, bytes), NO_ATTRIBUTES },
                               .make_parents = true,
                               .parents = NO_ATTRIBUTES,
-                              .hide_diff = secret };
+                              .hide_diff = secret || diff_may_show_secret(plan, path) };
     goal.write.attributes.mode = secret ? 0600 : UNDECLARED;
     if (place_find(plan->arena, host, path, FOLLOW, &goal.place, err) < 0 ||
         file_plan(host, &goal, &edit.plan, err) < 0)

@@ -99,6 +99,7 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
         .args_size = sizeof(struct args),                                                                              \
         .reacts = true,                                                                                                \
         .action = true,                                                                                                \
+        .stands_alone = true,                                                                                          \
         .validate = validate,                                                                                          \
         .check = (checker),                                                                                            \
         .apply = apply,                                                                                                \

@@ -198,6 +198,7 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
         .args = name##_table,                                                                                          \
         .args_size = sizeof(struct args),                                                                              \
         .action = true,                                                                                                \
+        .stands_alone = true,                                                                                          \
         .validate = (validator),                                                                                       \
         .check = check,                                                                                                \
         .apply = apply_##name,                                                                                         \

@@ -91,11 +91,10 @@ check_refreshes() {
         converge 1 t; same "$(calls "$refresh")" 1
     done
 
-    if [ "$refresh" != ' expire-cache' ]; then # which fetches nothing
-        repositories missing r8 | state
-        same "$(statuses)" 'failed changed'
-    fi
-    for name in missing r{1..8}; do
+    # Only the one that cannot be fetched fails, though its name holds the other's.
+    repositories r8-missing r8 | state
+    same "$(statuses)" 'failed changed'
+    for name in r8-missing r{1..8}; do
         echo "$name: {pkgrepo.absent: [${template%%,*}]}" | sed "s/@/$name/g"
     done | state
     apply t >/dev/null
@@ -115,6 +114,43 @@ check_downloads() {
     one 'pkg.latest: [name: fx-a, downloadonly: true]'; converge "${2:-1}" t; same "$(have a)" none
     one "pkgrepo.absent: [${repository%%,*}]"; converge 1 t
     kill $server; wait $server || true
+}
+
+# The argument is a repository that cannot be fetched.
+check_results_at_once() {
+    one "pkgrepo.managed: [$1, failhard: true]}
+q: {test.nop: []"
+    same "$(statuses)" 'failed skipped'
+    one "pkgrepo.absent: [$1]"; converge 1 t
+    : >/run/calls
+    one "pkgrepo.managed: [$1, check_cmd: 'grep -q update /run/calls']"; same "$(statuses)" changed
+    one "pkgrepo.absent: [$1]"; converge 1 t
+}
+
+# Neither a diff of the file that it shares nor apt's complaint shows it in another state's result.
+check_secret_repository() {
+    local out
+    echo 't::token: hunter2' >$site/data/common.yaml
+    cp /etc/apt/sources.list /run/sources.list
+    state <<END
+{% param token: Sensitive[String] %}
+secret: {pkgrepo.managed: [name: 'deb [trusted=yes] file:$work/{{ token }} ./']}
+open: {pkgrepo.managed: [name: 'deb [trusted=yes] file:$work/open ./']}
+/etc/apt/sources.list: {file.append: [text: '# more']}
+fx-b: {pkg.installed: [refresh: true]}
+END
+    out=$(apply t) && fail "$out"
+    [[ $out != *hunter2* && $out == *'exited with status 100'*'since a secret reaches a repository'* ]] || fail "$out"
+    mv /run/sources.list /etc/apt/sources.list && rm $site/data/common.yaml
+}
+
+check_reload() {
+    local reload
+    for reload in false:1 true:2; do
+        rm -f /run/made && : >/run/calls
+        printf '%s\n' 'dpkg: pkg.installed' "/run/made: {file.managed: [reload_modules: ${reload%:*}]}" 'apt: pkg.installed' | state
+        same "$(statuses) $(calls dpkg-query)" "ok changed ok ${reload#*:}"
+    done
 }
 
 # mirror FORMAT: gives its directory the names that check_refreshes uses.
@@ -188,6 +224,9 @@ test_apt() {
     echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/no-retries
     one "pkgrepo.managed: [$unreachable]"; refuses 'Failed to fetch' t
     one "pkgrepo.absent: [$unreachable]"; converge 1 t
+    check_results_at_once "$unreachable"
+    check_secret_repository
+    check_reload
     one "pkgrepo.managed: [$line, file: /etc/apt/sources.list.d/fx.list, refresh: false]"; converge 1 t
     check_sharing ' install' ' update'
     check_versions
@@ -243,7 +282,7 @@ test_yum() {
     become centos yum
     mv /usr/bin/dnf /usr/bin/yum
     build rpm; spy yum
-    mirror rpm; check_refreshes ' expire-cache' "$by_id"
+    mirror rpm; check_refreshes ' check-update' "$by_id, skip_if_unavailable: 0"
     add_rpm_repository /etc/yum.repos.d
     check_sharing ' install' ' expire-cache'
     check_versions

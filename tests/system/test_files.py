@@ -286,8 +286,8 @@ def test_acls(tmp):
     same(acl_of(host.root / "f"), "u::6 g::4 g:8:4 g:9:4 g:4000:4 m::4 o::4")
 
     write_files(host.site, {"classes/t.sls": """
-        gone: {acl.absent: [name: /d/f, acl_type: user, acl_name: eve]}
-        list: {acl.list_absent: [name: /f, acl_type: group, acl_names: [8, eve, unknown]]}
+        gone: {acl.absent: [name: /d/f, acl_type: user, acl_name: eve, perms: x]}
+        list: {acl.list_absent: [name: /f, acl_type: group, acl_names: [8, eve, unknown], perms: w]}
         only: {acl.present: [name: /d/new, acl_type: user, acl_name: 7, perms: r, force: true]}"""})
     host.changes_all()
     same(acl_of(host.root / "d/f"), "u::6 g::4 m::4 o::4")

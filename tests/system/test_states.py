@@ -362,6 +362,57 @@ after: {test.nop: [require: [file: /hun*]]}
         assert "hunter2" not in done.stdout + done.stderr, done.stdout
 
 
+def test_a_secret_in_a_file_of_the_systems_is_in_no_other_states_diff(tmp):
+    states = """{% param token: Sensitive[String] %}
+share: {mount.mounted: [name: /s, device: //a/b, fstype: cifs, opts: "password={{ token }}", mount: false]}
+node: {host.present: [ip: 192.0.2.1, comment: "{{ token }}"]}
+{% for name in ['fstab', 'hosts', 'hosts.allow'] %}
+/etc/{{ name }}: {file.append: [text: '# more']}
+{% endfor %}
+"""
+    files = dict.fromkeys(["etc/fstab", "etc/hosts", "etc/hosts.allow"], "")
+    host = Host(tmp, states, files, {"data/common.yaml": "t::token: hunter2\n"})
+    results = host.changes_all()
+    assert "hunter2" not in str(results), results
+    contains(results["/etc/hosts.allow"]["changes"]["diff"], "+# more")
+    for name in "fstab", "hosts":
+        contains((host.root / "etc" / name).read_text(), "hunter2")
+
+
+def test_guards_ask_for_one_field_of_an_account(tmp):
+    truths = {
+        "user.info eve": {"uid": True, "home": True, "groups": True, "fullname": False, "roomnumber": True,
+                          "other": False},
+        "user.info root": {"uid": False, "gid": False, "name": True},
+        "user.info nosuch": {"name": False},
+        "group.info eve": {"gid": True, "members": False},
+        "group.info root": {"gid": False, "members": True},
+    }
+    states, expected = {}, {}
+    for question, fields in truths.items():
+        function, name = question.split()
+        for field, truth in fields.items():
+            key = f"/{question} {field}"
+            states[key] = "file.managed", {"onlyif": {"fun": function, "args": [name], "get_return": field}}
+            expected[key] = "changed" if truth else "ok"
+    passwd = ACCOUNTS["etc/passwd"].replace("4000::", "4000:,12:")
+    Host(tmp, states, {"etc/passwd": passwd, "etc/group": "root:x:0:eve\neve:x:4000:\n"}).converge(expected)
+
+
+def test_parallel_edits_take_turns_and_lose_nothing(tmp):
+    states = """
+/d: {file.directory: [parallel: true]}
+/d/f: {file.managed: [contents: start, replace: false, use: [/d]]}
+{% for n in range(20) %}
+e{{ n }}: {file.replace: [name: /d/f, pattern: ^k{{ n }}$, repl: k{{ n }}, append_if_not_found: true, backup: false,
+                          parallel: true]}
+{% endfor %}
+"""
+    host = Host(tmp, states)
+    host.changes_all()
+    same((host.root / "d/f").read_text().split(), ["start", *(f"k{n}" for n in range(20))])
+
+
 def test_use_inherits_sources_and_required_arguments(tmp):
     host = Host(tmp, {
         "a": ("file.managed", {"name": "/a", "source": "salt://f", "template": "jinja", "context": {"x": 1},
@@ -395,7 +446,11 @@ def test_bad_arguments_are_compile_errors(tmp):
         "file.symlink: []": "'target' is required",
         "cmd.run: [password: x]": "not supported",
         "cmd.run: [name: '{% raw %}{{ x }}{% endraw %}', template: jinja]": "nothing is rendered on the node",
-        "file.managed: [parallel: true]": "only for cmd",
+        "archive.extracted: [source: /b, options: --transform s/a/b]": "s/PATTERN/REPLACEMENT/FLAGS",
+        "archive.extracted: [source: /b, options: --transform s/a/b/w]": "a flag must be",
+        "archive.extracted: [source: /b, options: --transform s/(/b/x]": "no regular expression",
+        "archive.extracted: [source: /b, options: --transform 's/a/\\1/']": "a group's number",
+        "archive.extracted: [source: /b, options: -p --no-overwrite-dir]": "excludes",
         "test.nop: [cwd: /]": "for a guard",
         "test.nop: [saltenv: prod]": "one of: base",
         "test.nop: [reload_grains: true]": "not supported",
@@ -404,7 +459,9 @@ def test_bad_arguments_are_compile_errors(tmp):
         "test.nop: [unless: {fun: file.search, args: [/a]}]": "'pattern' is required",
         "test.nop: [unless: {fun: file.search, args: [/a, '(']}]": "regular expression",
         "test.nop: [unless: {fun: pkg.version, args: [a, b]}]": "too many",
-        "test.nop: [unless: {fun: user.info, name: a, get_return: uid}]": "does not take 'get_return'",
+        "test.nop: [unless: {fun: user.info, name: a, get_return: id}]": "one of: name, uid",
+        "test.nop: [unless: {fun: user.info, args: [a, uid]}]": "too many",
+        "test.nop: [unless: {fun: test.true, get_return: uid}]": "does not take 'get_return'",
         "mount.mounted: [device: //a/b, fstype: cifs, opts: 'password=a,,b']": "credentials file",
         "mount.mounted: [device: //a/b, fstype: cifs, opts: 'pass=\"a,b\"']": "credentials file",
         "mount.mounted: [device: //a/b, fstype: cifs, opts: password2=a]": "credentials file",

@@ -68,15 +68,38 @@ static void print_nested(const struct value *value, int depth)
     fputs(line, stdout);
 }
 
+/* A change's causes are those of all its nodes. Keeps what holds for the members of one group. */
+static struct value *narrow_causes(struct arena *arena, struct value *change, const struct value *members)
+{
+    struct value *kept = value_list(arena);
+    FOR_EACH_ITEM(cause, map_get(change, "causes")) {
+        const struct value *all = map_remove(cause, value_string(arena, "nodes"));
+        struct value *own = value_list(arena);
+        FOR_EACH_ITEM(name, all)
+            if (map_find(members, name))
+                list_add(own, name);
+        if (all && value_count(own) < value_count(members))
+            map_set(cause, "nodes", own);
+        if (!all || value_count(own) > 0)
+            list_add(kept, cause);
+    }
+    if (map_get(change, "causes"))
+        map_set(change, "causes", kept);
+    return change;
+}
+
 /* One group at a time, as each repeats the changes that it shares with others. */
 void plan_answer_print_json(const struct plan_answer *answer)
 {
     fputs("{\n  \"groups\": [", stdout);
     FOR_EACH_ITEM(group, answer->groups) {
         AUTO_ARENA struct arena *arena = arena_new();
-        struct value *whole = value_map(arena), *changes = value_list(arena);
+        struct value *whole = value_map(arena), *changes = value_list(arena), *members = value_map(arena);
+        FOR_EACH_ITEM(name, map_get(group, "nodes"))
+            map_set_bool(members, value_text(name), true);
         FOR_EACH_ITEM(number, map_get(group, "changes"))
-            list_add(changes, plan_answer_change(arena, answer, (size_t)number->integer));
+            list_add(changes,
+                     narrow_causes(arena, plan_answer_change(arena, answer, (size_t)number->integer), members));
         map_set(whole, "nodes", map_get(group, "nodes"));
         map_set(whole, "changes", changes);
         fputs(group_index > 0 ? ",\n    " : "\n    ", stdout);

@@ -8,6 +8,7 @@
 
 enum { CAUSE_INDENT = 2, HEADING_INDENT = 4, BODY_INDENT = 8 };
 enum { MAX_VALUE_BYTES = 160, SHORT_LIST_BYTES = 60, MAX_NAMES = 3, MAX_DIFF_LINES = 60, MAX_NEW_LINES = 10 };
+enum { MAX_CAUSES = 8, MAX_RANGE_BYTES = 100 };
 enum { MAX_TREE_FILES = 12, MAX_TREE_DIFFS = 4 };
 
 static const struct kind {
@@ -85,9 +86,7 @@ static bool add_gains(const struct value *added, const struct value *removed, bo
             continue;
         buf_add_text(out, i == 0 ? " gains " : value_count(added) > 0 ? "; loses " : " loses ");
         if (of_nodes) {
-            AUTO_BUF struct buf range = { 0 };
-            hostrange_fold(lists[i], &range);
-            terminal_add(out, colour, buf_bytes(&range));
+            add_range(lists[i], colour, SIZE_MAX, out);
             continue;
         }
         FOR_EACH_ITEM(item, lists[i]) {
@@ -132,11 +131,31 @@ static void add_cause(const struct value *cause, struct buf *out)
         terminal_printf(out, COLOUR_NONE, "%s", has(cause, "change", "changed") ? "edited" : map_text(cause, "change"));
 }
 
-void add_change_causes(const struct value *change, struct buf *out)
+void add_range(const struct value *nodes, enum colour colour, size_t limit, struct buf *out)
 {
-    FOR_EACH_ITEM(cause, map_get(change, "causes"))
+    AUTO_BUF struct buf range = { 0 };
+    hostrange_fold(nodes, &range);
+    terminal_printf(out, colour, "%.*s%s", (int)MIN(range.length, limit), buf_text(&range),
+                    range.length > limit ? "..." : "");
+}
+
+void add_change_causes(const struct value *change, bool full, struct buf *out)
+{
+    const struct value *causes = map_get(change, "causes");
+    size_t count = value_count(causes), shown = full || count <= MAX_CAUSES ? count : MAX_CAUSES - 1;
+    for (size_t i = 0; i < shown; i++) {
+        const struct value *cause = value_at(causes, i), *nodes = map_get(cause, "nodes");
         add_cause(cause, out);
-    if (value_count(map_get(change, "causes")) == 0 && change_rank(change) > 0) {
+        if (nodes) {
+            terminal_printf(out, COLOUR_DIM, "  for ");
+            add_range(nodes, COLOUR_BOLD, full ? SIZE_MAX : MAX_RANGE_BYTES, out);
+        }
+    }
+    if (shown < count) {
+        new_line(CAUSE_INDENT, out);
+        terminal_printf(out, COLOUR_DIM, "and %zu more causes", count - shown);
+    }
+    if (count == 0 && change_rank(change) > 0) {
         new_line(CAUSE_INDENT, out);
         terminal_printf(out, COLOUR_CYAN, "%s",
                         has(change, "change", "triggered") ? "then" : "for no cause that was found");

@@ -1,6 +1,5 @@
 #include "master/cli/show_plan.h"
 
-#include "common/hostrange.h"
 #include "common/table.h"
 #include "master/cli/show_change.h"
 #include "master/cli/terminal.h"
@@ -14,6 +13,8 @@ enum { MAX_VARIANTS = 3, MAX_ALIKE = 4, MAX_RANGE_BYTES = 300 };
 /* One thing to read: a change, or the first of many variants. */
 struct item {
     size_t number, variants;
+    struct digest causes; /* of the first variant */
+    bool causes_vary;
     struct value *triggers; /* of all the variants: a map whose keys are ids */
     uint32_t *groups;       /* that have it, in rising order */
     size_t group_count;
@@ -64,6 +65,14 @@ static struct bytes keep_digest(struct arena *arena, struct digest digest)
     return (struct bytes){ arena_copy(arena, &digest, sizeof digest), sizeof digest };
 }
 
+static bool has_divided_causes(const struct value *change)
+{
+    FOR_EACH_ITEM(cause, map_get(change, "causes"))
+        if (map_get(cause, "nodes"))
+            return true;
+    return false;
+}
+
 /* Changes come with the largest group's first, so that is the variant which stands for the others. */
 static void make_items(struct layout *layout)
 {
@@ -75,13 +84,16 @@ static void make_items(struct layout *layout)
         const struct value *change = plan_answer_change(scratch, layout->answer, i);
         struct digest topic =
             DIGEST_OF(change, "change", "id", "function", "name", "action", "guarded", "key", "error");
+        struct digest causes = DIGEST_OF(change, "causes");
         struct item *item = table_get(&topics, BYTES(topic));
         if (!item) {
             item = NEW(layout->arena, struct item);
-            *item = (struct item){ i, .triggers = is_kind(change, "triggered") ? value_map(layout->arena) : NULL };
+            *item = (struct item){ i, .causes = causes,
+                                   .triggers = is_kind(change, "triggered") ? value_map(layout->arena) : NULL };
             table_put(&topics, keep_digest(layout->arena, topic), item);
         }
         item->variants++;
+        item->causes_vary |= !digest_equal(item->causes, causes) || has_divided_causes(change);
         FOR_EACH_ITEM(id, item->triggers ? map_get(change, "by") : NULL)
             if (!map_find(item->triggers, id))
                 map_set_text(item->triggers, value_text(id), value_text(id));
@@ -197,13 +209,53 @@ static void add_alike(const struct value *changes, bool full, struct buf *out)
 
 static void add_nodes(const struct value *nodes, bool full, struct buf *out)
 {
-    AUTO_BUF struct buf range = { 0 };
-    hostrange_fold(nodes, &range);
-    bool cut = !full && range.length > MAX_RANGE_BYTES;
-    terminal_printf(out, COLOUR_BOLD, "%.*s%s", cut ? MAX_RANGE_BYTES : (int)range.length, range.data,
-                    cut ? "..." : "");
+    add_range(nodes, COLOUR_BOLD, full ? SIZE_MAX : MAX_RANGE_BYTES, out);
     if (value_count(nodes) > 1)
         terminal_printf(out, COLOUR_DIM, "  (%zu nodes)", value_count(nodes));
+}
+
+/* A cause, with the nodes that have it in any variant. */
+static void add_to_cause(struct arena *arena, struct value *cause, const struct value *nodes, struct value *known)
+{
+    struct value *own = map_remove(cause, value_string(arena, "nodes"));
+    struct value *entry = bucket(arena, known, digest_value(cause), value_map);
+    if (value_count(entry) == 0) {
+        FOR_EACH_ENTRY(key, field, cause)
+            map_put(entry, key, field);
+        map_set(entry, "nodes", value_list(arena));
+    }
+    FOR_EACH_ITEM(name, own ? own : nodes)
+        list_add(map_get(entry, "nodes"), name);
+}
+
+/* The causes of all the variants that an item stands for. Those that only some of its nodes have name them. */
+static struct value *causes_of_variants(struct arena *arena, const struct layout *layout, const struct item *item,
+                                        size_t node_count)
+{
+    struct value *nodes_of = value_map(arena), *known = value_map(arena), *causes = value_list(arena);
+    for (size_t i = 0; i < item->group_count; i++) {
+        const struct value *group = value_at(layout->answer->groups, item->groups[i]);
+        FOR_EACH_ITEM(number, map_get(group, "changes")) {
+            if (layout->item_of[number->integer] != item)
+                continue;
+            if (!map_find(nodes_of, number))
+                map_put(nodes_of, number, value_list(arena));
+            FOR_EACH_ITEM(name, map_get(group, "nodes"))
+                list_add(map_find(nodes_of, number), name);
+        }
+    }
+    FOR_EACH_ENTRY(number, nodes, nodes_of) {
+        AUTO_ARENA struct arena *scratch = arena_new();
+        const struct value *variant = plan_answer_change(scratch, layout->answer, (size_t)number->integer);
+        FOR_EACH_ITEM(cause, map_get(variant, "causes"))
+            add_to_cause(arena, value_copy(arena, cause), nodes, known);
+    }
+    FOR_EACH_ITEM(cause, known) {
+        if (value_count(map_get(cause, "nodes")) >= node_count)
+            map_remove(cause, value_string(arena, "nodes"));
+        list_add(causes, cause);
+    }
+    return causes;
 }
 
 static void print_section(const struct layout *layout, const struct section *section)
@@ -220,6 +272,8 @@ static void print_section(const struct layout *layout, const struct section *sec
             map_set(change, "by", item->triggers);
         else if (item->variants > 1)
             map_set_int(change, "variants", (int64_t)item->variants);
+        if (item->causes_vary)
+            map_set(change, "causes", causes_of_variants(arena, layout, item, value_count(section->nodes)));
         struct value *same_cause = bucket(arena, ranks[change_rank(change)], DIGEST_OF(change, "causes"), value_map);
         list_add(bucket(arena, same_cause, layout->full ? digest_value(change) : likeness(change), value_list), change);
     }
@@ -227,7 +281,7 @@ static void print_section(const struct layout *layout, const struct section *sec
     add_nodes(section->nodes, layout->full, &out);
     for (size_t rank = 0; rank < CHANGE_RANKS; rank++) {
         FOR_EACH_ITEM(same_cause, ranks[rank]) {
-            add_change_causes(value_at(value_at(same_cause, 0), 0), &out);
+            add_change_causes(value_at(value_at(same_cause, 0), 0), layout->full, &out);
             FOR_EACH_ITEM(alike, same_cause)
                 add_alike(alike, layout->full, &out);
         }

@@ -1,5 +1,6 @@
 /* plan.c - what the nodes of a plan share: the distinct differences, the groups, and a memo. */
 #include "common/msgpack.h"
+#include "master/compile/plan_blame.h"
 #include "master/compile/plan_parts.h"
 
 #include <pthread.h>
@@ -8,13 +9,14 @@
 
 #define MAX_MEMO_BYTES MIB(16)
 #define ROOM_FOR_DIFFS MIB(64)
-enum { MAX_TRIALS = 1000 };
+enum { THOROUGH_TRIALS = 250, MAX_TRIALS = 1250 };
 
 /* One distinct difference. */
 struct noted {
     struct digest signature;
     size_t example; /* the first node that has it */
     struct bytes packed;
+    struct blame blame;
     int64_t number; /* in the records, from 1; 0 until it is there */
 };
 
@@ -32,13 +34,14 @@ struct planner {
 
     pthread_mutex_t lock; /* for the rest */
     struct arena *arena, *memo_arena;
-    struct table changes, groups, memo;
+    struct table changes, charges, groups, memo;
 };
 
 static void planner_free(void *resource)
 {
     struct planner *planner = resource;
     table_free(&planner->changes);
+    table_free(&planner->charges);
     table_free(&planner->groups);
     table_free(&planner->memo);
     arena_free(&planner->arena);
@@ -95,6 +98,11 @@ bool plan_may_try(struct planner *planner)
     return planner->trials++ < MAX_TRIALS;
 }
 
+bool plan_is_thorough(const struct planner *planner)
+{
+    return planner->trials < THOROUGH_TRIALS;
+}
+
 bool plan_has_room(const struct planner *planner)
 {
     return planner->described_bytes < ROOM_FOR_DIFFS;
@@ -137,6 +145,17 @@ struct noted *plan_note(struct comparison *comparison, struct digest signature, 
     }
     plan_share(comparison, noted);
     return noted;
+}
+
+void plan_blame(struct comparison *comparison, struct noted *noted, const struct value *causes)
+{
+    struct planner *planner = comparison->planner;
+    struct value *packed = value_list(comparison->arena);
+    FOR_EACH_ITEM(cause, causes)
+        list_add(packed, value_binary(comparison->arena, msgpack_bytes(comparison->arena, cause)));
+    pthread_mutex_lock(&planner->lock);
+    blame_add(planner->arena, &planner->charges, &noted->blame, comparison->index, packed);
+    pthread_mutex_unlock(&planner->lock);
 }
 
 static struct value *as_it_is(struct comparison *comparison, const void *record)
@@ -200,8 +219,21 @@ static int by_size(const void *a, const void *b)
     return one->first < other->first ? -1 : 1;
 }
 
+/* The description has the first node's causes. If another's differ, it gets those of all. */
+static struct bytes with_all_causes(struct arena *arena, const struct planner *planner, struct noted *noted)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct value *causes = blame_divided(scratch, &noted->blame, planner->nodes), *change;
+    struct error ignored; /* then it cannot be shown either */
+    if (!causes || msgpack_read(scratch, noted->packed, &change, &ignored) < 0)
+        return noted->packed;
+    map_set(change, "causes", causes);
+    return msgpack_bytes(arena, change);
+}
+
 /* Adds the changes that the group is the first to have, and then the group. */
-static void add_group(struct arena *arena, const struct node_group *group, int64_t *numbered, struct value *records)
+static void add_group(struct arena *arena, const struct planner *planner, const struct node_group *group,
+                      int64_t *numbered, struct value *records)
 {
     struct value *record = value_map(arena), *numbers = value_list(arena);
     for (size_t i = 0; i < group->change_count; i++) {
@@ -209,7 +241,7 @@ static void add_group(struct arena *arena, const struct node_group *group, int64
         if (!noted->number) {
             noted->number = ++*numbered;
             struct value *change = value_map(arena), *packed = value_binary(arena, bytes_of(""));
-            packed->string = noted->packed;
+            packed->string = with_all_causes(arena, planner, noted);
             map_set(change, "change", packed);
             list_add(records, change);
         }
@@ -240,7 +272,7 @@ struct value *planner_records(struct planner *planner, struct arena *arena)
     qsort((void *)groups, count, sizeof(struct node_group *), by_size);
     struct value *records = value_list(arena), *last = value_map(arena);
     for (size_t i = 0; i < count; i++)
-        add_group(arena, groups[i], &numbered, records);
+        add_group(arena, planner, groups[i], &numbered, records);
     map_set_int(last, "unchanged", unchanged);
     list_add(records, last);
     return records;

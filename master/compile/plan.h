@@ -2,8 +2,8 @@
  * plan.h - what would change on each node if it went from one site to another.
  *
  * Each node is compiled on both sides and the two are compared. Every difference has a signature, which leaves out
- * what does not change, and is described only for the first node that has it. Nodes with the same signatures form a
- * group. No catalog outlasts its node's turn. docs/plan.md gives the form of a description.
+ * what does not change, and is described only for the first node that has it; its causes are sought for each. Nodes
+ * with the same signatures form a group. No catalog outlasts its node's turn. docs/plan.md gives a description's form.
  */
 #pragma once
 

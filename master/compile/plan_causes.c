@@ -233,14 +233,29 @@ static void judge(struct comparison *comparison, const struct delta *delta, cons
 {
     struct suspects unproven = { 0 };
     bool alone = list->count == 1 && guilty->count == 0;
+    const enum proof *proofs = alone ? &(const enum proof){ PROVEN } : try_suspects(comparison, list, delta);
     for (size_t i = 0; i < list->count; i++) {
-        enum proof proof = alone ? PROVEN : try_suspect(comparison, list->items[i], delta);
-        struct suspects *to = proof == PROVEN ? guilty : &unproven;
-        if (proof != CLEARED)
+        struct suspects *to = proofs[i] == PROVEN ? guilty : &unproven;
+        if (proofs[i] != CLEARED)
             PUSH(comparison->arena, to->items, to->count, list->items[i]);
     }
     if (guilty->count == 0)
         convict_likeliest(comparison->arena, delta, &unproven, guilty);
+}
+
+/* The values that made a class include another, or no longer. The line that names that one stands for any edit. */
+static void judge_include(struct comparison *comparison, const struct delta *delta, const struct unit *includer,
+                          struct suspects *guilty)
+{
+    struct suspects all = { 0 }, values = { 0 };
+    suspect_classes(comparison, includer->sls->name, delta_state(delta), false, &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->value)
+            PUSH(comparison->arena, values.items, values.count, all.items[i]);
+    const enum proof *proofs = try_suspects(comparison, &values, delta);
+    for (size_t i = 0; i < values.count; i++)
+        if (proofs[i] == PROVEN)
+            PUSH(comparison->arena, guilty->items, guilty->count, values.items[i]);
 }
 
 /* The outermost of unit and the classes that included it that the other side lacks, or NULL. */
@@ -276,10 +291,7 @@ struct value *find_causes(struct comparison *comparison, const struct delta *del
     if (newcomer) {
         blame_class(comparison, delta, side, newcomer, causes);
         if (newcomer->parent)
-            suspect_classes(comparison, newcomer->parent->sls->name, state, false, &near);
-        for (size_t i = 0; i < near.count; i++)
-            if (near.items[i]->value && try_suspect(comparison, near.items[i], delta) == PROVEN)
-                PUSH(comparison->arena, guilty.items, guilty.count, near.items[i]);
+            judge_include(comparison, delta, newcomer->parent, &guilty);
     } else {
         blame_extenders(comparison, delta, causes);
         suspect_classes(comparison, state->class_name, state, false, &near);

@@ -81,15 +81,7 @@ static struct value *interval_of(struct arena *arena, const struct catalog *cata
 {
     if (catalog->interval == 0 || catalog->interval == NEVER)
         return value_string(arena, catalog->interval ? "off" : NULL);
-    static const struct {
-        int64_t length;
-        const char *name;
-    } units[] = { { MINUTES(60), "h" }, { MINUTES(1), "m" }, { SECONDS(1), "s" }, { 1, "ms" } };
-    size_t unit = 0;
-    while (catalog->interval % units[unit].length != 0)
-        unit++;
-    return value_string(
-        arena, arena_printf(arena, "%lld%s", (long long)(catalog->interval / units[unit].length), units[unit].name));
+    return value_string(arena, duration_format(catalog->interval).text);
 }
 
 static void note_setting(struct comparison *comparison, const char *key, const struct value *old,

@@ -38,7 +38,9 @@ struct delta {
     const struct value *arguments; /* a list of the names of those that differ */
     struct content_pair *contents; /* those that differ */
     size_t content_count;
-    bool quiet; /* only its id, its requisites or its order differ */
+    bool quiet;              /* only its id, its requisites or its order differ */
+    struct digest signature; /* these two are set as it is noted */
+    const struct value *causes;
 };
 
 static inline const struct state *delta_state(const struct delta *delta)
@@ -55,6 +57,8 @@ typedef struct value *describer(struct comparison *comparison, const void *what)
 struct noted *plan_note(struct comparison *comparison, struct digest signature, describer *describe, const void *what);
 /* The same for a description that is its own signature. */
 struct noted *plan_note_record(struct comparison *comparison, const struct value *record);
+/* Says why this node has a difference that it was just given. */
+void plan_blame(struct comparison *comparison, struct noted *noted, const struct value *causes);
 /* Gives the node a difference that another was given. */
 void plan_share(struct comparison *comparison, struct noted *noted);
 
@@ -63,7 +67,8 @@ void plan_share(struct comparison *comparison, struct noted *noted);
 bool plan_recall(struct comparison *comparison, struct bytes key, struct bytes *out);
 void plan_remember(struct comparison *comparison, struct bytes key, struct bytes answer);
 
-/* Both keep a plan in which every node differs from the others within bounds. */
+/* These keep a large plan within bounds. While it is thorough, no node goes by the trials of another. */
+bool plan_is_thorough(const struct planner *planner);
 bool plan_may_try(struct planner *planner);
 bool plan_has_room(const struct planner *planner);
 
@@ -83,9 +88,9 @@ bool states_alike(const struct state *a, const struct state *b);
 bool argument_is_quiet(const char *name);
 
 /* These note differences. */
-void note_delta(struct comparison *comparison, const struct delta *delta); /* plan_state.c */
-void note_order(struct comparison *comparison);                            /* plan_order.c */
-void note_triggers(struct comparison *comparison);                         /* plan_triggers.c */
+void note_delta(struct comparison *comparison, struct delta *delta); /* plan_state.c */
+void note_order(struct comparison *comparison);                      /* plan_order.c */
+void note_triggers(struct comparison *comparison);                   /* plan_triggers.c */
 
 /* plan_state.c: whether the value of this argument is shown to nobody, secret or not. */
 bool argument_is_withheld(const struct delta *delta, const char *name);

@@ -129,7 +129,7 @@ static struct value *describe(struct comparison *comparison, const void *what)
         map_set_text(record, "content", WITHHELD);
     else if (delta->content_count > 0)
         describe_files(comparison, delta, record);
-    map_set(record, "causes", find_causes(comparison, delta));
+    map_set(record, "causes", delta->causes);
     map_set_text(record, "example", comparison->node->name);
     return record;
 }
@@ -188,7 +188,9 @@ static struct digest sign(struct comparison *comparison, const struct delta *del
     return hasher_finish(&hasher);
 }
 
-void note_delta(struct comparison *comparison, const struct delta *delta)
+void note_delta(struct comparison *comparison, struct delta *delta)
 {
-    plan_note(comparison, sign(comparison, delta), describe, delta);
+    delta->signature = sign(comparison, delta);
+    delta->causes = find_causes(comparison, delta);
+    plan_blame(comparison, plan_note(comparison, delta->signature, describe, delta), delta->causes);
 }

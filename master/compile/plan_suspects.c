@@ -6,14 +6,16 @@ enum { MAX_TRIALS_FOR_NODE = 64, MAX_SPLIT_LINES = 8 };
 struct inquiry {
     struct value *values; /* suspects, by label */
     struct value *files;  /* lists of suspects, by path */
+    struct value *reads;  /* lists of suspects, by the address of a record of reads */
     size_t trials;
 };
 
 static struct inquiry *inquiry_of(struct comparison *comparison)
 {
     if (!comparison->inquiry) {
-        comparison->inquiry = NEW(comparison->arena, struct inquiry);
-        *comparison->inquiry = (struct inquiry){ value_map(comparison->arena), value_map(comparison->arena) };
+        struct arena *arena = comparison->arena;
+        comparison->inquiry = NEW(arena, struct inquiry);
+        *comparison->inquiry = (struct inquiry){ value_map(arena), value_map(arena), value_map(arena) };
     }
     return comparison->inquiry;
 }
@@ -33,7 +35,7 @@ static struct value *hold(struct arena *arena, struct suspect suspect)
 
 struct gathering {
     struct comparison *comparison;
-    struct suspects *list;
+    struct value *found;
 };
 
 static void take_contrast(void *context, const struct contrast *contrast)
@@ -45,15 +47,28 @@ static void take_contrast(void *context, const struct contrast *contrast)
     if (!map_get(values, key))
         map_set(values, key,
                 hold(arena, (struct suspect){ memcpy(NEW(arena, struct contrast), contrast, sizeof(*contrast)) }));
-    add_once(arena, gathering->list, map_get(values, key));
+    list_add(gathering->found, map_get(values, key));
+}
+
+static const struct value *differing_reads(struct comparison *comparison, const struct reads *reads)
+{
+    struct value *known = inquiry_of(comparison)->reads;
+    const struct value *key = value_int(comparison->arena, (intptr_t)reads);
+    if (!map_find(known, key)) {
+        struct gathering gathering = { comparison, value_list(comparison->arena) };
+        reads_contrast(comparison->arena, reads, &comparison->sides[OLD].subject, &comparison->sides[NEW].subject,
+                       take_contrast, &gathering);
+        map_put(known, key, gathering.found);
+    }
+    return map_find(known, key);
 }
 
 void suspect_reads(struct comparison *comparison, const struct entry *entry, struct suspects *list)
 {
     const struct reads *reads;
     for (size_t i = 0; (reads = entry_reads(entry, i)); i++) {
-        reads_contrast(comparison->arena, reads, &comparison->sides[OLD].subject, &comparison->sides[NEW].subject,
-                       take_contrast, &(struct gathering){ comparison, list });
+        FOR_EACH_ITEM(holder, differing_reads(comparison, reads))
+            add_once(comparison->arena, list, holder);
         FOR_EACH_ITEM(path, reads_imports(reads))
             suspect_file(comparison, value_text(path), list);
     }
@@ -152,7 +167,7 @@ static struct compilation *hold_trial(struct comparison *comparison, const struc
     return compilation_link(trial, &ignored) == 0 ? trial : NULL;
 }
 
-enum proof try_suspect(struct comparison *comparison, struct suspect *suspect, const struct delta *delta)
+static enum proof try_suspect(struct comparison *comparison, struct suspect *suspect, const struct delta *delta)
 {
     if (!suspect->tried)
         suspect->trial = hold_trial(comparison, suspect);
@@ -174,4 +189,42 @@ enum proof try_suspect(struct comparison *comparison, struct suspect *suspect, c
                 return new &&states_alike(state, new) ? CLEARED : PROVEN;
     }
     return new ? PROVEN : CLEARED;
+}
+
+static struct digest case_of(const struct comparison *comparison, const struct suspects *list,
+                             const struct delta *delta)
+{
+    const struct node *node = comparison->sides[NEW].subject.node;
+    const struct digest tags = digest_value(node->tags);
+    struct hasher hasher;
+    hasher_start(&hasher);
+    hasher_add(&hasher, BYTES(tags));
+    hasher_add_field(&hasher, map_bytes(map_get(node->facts, "os"), "family"));
+    for (size_t i = 0; i < list->count; i++) {
+        const struct suspect *suspect = list->items[i];
+        const uint32_t line = suspect->edit ? suspect->edit->after.line : 0;
+        hasher_add_field(&hasher, bytes_of(suspect->value ? suspect->value->label
+                                                          : suspect->files[suspect->files[NEW] ? NEW : OLD]->path));
+        hasher_add(&hasher, BYTES(line));
+    }
+    hasher_add(&hasher, BYTES(delta->signature));
+    return hasher_finish(&hasher);
+}
+
+const enum proof *try_suspects(struct comparison *comparison, const struct suspects *list, const struct delta *delta)
+{
+    enum proof *proofs = NEW_ARRAY(comparison->arena, enum proof, list->count);
+    if (list->count == 0)
+        return proofs;
+    const struct {
+        struct digest digest;
+        size_t count;
+    } key = { case_of(comparison, list, delta), list->count };
+    struct bytes known;
+    if (!plan_is_thorough(comparison->planner) && plan_recall(comparison, BYTES(key), &known))
+        return memcpy(proofs, known.data, known.length);
+    for (size_t i = 0; i < list->count; i++)
+        proofs[i] = try_suspect(comparison, list->items[i], delta);
+    plan_remember(comparison, BYTES(key), (struct bytes){ (const char *)proofs, list->count * sizeof(*proofs) });
+    return proofs;
 }

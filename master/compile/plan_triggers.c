@@ -114,6 +114,31 @@ static void spread_changes(const struct spread *spread)
     }
 }
 
+/* These say how a state goes about its work, so a host that is as declared stays as it is when they change. */
+static bool is_only_manner(const char *argument)
+{
+    static const char *const names[] = { "backup",   "check_cmd",    "failhard",  "full_restart", "init_delay",
+                                         "makedirs", "no_block",     "parallel",  "refresh",      "reload",
+                                         "retry",    "show_changes", "show_diff", "skip_verify",  "timeout",
+                                         "tmp_dir",  "tmp_ext",      "wait" };
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (streq(argument, names[i]))
+            return true;
+    return argument_is_quiet(argument);
+}
+
+static bool changes_the_host(const struct delta *delta)
+{
+    const struct state *old = delta->sides[OLD].state, *new = delta->sides[NEW].state;
+    if (!new || delta->quiet)
+        return false;
+    bool changes =
+        !old || delta->content_count > 0 || !streq(old->name, new->name) || !streq(old->function, new->function);
+    FOR_EACH_ITEM(name, delta->arguments)
+        changes |= !is_only_manner(value_text(name));
+    return changes;
+}
+
 /* The outcome depends on the declarations and on which states change, so nodes that differ in content share it. */
 void note_triggers(struct comparison *comparison)
 {
@@ -122,7 +147,7 @@ void note_triggers(struct comparison *comparison)
     AUTO_BUF struct buf key = { 0 };
     for (const struct delta *delta = comparison->deltas; delta && delta < comparison->deltas + comparison->delta_count;
          delta++) {
-        if (!delta->sides[NEW].state || delta->quiet)
+        if (!changes_the_host(delta))
             continue;
         uint32_t index = (uint32_t)(delta->sides[NEW].state - work->catalog.states);
         spread.changes[index] = true;

@@ -150,6 +150,31 @@ def test_each_state_gets_only_its_own_cause(tmp):
     same(causes(Sites(tmp, {}, {"classes/web/init.sls": guarded}).changes()), {"/srv": ["new classes/web/init.sls:13"]})
 
 
+def test_nodes_with_one_change_keep_their_own_causes(tmp):
+    new = {
+        "data/tags/compute.yaml": "web::motd: bye\n",
+        "data/nodes/login1.yaml": "web::motd: bye\n",
+        "data/nodes/node4.yaml": "web::motd: bye\nweb::port: 1\n",
+    }
+    sites = Sites(tmp, {}, new)
+    plan = sites.json()
+    same(
+        [(cause["file"], cause["nodes"]) for cause in changes_of(plan, "node1")[0]["causes"]],
+        [("data/tags/compute.yaml", NODES[:3]), ("data/nodes/login1.yaml", ["login1"])],
+    )
+    same(causes(changes_of(plan, "node4"))["/etc/motd"], ["new data/nodes/node4.yaml:1"])
+    contains(sites.text(), 'compute.yaml:1  web::motd: "hello" -> "bye"  for node[1-3]\n', '"bye"  for login1\n')
+
+    # Here only a trial tells them apart. There are too many nodes for each to have its own.
+    branches = "{% if 'login' in trusted.tags %}\nlog on\n{% else %}\nlog on\n{% endif %}\n"
+    old = {"classes/web/web.conf": branches, "inventory.yaml": SITE["inventory.yaml"].replace("1-4", "1-900")}
+    text = Sites(tmp, old, {"classes/web/web.conf": branches.replace("log on", "log off")}).text()
+    contains(text, "web.conf:4  edited  for node[1-900]\n  classes/web/web.conf:2  edited  for login1\n    ~ file")
+
+    text = Sites(tmp, {}, {f"data/nodes/{node}.yaml": f"web::motd: {node}\n" for node in NODES}).text()
+    contains(text, "in 4 variants", *(f'{node}.yaml:1  web::motd: "hello" -> "{node}"  for {node}' for node in NODES))
+
+
 def test_classes_and_nodes_come_and_go(tmp):
     old = {
         "data/common.yaml": "site::all:\n  - hosts\n  - gone\n  - skipped\n",
@@ -224,6 +249,9 @@ after_idle:
             ("restart", "listener", ["/conf"], False),
         ],
     )
+    careful = web.replace("- contents: one", "- contents: one\n    - makedirs: true\n    - check_cmd: test -s")
+    sites = Sites(tmp, {"classes/web/init.sls": web}, {"classes/web/init.sls": careful})
+    same(kinds(sites.changes()), [("changed", "/conf")])
 
 
 def test_trees_binaries_and_hostile_text(tmp):

@@ -177,10 +177,34 @@ bool listener_next_hangup(struct listener *listener, uint64_t *connection)
     return true;
 }
 
+static bool send_route(struct listener *listener, const struct route *route)
+{
+    return zmq_send(listener->router.socket, route->id, route->length, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0;
+}
+
 bool listener_send(struct listener *listener, const struct route *route, struct bytes frame)
 {
-    return zmq_send(listener->router.socket, route->id, route->length, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
+    return send_route(listener, route) &&
            zmq_send(listener->router.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0;
+}
+
+/* On libzmq's thread. */
+static void unqueue(void *data, void *context)
+{
+    (void)data;
+    struct shared_frame *frame = context;
+    frame->queued--;
+}
+
+bool listener_send_shared(struct listener *listener, const struct route *route, struct shared_frame *frame)
+{
+    zmq_msg_t message;
+    if (zmq_msg_init_data(&message, frame->bytes.data, frame->bytes.length, unqueue, frame) < 0)
+        return false;
+    frame->queued++;
+    bool sent = send_route(listener, route) && zmq_msg_send(&message, listener->router.socket, ZMQ_DONTWAIT) >= 0;
+    zmq_msg_close(&message);
+    return sent;
 }
 
 int port_parse(const char *listen, const char *advertise, struct port *out, struct error *err)

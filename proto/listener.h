@@ -7,6 +7,8 @@
 
 #include "proto/dialer.h"
 
+#include <stdatomic.h>
+
 struct listener;
 
 /* Where to send an answer. It is an address that may change hands, never an identity. */
@@ -69,6 +71,13 @@ bool listener_next_hangup(struct listener *listener, uint64_t *connection);
 
 /* False if the peer is gone or too far behind. True means no more than "queued". */
 bool listener_send(struct listener *listener, const struct route *route, struct bytes frame);
+
+/* A frame that waits in many peers' queues, but in memory once. Leave it be until queued is 0. */
+struct shared_frame {
+    struct buf bytes;
+    atomic_size_t queued;
+};
+bool listener_send_shared(struct listener *listener, const struct route *route, struct shared_frame *frame);
 
 /* A daemon's --listen and --advertise, from the options to the open port. */
 struct port {

@@ -30,13 +30,17 @@ static void channel_end(struct relay *relay, struct channel *channel)
     free(channel);
 }
 
-bool channel_send(struct relay *relay, struct channel *channel, struct bytes frame)
+static bool note_sending(struct relay *relay, struct channel *channel, bool sent)
 {
     channel->last_used = clock_steady();
-    if (listener_send(relay->listener, &channel->route, frame))
-        return true;
-    channel_end(relay, channel);
-    return false;
+    if (!sent)
+        channel_end(relay, channel);
+    return sent;
+}
+
+bool channel_send(struct relay *relay, struct channel *channel, struct shared_frame *frame)
+{
+    return note_sending(relay, channel, listener_send_shared(relay->listener, &channel->route, frame));
 }
 
 static void send_reset(struct relay *relay, const struct route *route)
@@ -141,7 +145,7 @@ void channels_take(struct relay *relay, const struct parcel *parcel)
     }
     struct channel *channel = channel_find(relay, parcel->channel);
     if (channel)
-        channel_send(relay, channel, parcel->frame);
+        note_sending(relay, channel, listener_send(relay->listener, &channel->route, parcel->frame));
 }
 
 void channels_reset_idle(struct relay *relay, int64_t before)

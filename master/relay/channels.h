@@ -13,7 +13,7 @@ void channels_take(struct relay *relay, const struct parcel *parcel);
 struct channel *channel_find(const struct relay *relay, uint32_t number);
 
 /* A peer that is gone or too far behind loses its channel, and then this returns false. */
-bool channel_send(struct relay *relay, struct channel *channel, struct bytes frame);
+bool channel_send(struct relay *relay, struct channel *channel, struct shared_frame *frame);
 
 /* Tells the peer to start again, and ends the channel. */
 void channel_reset(struct relay *relay, struct channel *channel);

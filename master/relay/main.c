@@ -58,6 +58,7 @@ static void relay_close(struct relay **relay)
     struct relay *self = *relay;
     uplink_close(&self->uplink);
     listener_close(&self->listener);
+    outbox_free(&self->outbox);
     channels_free(self);
     wishes_clear(&self->wishes);
     trunk_free(&self->trunk);

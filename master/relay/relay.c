@@ -141,6 +141,7 @@ int relay_serve(struct relay *relay, struct error *err)
         if (relay->linked && (receive(relay, err) < 0 || wishes_ask(relay, err) < 0 || send_bundles(relay, err) < 0 ||
                               keep_alive(relay, err) < 0))
             lose_link(relay, err);
+        outbox_sweep(&relay->outbox);
         listener_wait(relay->listener, relay->uplink.dialer, &stop, 1, next_wake(relay));
     }
     return 0;

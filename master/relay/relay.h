@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/log.h"
+#include "master/relay/outbox.h"
 #include "master/relay/shelf.h"
 #include "proto/connect.h"
 #include "proto/listener.h"
@@ -42,6 +43,7 @@ struct wishes {
     struct table by_name;
     struct wish *first, *last; /* those that upstream has not been asked for */
     size_t asked;
+    int64_t deadline;     /* for the next answer, while any is asked for */
     int64_t hits, misses; /* objects given out without crossing the link, and objects that crossed it */
 };
 
@@ -63,6 +65,7 @@ struct relay {
     struct knocks knocks;
     struct wishes wishes;
     struct shelf shelf;
+    struct outbox outbox;
     struct log_limit warnings;
 };
 

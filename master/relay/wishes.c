@@ -1,9 +1,13 @@
 #include "master/relay/wishes.h"
 
+#include "common/clock.h"
 #include "master/relay/channels.h"
 
 /* Few enough that the objects on their way do not hold up the sessions on a slow link. */
 enum { MAX_ASKED = 8 };
+
+/* A relay above could keep the link alive and still withhold objects. */
+#define OBJECT_PATIENCE SECONDS(45)
 
 struct waiter {
     struct waiter *next;
@@ -42,32 +46,32 @@ static void add_waiter(struct wishes *wishes, const struct digest *name, struct 
     channel->awaited++;
 }
 
-/* With no data, it says that the object is not to be had. */
-static void write_object(const struct digest *name, struct bytes data, struct buf *frame)
+/* NULL if the relay lacks the object. */
+static struct shared_frame *at_hand(struct relay *relay, const struct digest *name)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct error ignored; /* it came in such a frame */
-    message_write(MSG_OBJECT, object_body(arena, name, data), NULL, frame, &ignored);
+    AUTO_BUF struct buf object = { 0 };
+    struct shared_frame *frame = outbox_find(&relay->outbox, name);
+    if (frame || !shelf_get(&relay->shelf, name, &object))
+        return frame;
+    return outbox_add(&relay->outbox, name, buf_bytes(&object));
 }
 
 /* False if the channel has ended. */
 static bool request(struct relay *relay, struct channel *channel, const struct value *name,
                     const struct public_key *node)
 {
-    AUTO_BUF struct buf object = { 0 };
-    AUTO_BUF struct buf frame = { 0 };
     if (!value_text(name) || name->string.length != DIGEST_BYTES || channel->awaited >= FETCH_BATCH) {
         channel_reset(relay, channel);
         return false;
     }
     const struct digest *digest = (const struct digest *)name->string.data;
-    if (!shelf_get(&relay->shelf, digest, &object)) {
+    struct shared_frame *frame = at_hand(relay, digest);
+    if (!frame) {
         add_waiter(&relay->wishes, digest, channel, node);
         return true;
     }
     relay->wishes.hits++;
-    write_object(digest, buf_bytes(&object), &frame);
-    return channel_send(relay, channel, buf_bytes(&frame));
+    return channel_send(relay, channel, frame);
 }
 
 bool wishes_take_request(struct relay *relay, struct channel *channel, struct bytes frame)
@@ -87,11 +91,16 @@ bool wishes_take_request(struct relay *relay, struct channel *channel, struct by
     return value_count(names) > 0;
 }
 
-static void answer_first(struct relay *relay, struct wish *wish, struct bytes frame)
+static void drop_first(struct wish *wish)
 {
     AUTO_FREE struct waiter *waiter = wish->first;
-    struct channel *channel = channel_find(relay, waiter->channel);
     wish->first = waiter->next;
+}
+
+static void answer_first(struct relay *relay, struct wish *wish, struct shared_frame *frame)
+{
+    struct channel *channel = channel_find(relay, wish->first->channel);
+    drop_first(wish);
     if (channel) {
         channel->awaited--;
         channel_send(relay, channel, frame);
@@ -100,7 +109,6 @@ static void answer_first(struct relay *relay, struct wish *wish, struct bytes fr
 
 int wishes_take_object(struct relay *relay, const struct value *body, struct error *err)
 {
-    AUTO_BUF struct buf frame = { 0 };
     struct wishes *wishes = &relay->wishes;
     struct bytes data = map_bytes(body, "data");
     struct wish *wish = table_get(&wishes->by_name, map_bytes(body, "name"));
@@ -110,12 +118,13 @@ int wishes_take_object(struct relay *relay, const struct value *body, struct err
         return error_set(err, "an object does not match its name");
     wish->asked = false;
     wishes->asked--;
-    write_object(&wish->name, data, &frame);
-    answer_first(relay, wish, buf_bytes(&frame));
+    wishes->deadline = clock_steady() + OBJECT_PATIENCE;
+    struct shared_frame *frame = outbox_add(&relay->outbox, &wish->name, data);
+    answer_first(relay, wish, frame);
     if (data.data) {
         wishes->misses++;
         for (; wish->first; wishes->hits++)
-            answer_first(relay, wish, buf_bytes(&frame));
+            answer_first(relay, wish, frame);
         if (shelf_put(&relay->shelf, &wish->name, data, err) < 0)
             log_limited(&relay->warnings, "not caching an object: %s", err->message);
     }
@@ -127,21 +136,35 @@ int wishes_take_object(struct relay *relay, const struct value *body, struct err
     return 0;
 }
 
+static int ask(struct relay *relay, struct wish *wish, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *body = value_map(arena), *names = value_list(arena);
+    wish->asked = true;
+    if (relay->wishes.asked++ == 0)
+        relay->wishes.deadline = clock_steady() + OBJECT_PATIENCE;
+    list_add(names, value_binary(arena, BYTES(wish->name)));
+    map_set(body, "names", names);
+    map_set_binary(body, "node", BYTES(wish->first->node));
+    return uplink_send(&relay->uplink, MSG_WANT, body, err);
+}
+
 int wishes_ask(struct relay *relay, struct error *err)
 {
     struct wishes *wishes = &relay->wishes;
+    if (wishes->asked > 0 && clock_steady() > wishes->deadline) {
+        error_set(err, "it does not send the objects that were asked for");
+        return uplink_fail(&relay->uplink, err);
+    }
     while (wishes->first && wishes->asked < MAX_ASKED) {
-        AUTO_ARENA struct arena *arena = arena_new();
         struct wish *wish = wishes->first;
         wishes->first = wish->next;
         wishes->last = wishes->first ? wishes->last : NULL;
-        wish->asked = true;
-        wishes->asked++;
-        struct value *body = value_map(arena), *names = value_list(arena);
-        list_add(names, value_binary(arena, BYTES(wish->name)));
-        map_set(body, "names", names);
-        map_set_binary(body, "node", BYTES(wish->first->node));
-        if (uplink_send(&relay->uplink, MSG_WANT, body, err) < 0)
+        while (wish->first && !channel_find(relay, wish->first->channel))
+            drop_first(wish);
+        if (!wish->first)
+            free(table_remove(&wishes->by_name, BYTES(wish->name)));
+        else if (ask(relay, wish, err) < 0)
             return -1;
     }
     return 0;
@@ -150,10 +173,8 @@ int wishes_ask(struct relay *relay, struct error *err)
 void wishes_clear(struct wishes *wishes)
 {
     FOR_EACH_IN_TABLE(struct wish, wish, &wishes->by_name) {
-        while (wish->first) {
-            AUTO_FREE struct waiter *waiter = wish->first;
-            wish->first = waiter->next;
-        }
+        while (wish->first)
+            drop_first(wish);
         free(wish);
     }
     table_free(&wishes->by_name);

@@ -13,7 +13,7 @@ bool wishes_take_request(struct relay *relay, struct channel *channel, struct by
 /* Takes the body of an OBJECT from upstream. */
 int wishes_take_object(struct relay *relay, const struct value *body, struct error *err);
 
-/* Asks upstream for as many as may be on their way at once. */
+/* Asks upstream for as many as may be on their way at once. Fails if it has stopped answering. */
 int wishes_ask(struct relay *relay, struct error *err);
 
 void wishes_clear(struct wishes *wishes);

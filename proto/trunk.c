@@ -2,7 +2,8 @@
 
 #include "common/clock.h"
 
-#define PARCEL_OVERHEAD 64
+/* About what a parcel takes in memory, besides its frame. */
+#define PARCEL_OVERHEAD 512
 #define BUNDLE_TARGET MIB(1)
 
 /* A bundle counts as at least LEAST_COST, so the window bounds both their bytes and their number. */
@@ -22,6 +23,16 @@ struct bundle {
     struct value *parcels;
     size_t size;
 };
+
+static size_t parcel_size(const struct parcel *parcel)
+{
+    return parcel->frame.length + PARCEL_OVERHEAD;
+}
+
+static int64_t bundle_cost(size_t size)
+{
+    return size ? (int64_t)MAX(size, LEAST_COST) : 0;
+}
 
 static struct bundle *take_first(struct trunk *trunk, struct arena *holder)
 {
@@ -56,7 +67,7 @@ static struct bundle *bundle_with_room(struct trunk *trunk, size_t size)
 
 bool trunk_add(struct trunk *trunk, const struct parcel *parcel, int64_t delay)
 {
-    size_t size = parcel->frame.length + PARCEL_OVERHEAD;
+    size_t size = parcel_size(parcel);
     if (size > BUNDLE_LIMIT - KIB(1) || trunk->waiting + size > (size > LARGE_PARCEL ? ROOM_FOR_LARGE : ROOM_FOR_SMALL))
         return false;
     int64_t due = clock_steady() + delay;
@@ -93,7 +104,7 @@ struct value *trunk_next(struct trunk *trunk, struct arena *arena)
     struct value *body = value_map(arena);
     if (may_send(trunk)) {
         const struct bundle *bundle = take_first(trunk, arena);
-        trunk->sent += (int64_t)MAX(bundle->size, LEAST_COST);
+        trunk->sent += bundle_cost(bundle->size);
         map_set(body, "parcels", bundle->parcels);
     }
     trunk->claimed = trunk->taken;
@@ -122,12 +133,18 @@ int trunk_take(struct trunk *trunk, struct arena *arena, const struct value *bod
 {
     const struct value *list = map_get(body, "parcels");
     int64_t sent = map_int(body, "sent", -1), acked = map_int(body, "taken", -1);
-    if (sent < trunk->taken || acked < trunk->acked || acked > trunk->sent)
-        return error_set(err, "a bundle's counts are wrong");
+    size_t size = 0;
     struct parcel *read = NEW_ARRAY(arena, struct parcel, value_count(list));
-    for (size_t i = 0; i < value_count(list); i++)
+    for (size_t i = 0; i < value_count(list); i++) {
         if (!read_parcel(value_at(list, i), &read[i]))
             return error_set(err, "a bundle holds a malformed parcel");
+        size += parcel_size(&read[i]);
+    }
+    if (sent != trunk->taken + bundle_cost(size) || acked < trunk->acked || acked > trunk->sent)
+        return error_set(err, "a bundle's counts are wrong");
+    /* This bounds the work that the other end can ask for between two answers. */
+    if ((value_count(list) > 1 && size > BUNDLE_TARGET) || (size && trunk->taken - trunk->claimed >= WINDOW))
+        return error_set(err, "a bundle holds more than its sender had room for");
     trunk->taken = sent;
     trunk->acked = acked;
     *parcels = read;

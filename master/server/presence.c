@@ -9,13 +9,27 @@
 
 #include <stdio.h>
 
+/* back: the node has not counted as online until now. */
+static void answer_node(struct master *master, const struct peer *peer, const struct value *alive, struct value *heard,
+                        bool first, bool back)
+{
+    struct member *member = peer->member;
+    map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
+    bool resumed = pauses_exchange(master, member, alive, peer->arena, heard);
+    session_send(master, member, MSG_HEARD, heard);
+    if (first)
+        jobs_offer(master, member);
+    if (back || resumed)
+        deploys_note_arrival(master, member);
+}
+
 int on_alive(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     struct member *member = peer->member;
     const char *version = map_text(body, "version");
     if (!version)
         return error_set(err, "ALIVE has no version");
-    bool first = !member->link.greeted;
+    const bool first = !member->link.greeted, back = !member_online(member);
     member->link.greeted = true;
     member->link.doubted = false;
     member->last_seen = timestamp_of(clock_wall());
@@ -27,19 +41,14 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
     map_set_text(heard, "node", member->name);
     if (first && relays_note_way(master, member, body, err) < 0)
         return -1;
-    if (member->relay) {
+    if (member->relay)
         session_send(master, member, MSG_HEARD, heard);
+    else
+        answer_node(master, peer, body, heard, first, back);
+    if (first || member->relay)
         member_save(master, member);
-        return 0;
-    }
-    map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
-    bool resumed = pauses_exchange(master, member, body, peer->arena, heard);
-    session_send(master, member, MSG_HEARD, heard);
-    if (first) {
-        member_save(master, member);
-        jobs_offer(master, member);
-    }
-    if (first || resumed)
-        deploys_note_arrival(master, member);
+    /* A relay could pass each greeting up and nothing down. Only the answer to a probe shows that it does not. */
+    if (first && member->link.route.relay)
+        session_doubt(master, member->link.connection);
     return 0;
 }

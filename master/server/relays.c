@@ -52,12 +52,17 @@ const char *member_via(const struct member *member)
 
 const char *member_cut_off_by(const struct fleet *fleet, const struct member *member)
 {
-    FOR_EACH_ITEM(name, member->profile->input.relays) {
-        const struct member *relay = relay_find(fleet, value_text(name));
-        if (!relay || !member_online(relay))
-            return value_text(name);
+    const struct value *path = member->profile->input.relays;
+    const char *cause = NULL;
+    /* From below, since a relay that is online may have found another way up. */
+    for (size_t i = value_count(path); i > 0 && !member_online(member); i--) {
+        const char *name = value_text(value_at(path, i - 1));
+        const struct member *relay = relay_find(fleet, name);
+        if (relay && member_online(relay))
+            break;
+        cause = name;
     }
-    return NULL;
+    return cause;
 }
 
 struct upstream relay_upstream(const struct member *relay)

@@ -66,10 +66,15 @@ void session_doubt(struct master *master, uint64_t connection)
 }
 
 /* Each way to the master has one place, so that a relay cannot crowd out what comes by another. */
-static void add_overture(struct member *member, const struct overture *draft)
+static bool gives_way(const struct fleet *fleet, const struct overture *old, const struct overture *draft)
+{
+    return old->route.relay == draft->route.relay || (old->route.relay && !route_relay(fleet, &old->route));
+}
+
+static void add_overture(const struct fleet *fleet, struct member *member, const struct overture *draft)
 {
     struct overture **link = &member->overtures;
-    for (size_t kept = 1; *link && kept < MAX_OVERTURES && (*link)->route.relay != draft->route.relay; kept++)
+    for (size_t kept = 1; *link && kept < MAX_OVERTURES && !gives_way(fleet, *link, draft); kept++)
         link = &(*link)->next;
     struct overture *overture = *link ? *link : xalloc(sizeof(*overture));
     *link = overture->next;
@@ -87,7 +92,7 @@ int on_hello(struct master *master, const struct peer *peer, const struct value 
     random_fill(&nonces.master, sizeof nonces.master);
     if (session_start(&overture.session, SIDE_MASTER, &master->keys.box, &peer->member->box, &nonces, err) < 0)
         return -1;
-    add_overture(peer->member, &overture);
+    add_overture(&master->fleet, peer->member, &overture);
     explicit_bzero(&overture.session, sizeof overture.session);
 
     struct value *welcome = value_map(peer->arena);

@@ -8,15 +8,16 @@ struct member *route_relay(const struct fleet *fleet, const struct route *route)
     return route->relay ? table_get(&fleet->by_trunk, BYTES(route->relay)) : NULL;
 }
 
-#define FOR_EACH_RELAY(relay, fleet, start)                                                                            \
-    for (struct member * (relay) = route_relay(fleet, start); (relay);                                                 \
-         (relay) = route_relay(fleet, &(relay)->link.route))
+static struct member *above(const struct fleet *fleet, const struct member *relay)
+{
+    return route_relay(fleet, &relay->link.route);
+}
 
 bool route_passes(const struct fleet *fleet, const struct route *route, const struct member *relay)
 {
-    FOR_EACH_RELAY(each, fleet, route)
-    if (each == relay)
-        return true;
+    for (const struct member *each = route_relay(fleet, route); each; each = above(fleet, each))
+        if (each == relay)
+            return true;
     return false;
 }
 
@@ -24,17 +25,17 @@ struct member *route_barrier(const struct fleet *fleet, const struct route *rout
 {
     if (is_relay_name(name))
         return NULL;
-    FOR_EACH_RELAY(relay, fleet, route)
-    if (!hostrange_has(&relay->relay->names, name))
-        return relay;
+    for (struct member *relay = route_relay(fleet, route); relay; relay = above(fleet, relay))
+        if (!hostrange_has(&relay->relay->names, name))
+            return relay;
     return NULL;
 }
 
 struct value *route_path(struct arena *arena, const struct fleet *fleet, const struct route *route)
 {
     struct value *path = value_list(arena);
-    FOR_EACH_RELAY(relay, fleet, route)
-    list_insert(path, 0, value_string(arena, relay_name(relay)));
+    for (const struct member *relay = route_relay(fleet, route); relay; relay = above(fleet, relay))
+        list_insert(path, 0, value_string(arena, relay_name(relay)));
     return path;
 }
 
@@ -99,7 +100,9 @@ static int take_parcel(struct master *master, struct member *relay, const struct
     } else if (parcel->kind == PARCEL_KNOCK && parcel->key) {
         AUTO_FREE char *from = xprintf("a host at relay %s", relay_name(relay));
         bool admitted = dispatch_admits(master, parcel->key, &arrival.route, from);
-        send_parcel(master, relay, &(struct parcel){ admitted ? PARCEL_ADMIT : PARCEL_DENY, parcel->channel });
+        /* The relay waits for each answer for as long as its session lasts. */
+        if (!send_parcel(master, relay, &(struct parcel){ admitted ? PARCEL_ADMIT : PARCEL_DENY, parcel->channel }))
+            return error_set(err, "it does not take what is sent to it");
     } else if (parcel->kind == PARCEL_FRAME && parcel->key) {
         arrival.key = *parcel->key;
         dispatch_arrival(master, &arrival);

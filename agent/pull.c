@@ -148,7 +148,7 @@ static enum pull_outcome pull(struct arena *arena, struct uplink *uplink, struct
     const char *own_job = job && (job->test || job->partial) ? job->id.text : NULL;
     if (accept_root(arena, uplink, cache, map_bytes(answer, "root"), own_job, out, err) < 0) {
         bool master_left = !uplink_is_open(uplink);
-        uplink_close(uplink); /* objects may still be on their way */
+        uplink_abandon(uplink); /* objects may still be on their way, and a relay may be at fault */
         return master_left ? PULL_MASTER_AWAY : PULL_FAILED;
     }
     /* Naming no objects lets the master drop them. */

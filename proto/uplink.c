@@ -15,6 +15,12 @@ static int hang_up(struct uplink *uplink, struct error *err)
     return error_wrap(err, "master at %s", uplink->address);
 }
 
+void uplink_abandon(struct uplink *uplink)
+{
+    uplink->failures += uplink_is_open(uplink);
+    uplink_close(uplink);
+}
+
 int uplink_fail(struct uplink *uplink, struct error *err)
 {
     uplink->failures++;
@@ -66,7 +72,8 @@ int uplink_receive(struct uplink *uplink, struct arena *arena, struct message *o
             return uplink_fail(uplink, err);
         if (out->type == MSG_RESET) {
             error_set(err, "it ended the session");
-            return uplink->in_session ? hang_up(uplink, err) : uplink_fail(uplink, err);
+            /* An upstream is worth another try only if the master was heard through it. */
+            return uplink->session.in.count > 0 ? hang_up(uplink, err) : uplink_fail(uplink, err);
         }
         if (out->type != MSG_JOB && out->type != MSG_PROBE)
             return 1;

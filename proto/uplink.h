@@ -41,6 +41,9 @@ int uplink_greet(struct uplink *uplink, struct error *err);
 
 void uplink_close(struct uplink *uplink);
 
+/* Closes it, and if it was open moves on to the next upstream. */
+void uplink_abandon(struct uplink *uplink);
+
 static inline bool uplink_is_open(const struct uplink *uplink)
 {
     return uplink->dialer != NULL;

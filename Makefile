@@ -43,6 +43,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 ARCHIVE := $(BUILD)/obj/libreeve.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent reeve-relay)
+TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,unit rogue-relay)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it is the site that reeve init copies.
@@ -68,7 +69,10 @@ $(BUILD)/bin/reeve-agent: $(call objects,agent/main.c)
 $(BUILD)/bin/reeve-relay: $(call objects,master/relay/main.c)
 # Every object, not just what the archive would give, so that a name defined twice does not link.
 $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(SHARED_SOURCES))
-$(PROGRAMS) $(BUILD)/tests/unit: $(ARCHIVE)
+# reeve-relay, with the functions that tests/system/rogue_relay.c wraps.
+$(BUILD)/tests/rogue-relay: $(call objects,master/relay/main.c tests/system/rogue_relay.c)
+$(BUILD)/tests/rogue-relay: private ALL_LDFLAGS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' tests/system/rogue_relay.c)
+$(PROGRAMS) $(TEST_PROGRAMS): $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
 	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent %-relay,$@),$(AGENT_LIBS),$(MASTER_LIBS))
@@ -91,7 +95,7 @@ test:
 	@packaging/install-deps.sh build test
 	@$(MAKE) check
 
-check: all $(BUILD)/tests/unit
+check: all $(TEST_PROGRAMS)
 	@python3 -B tests/run.py --build $(BUILD) --only '$(ONLY)'
 
 test-hosts: all

@@ -122,7 +122,7 @@ void deploys_forget_node(struct master *master, const struct member *member)
 static int deploys_open(struct master *master, struct error *err)
 {
     master->survey.watching = deploys_of(master)->auto_deploy;
-    if (assignments_load(master, err) < 0 || rollout_load(master, err) < 0)
+    if (assignments_load(master, err) < 0 || rollout_load(master, err) < 0 || catchup_load(master, err) < 0)
         return error_wrap(err, "the database in %s", master->state_path);
     catchup_review_all(master);
     return 0;
@@ -130,8 +130,9 @@ static int deploys_open(struct master *master, struct error *err)
 
 static int deploys_start(struct master *master, struct error *err)
 {
+    (void)err;
     rollout_complete_halt(master);
-    return catchup_load(master, err);
+    return 0;
 }
 
 static int64_t deploys_tend(struct master *master)

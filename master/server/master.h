@@ -50,7 +50,8 @@ struct master {
     struct address_text advertised; /* for join strings */
     struct packer *packer;
 
-    struct store *store; /* the writer's, once that has started */
+    struct store *store;         /* only until the threads start: a connection that two threads use is damaged */
+    struct store *writers_store; /* the same connection, from then on */
     struct mailbox mailbox;
     struct workers *compilers, *surveyor, *readers, *writer;
 

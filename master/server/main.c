@@ -60,8 +60,7 @@ static int start_threads(struct master *master, struct error *err)
         workers_start(1, &master->mailbox, &master->surveyor, err) < 0 ||
         workers_start(READER_THREADS, &master->mailbox, &master->readers, err) < 0)
         return -1;
-    master->writers_store = TAKE(master->store);
-    return writer_start(master->writers_store, &master->mailbox, &master->writer, err);
+    return writer_start(TAKE(master->store), &master->mailbox, &master->writer, err);
 }
 
 static int master_open(struct master *master, const struct settings *settings, struct error *err)
@@ -110,7 +109,6 @@ static void master_close(struct master *master)
     fleet_free(&master->fleet);
     survey_free(&master->survey);
     store_close(&master->store);
-    store_close(&master->writers_store);
     authority_close(&master->keys);
     close_fd(&master->state_dir);
 }

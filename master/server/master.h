@@ -50,8 +50,7 @@ struct master {
     struct address_text advertised; /* for join strings */
     struct packer *packer;
 
-    struct store *store;         /* only until the threads start: a connection that two threads use is damaged */
-    struct store *writers_store; /* the same connection, from then on */
+    struct store *store; /* NULL once the writer has it: a connection serves one thread */
     struct mailbox mailbox;
     struct workers *compilers, *surveyor, *readers, *writer;
 

@@ -195,4 +195,5 @@ void workers_stop(struct workers **workers)
     for (size_t i = 0; i < self->count; i++)
         pthread_join(self->threads[i], NULL);
     task_list_free(&self->queue);
+    store_close(&self->store);
 }

@@ -56,7 +56,7 @@ struct workers;
 /* Threads that call each task's work. */
 int workers_start(size_t count, struct mailbox *mailbox, struct workers **out, struct error *err);
 
-/* One thread that applies each task's changes, in order, and commits as many tasks at once as are waiting. */
+/* One thread that owns store, applies each task's changes in order, and commits all that are waiting at once. */
 int writer_start(struct store *store, struct mailbox *mailbox, struct workers **out, struct error *err);
 
 void workers_submit(struct workers *workers, struct task *task);

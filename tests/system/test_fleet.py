@@ -48,7 +48,8 @@ def test_run_json_and_the_views_agree(tmp):
         cluster.start_agents("node1")
         answer = cluster.json("run", "node1")
         (node,) = answer["nodes"]
-        same(list(node["states"][0]), ["id", "function", "name", "status", "comment", "changes", "duration_ms", "cause"])
+        fields = ["id", "function", "name", "status", "comment", "changes", "duration_ms", "cause"]
+        same(list(node["states"][0]), fields)
         same(cluster.sql("SELECT run, job, revision FROM runs"), [(node["run"], answer["job"], node["revision"])])
         same(
             cluster.sql("SELECT job, kind, target, nodes, succeeded, pending FROM jobs"),

@@ -30,4 +30,5 @@ def test_installed_programs_find_their_library(tmp):
         tmp / "opt/r/bin/reeve", "compile", "--site", tmp / "site", "--node", "n1", "--class", "profile::ssh::base"
     )
     contains(text, "service.running")
-    same(sorted(path.name for path in (tmp / "opt/r/bin").iterdir()), ["reeve", "reeve-agent", "reeve-master", "reeve-relay"])
+    programs = sorted(path.name for path in (tmp / "opt/r/bin").iterdir())
+    same(programs, ["reeve", "reeve-agent", "reeve-master", "reeve-relay"])

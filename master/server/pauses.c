@@ -10,6 +10,7 @@
 
 #define CONFIRM_PATIENCE SECONDS(5)
 #define SWEEP_INTERVAL 250
+#define SAVE_INTERVAL SECONDS(1)
 
 enum place { ON_MASTER, ON_HOST, PLACE_COUNT };
 
@@ -33,6 +34,8 @@ struct pauses {
     struct table entries[PLACE_COUNT]; /* by node */
     int64_t first_end;                 /* by the wall clock; none ends earlier */
     struct order *unconfirmed;
+    struct table unsaved; /* the names of nodes whose own pause has changed; each is its own key */
+    int64_t next_save;    /* NEVER during a write */
 };
 
 static struct pauses *pauses_of(const struct master *master)
@@ -69,12 +72,46 @@ static void store(struct task *task, const char *node, enum place place, const s
     task_add_change(task, pause ? SQL_SET_PAUSE : SQL_DROP_PAUSE, row);
 }
 
-static void set_and_store(struct master *master, const char *node, enum place place, const struct pause *pause)
+/* A node can report a new pause as often as it likes, so these writes are gathered and spaced. */
+static void save_soon(struct master *master, const char *node)
 {
-    struct task *task = task_new(master, NULL);
-    store(task, node, place, pause);
-    master_write(master, task);
-    set(master, node, place, pause);
+    struct pauses *pauses = pauses_of(master);
+    if (table_get(&pauses->unsaved, bytes_of(node)))
+        return;
+    char *name = xprintf("%s", node);
+    table_put(&pauses->unsaved, bytes_of(name), name);
+}
+
+static void forget_unsaved(struct pauses *pauses)
+{
+    FOR_EACH_IN_TABLE(char, name, &pauses->unsaved)
+        free(name);
+    table_free(&pauses->unsaved);
+}
+
+static void saved(struct task *task)
+{
+    master_log_write_failure(task);
+    pauses_of(task->master)->next_save = clock_steady() + SAVE_INTERVAL;
+    for (size_t i = 0; task->result < 0 && i < task->change_count; i++)
+        save_soon(task->master, map_text(task->changes[i].parameters, "node"));
+}
+
+/* Returns when to call again. */
+static int64_t save_when_due(struct master *master)
+{
+    struct pauses *pauses = pauses_of(master);
+    if (pauses->unsaved.count > 0 && clock_steady() >= pauses->next_save) {
+        struct task *task = task_new(master, saved);
+        FOR_EACH_IN_TABLE(char, name, &pauses->unsaved) {
+            const struct entry *entry = find(master, name, ON_HOST);
+            store(task, name, ON_HOST, entry ? &entry->pause : NULL);
+        }
+        forget_unsaved(pauses);
+        pauses->next_save = NEVER;
+        master_write(master, task);
+    }
+    return pauses->unsaved.count > 0 ? pauses->next_save : NEVER;
 }
 
 bool pause_holds(const struct master *master, const struct member *member)
@@ -112,16 +149,18 @@ bool pauses_exchange(struct master *master, const struct member *member, const s
     bool paused =
         msgpack_read(arena, map_bytes(alive, "pause"), &message, &none) == 0 && pause_from_value(message, &reported);
     bool ended = known && !paused;
-    if (ended || (paused && !(known && pause_same(&known->pause, &reported))))
-        set_and_store(master, member->name, ON_HOST, paused ? &reported : NULL);
+    if (ended || (paused && !(known && pause_same(&known->pause, &reported)))) {
+        set(master, member->name, ON_HOST, paused ? &reported : NULL);
+        save_soon(master, member->name);
+    }
     return ended && !ordered;
 }
 
+/* The rows go with the node's own. */
 void pauses_forget_node(struct master *master, const struct member *member)
 {
     for (enum place place = 0; place < PLACE_COUNT; place++)
-        if (find(master, member->name, place))
-            set_and_store(master, member->name, place, NULL);
+        set(master, member->name, place, NULL);
 }
 
 /* The agent answers a probe with ALIVE, and so hears of its pause. One that is free again may have missed a change. */
@@ -194,6 +233,8 @@ static void pause_stored(struct task *task)
         return;
     }
     FOR_EACH_ITEM(name, order->names) {
+        if (!fleet_find(&task->master->fleet, value_text(name)))
+            continue;
         set(task->master, value_text(name), ON_MASTER, &order->pause);
         announce(task->master, value_text(name));
     }
@@ -277,6 +318,7 @@ static void drop_order(struct order **link)
     arena_free(&arena);
 }
 
+/* Their rows may stay: a node has two at most, and one that has ended means nothing. */
 static void end_expired(struct master *master, int64_t now)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -291,7 +333,7 @@ static void end_expired(struct master *master, int64_t now)
                 first_end = MIN(first_end, entry->pause.until);
         }
         FOR_EACH_ITEM(name, ended) {
-            set_and_store(master, value_text(name), place, NULL);
+            set(master, value_text(name), place, NULL);
             announce(master, value_text(name));
         }
     }
@@ -316,7 +358,8 @@ static int64_t pauses_tend(struct master *master)
         client_done(order->client, NULL);
         drop_order(link);
     }
-    return next;
+    const int64_t next_save = save_when_due(master);
+    return MIN(next, next_save);
 }
 
 static int pauses_open(struct master *master, struct error *err)
@@ -337,6 +380,7 @@ static void pauses_close(struct master *master)
     struct pauses *pauses = pauses_of(master);
     while (pauses->unconfirmed)
         drop_order(&pauses->unconfirmed);
+    forget_unsaved(pauses);
     for (enum place place = 0; place < PLACE_COUNT; place++) {
         FOR_EACH_IN_TABLE(struct entry, entry, &pauses->entries[place])
             free(entry);

@@ -329,6 +329,9 @@ def test_a_host_pauses_itself(tmp):
             contains(cluster.reeve(*job, status=3).stdout, "on the host until", "new \\x1b[2Jkernel")
         contains(cluster.reeve("resume", "*", status=1).stderr, "reeve-agent --resume")
         same(agent.read("/etc/motd"), None)
+        for reason in ("second", "third"):
+            on_host(agent, "--pause", reason)
+        eventually(lambda: cluster.sql("SELECT reason FROM pause") == [("third",)], "the last one is stored")
         on_host(agent, "--resume")
         same(cluster.statuses("run", "*"), {"node1": "changed"})
         same(cluster.json("pause"), [])

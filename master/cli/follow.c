@@ -89,6 +89,7 @@ struct watch {
     struct job_view view;
     struct remote remote;
     struct progress progress;
+    struct value *early; /* outcomes that overtook the header, which the master had to read from its database */
     int stop;
 };
 
@@ -104,7 +105,7 @@ static bool streams(const struct watch *watch)
     return !watch->call->json && !outcomes_are_folded();
 }
 
-static void watch_item(struct watch *watch, const struct value *item)
+static void show_item(struct watch *watch, const struct value *item)
 {
     const char *before = take_item(watch->call->arena, &watch->view, item);
     watch->progress.label = map_text(watch->view.header, "kind");
@@ -122,6 +123,19 @@ static void watch_item(struct watch *watch, const struct value *item)
         show_outcome(item, map_bool(watch->view.header, "test"));
         fflush(stdout);
     }
+}
+
+static void watch_item(struct watch *watch, const struct value *item)
+{
+    if (!watch->view.header && !map_text(item, "job")) {
+        if (map_text(item, "node"))
+            list_add(watch->early, item);
+        return;
+    }
+    show_item(watch, item);
+    const struct value *early = TAKE(watch->early);
+    FOR_EACH_ITEM(outcome, early)
+        show_item(watch, outcome);
 }
 
 /* Returns REMOTE_DONE, REMOTE_STOPPED, REMOTE_GONE or -1. */
@@ -206,7 +220,10 @@ int job_follow(const struct invocation *call, enum message_type type, const stru
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
-    AUTO(watch_close) struct watch watch = { call, view_new(call->arena), { -1 }, .stop = signalfd(-1, &stops, 0) };
+    AUTO(watch_close)
+    struct watch watch = {
+        call, view_new(call->arena), { -1 }, .early = value_list(call->arena), .stop = signalfd(-1, &stops, 0)
+    };
     if (watch.stop < 0)
         return error_errno(err, errno, "signalfd");
     if (remote_open(call, type, body, &watch.remote, err) < 0)

@@ -79,7 +79,8 @@ static int find_entries(struct store *store, struct arena *arena, struct value *
                         struct error *err)
 {
     map_set_int(filter, "limit", MAX_ENTRIES);
-    if (store_read(store, arena, (struct change){ SQL_FIND_AUDIT, filter }, &out->items, err) < 0)
+    if ((map_bool(filter, "views_only") && store_act_as_viewer(store, arena, err) < 0) ||
+        store_read(store, arena, (struct change){ SQL_FIND_AUDIT, filter }, &out->items, err) < 0)
         return -1;
     if (value_count(out->items) == MAX_ENTRIES)
         out->notice = arena_printf(arena, "only the latest %d entries are shown; narrow --since", MAX_ENTRIES);

@@ -9,6 +9,7 @@ static struct value *entry_new(struct task *task, const struct id *id, struct ph
     map_set_text(entry, "now", timestamp_of(clock_wall()).text);
     map_set_text(entry, "action", phrase.action);
     map_set_text(entry, "command", phrase.command);
+    map_set_text(entry, "argv", phrase.argv);
     map_set_text(entry, "outcome", outcome);
     task_add_change(task, SQL_ADD_AUDIT, entry);
     return entry;
@@ -31,10 +32,24 @@ void audit_event(struct master *master, const char *host, const char *revision, 
     master_write(master, task);
 }
 
+/* The log stands in for the trail, and is not limited: each line is the only record of its request. */
+static void request_entered(struct task *task)
+{
+    const struct value *entry = task->changes[0].parameters;
+    if (task->result == 0)
+        return;
+    log_warning("not in the audit trail: %s by %s: %s", map_text(entry, "command"), map_text(entry, "operator"),
+                task->err.message);
+    client_notice(task->data,
+                  arena_printf(task->arena, "this request is in the master's log, but not in the audit trail: %s",
+                               task->err.message));
+}
+
 static void enter_request(struct client *client, const struct id *id, const struct message *request,
                           const char *refusal)
 {
-    struct task *task = task_new(client->master, NULL);
+    struct task *task = task_new(client->master, request_entered);
+    task->data = client_keep(task->arena, client);
     struct phrase phrase = request ? phrase_of(task->arena, request) : (struct phrase){ "connect", "connect" };
     struct value *entry = entry_new(task, id, phrase, refusal ? "refused" : "begun");
     map_set_text(entry, "operator", client->user);
@@ -56,11 +71,9 @@ void audit_refusal(struct client *client, const struct message *request, const c
     enter_request(client, &id, request, why);
 }
 
-static void amend(struct client *client, const struct value *summary, const char *outcome)
+static struct task *amendment(struct client *client, const struct value *summary, const char *outcome)
 {
     static const char *const links[] = { "job", "deploy", "revision" };
-    if (!client->audit.text[0] || !client->master->writer)
-        return;
     struct task *task = task_new(client->master, NULL);
     struct value *entry = value_map(task->arena);
     for (size_t i = 0; i < COUNT(links); i++)
@@ -71,16 +84,34 @@ static void amend(struct client *client, const struct value *summary, const char
     map_set_text(entry, "id", client->audit.text);
     map_set_text(entry, "outcome", outcome);
     task_add_change(task, SQL_AMEND_AUDIT, entry);
-    master_write(client->master, task);
+    return task;
+}
+
+static bool has_open_entry(const struct client *client)
+{
+    return client->audit.text[0] && client->master->writer;
 }
 
 void audit_link(struct client *client, const struct value *summary)
 {
-    amend(client, summary, NULL);
+    if (has_open_entry(client))
+        master_write(client->master, amendment(client, summary, NULL));
 }
 
-void audit_answer(struct client *client, const struct value *summary)
+static void answer_entered(struct task *task)
 {
-    amend(client, summary, map_text(summary, "error") ? "error" : "ok");
+    master_log_write_failure(task);
+    client_release_answer(task->data);
+}
+
+bool audit_answer(struct client *client, const struct value *summary)
+{
+    if (!has_open_entry(client))
+        return false;
+    struct task *task = amendment(client, summary, map_text(summary, "error") ? "error" : "ok");
+    task->data = client_keep(task->arena, client);
+    task->done = answer_entered;
+    master_write(client->master, task);
     client->audit = (struct id){ 0 };
+    return true;
 }

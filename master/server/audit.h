@@ -19,5 +19,5 @@ void audit_link(struct client *client, const struct value *summary);
 /* For the gate. request is NULL if the client was turned away before it asked. */
 void audit_request(struct client *client, const struct message *request);
 void audit_refusal(struct client *client, const struct message *request, const char *why);
-/* summary is the body of DONE, or NULL. */
-void audit_answer(struct client *client, const struct value *summary);
+/* summary is the body of DONE, or NULL. After true, client_release_answer follows once the entry is complete. */
+bool audit_answer(struct client *client, const struct value *summary);

@@ -18,6 +18,7 @@ static void client_release(void *resource)
     struct client *client = resource;
     buf_free(&client->in);
     buf_wipe(&client->out);
+    buf_wipe(&client->held);
 }
 
 void client_accept(struct master *master)
@@ -143,13 +144,18 @@ struct client *client_keep(struct arena *holder, struct client *client)
 static void send_message(struct client *client, enum message_type type, const struct value *body)
 {
     struct error err;
-    if (type == MSG_DONE)
-        audit_answer(client, body);
-    if (client->fd < 0 || client->answered)
+    const bool held = type == MSG_DONE && audit_answer(client, body);
+    if (client->fd < 0 || client->answered || (client->held.length > 0 && type != MSG_NOTICE))
         return;
-    if (control_write(type, body, &client->out, &err) < 0)
+    if (control_write(type, body, held ? &client->held : &client->out, &err) < 0)
         client_fail(client, &err);
-    client->answered |= type == MSG_DONE;
+    client->answered |= type == MSG_DONE && !held;
+}
+
+void client_release_answer(struct client *client)
+{
+    buf_add(&client->out, client->held.data, client->held.length);
+    client->answered = true;
 }
 
 static void send_text(struct client *client, enum message_type type, const char *key, const char *text)

@@ -15,6 +15,7 @@ struct client {
     const char *user;    /* the same, or under sudo the one who logged in */
     struct id audit;     /* of its entry in the audit trail, until that is complete */
     struct buf in, out;
+    struct buf held; /* DONE, while the audit trail is written: a warning about that must go first */
     size_t sent;
     bool asked, answered;
 };
@@ -36,3 +37,6 @@ void client_notice(struct client *client, const char *text);
 /* One of these ends every request. summary may be NULL. */
 void client_done(struct client *client, const struct value *summary);
 void client_fail(struct client *client, const struct error *err);
+
+/* For audit.c. */
+void client_release_answer(struct client *client);

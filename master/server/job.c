@@ -144,10 +144,19 @@ struct journal {
     struct value *corrections; /* by reports that came late */
 };
 
-static void tell_followers(const struct job *job, const struct value *item)
+/* outcome is NULL for a heartbeat. What a command printed is for operators alone. */
+static void tell_followers(const struct job *job, const struct value *outcome)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *for_viewers = outcome;
+    if (outcome && job->kind == JOB_EXEC) {
+        struct value *brief = value_map(arena);
+        map_set_text(brief, "node", map_text(outcome, "node"));
+        map_set_text(brief, "status", map_text(outcome, "status"));
+        for_viewers = brief;
+    }
     for (const struct follower *follower = job->followers; follower; follower = follower->next)
-        client_item(follower->client, item);
+        client_item(follower->client, follower->client->role == ROLE_OPERATOR ? outcome : for_viewers);
 }
 
 static void journal_written(struct task *task)

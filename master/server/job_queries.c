@@ -3,6 +3,7 @@
 #include "common/msgpack.h"
 #include "master/server/job.h"
 #include "master/server/jobs.h"
+#include "proto/catalog.h"
 
 handler on_job_list, on_job_show, on_job_cancel;
 
@@ -11,6 +12,7 @@ struct query {
     const struct value *body;
     struct store *store;
     struct value *items;
+    bool for_viewer;
     bool abridged; /* the answer grew too large for details */
 };
 
@@ -37,12 +39,16 @@ static int merge_packed(struct arena *arena, struct value *into, const struct va
     return 0;
 }
 
-static int unpack_jobs(struct arena *arena, struct value *jobs, struct error *err)
+static int unpack_jobs(struct arena *arena, const struct query *query, struct error *err)
 {
-    FOR_EACH_ITEM(job, jobs) {
+    struct value *withheld = value_list(arena);
+    list_add(withheld, value_string(arena, WITHHELD));
+    FOR_EACH_ITEM(job, query->items) {
         map_set_bool(job, "test", map_int(job, "test", 0));
         if (merge_packed(arena, job, map_remove(job, value_string(arena, "terms")), err) < 0)
             return -1;
+        if (query->for_viewer && map_get(job, "command"))
+            map_set(job, "command", withheld);
     }
     return 0;
 }
@@ -72,13 +78,15 @@ static int read_job(struct task *task, struct error *err)
 {
     struct query *query = task->data;
     struct value *rows, *names = value_list(task->arena);
-    if (find(task, SQL_FIND_JOB, query->body, &query->items, err) < 0 ||
-        unpack_jobs(task->arena, query->items, err) < 0 || find(task, SQL_FIND_JOB_NODES, query->body, &rows, err) < 0)
+    if (find(task, SQL_FIND_JOB, query->body, &query->items, err) < 0 || unpack_jobs(task->arena, query, err) < 0 ||
+        find(task, SQL_FIND_JOB_NODES, query->body, &rows, err) < 0)
         return -1;
     if (value_count(query->items) == 0)
         return error_set(err, "there is no job '%.64s'; 'reeve job list' shows the latest",
                          map_text(query->body, "job"));
-    map_set(value_at(query->items, 0), "nodes", names);
+    struct value *job = value_at(query->items, 0);
+    const bool brief = map_bool(query->body, "brief") || (query->for_viewer && map_get(job, "command"));
+    map_set(job, "nodes", names);
     FOR_EACH_ITEM(row, rows) {
         const char *status = map_text(row, "status");
         list_add(names, map_get(row, "node"));
@@ -90,7 +98,7 @@ static int read_job(struct task *task, struct error *err)
         list_add(query->items, outcome);
         map_set(row, "job", map_get(query->body, "job"));
         query->abridged = arena_size(task->arena) > ANSWER_LIMIT;
-        if (!query->abridged && !map_bool(query->body, "brief") && add_details(task, row, outcome, err) < 0)
+        if (!query->abridged && !brief && add_details(task, row, outcome, err) < 0)
             return -1;
     }
     return 0;
@@ -99,8 +107,7 @@ static int read_job(struct task *task, struct error *err)
 static int read_list(struct task *task, struct error *err)
 {
     struct query *query = task->data;
-    return find(task, SQL_LIST_JOBS, query->body, &query->items, err) < 0 ? -1
-                                                                          : unpack_jobs(task->arena, query->items, err);
+    return find(task, SQL_LIST_JOBS, query->body, &query->items, err) < 0 ? -1 : unpack_jobs(task->arena, query, err);
 }
 
 static int query_work(struct task *task, struct error *err)
@@ -133,7 +140,8 @@ static struct follower *ask(struct master *master, struct client *client, const 
     struct task *task = task_new(master, query_done);
     struct query *query = task->data = NEW(client->arena, struct query);
     *query = (struct query){ { .client = client_keep(task->arena, client), .holds = 1 },
-                             value_freeze(value_copy(task->arena, body)) };
+                             value_freeze(value_copy(task->arena, body)),
+                             .for_viewer = client->role != ROLE_OPERATOR };
     task->work = query_work;
     workers_submit(master->readers, task);
     return &query->follower;

@@ -134,19 +134,25 @@ static void add_field(struct arena *arena, struct buf *out, struct field field, 
             add_field(arena, out, (struct field){ field.each, FORM_OPTION }, value_at(value, i));
         return;
     }
-    if (field.form != FORM_OPERAND)
+    if (field.form == FORM_OPTION) {
         buf_add_text(out, " --");
-    if (field.form == FORM_OPTION)
         add_word(arena, out, respell(arena, field.key, '-'));
+    }
     if (value->type == VALUE_BOOL)
         return;
-    buf_add_char(out, ' ');
+    buf_add_text(out, out->length ? " " : "");
     add_value(arena, out, field, value);
+}
+
+static const char *ended(struct arena *arena, const struct buf *words)
+{
+    return arena_printf(arena, "%s%s", words->data, words->length < COMMAND_LIMIT ? "" : " [cut short]");
 }
 
 struct phrase phrase_of(struct arena *arena, const struct message *request)
 {
     AUTO_BUF struct buf line = { 0 };
+    AUTO_BUF struct buf argv = { 0 };
     if (request->type == MSG_JOB_START && map_text(request->body, "kind"))
         add_word(arena, &line, map_text(request->body, "kind"));
     else
@@ -155,10 +161,10 @@ struct phrase phrase_of(struct arena *arena, const struct message *request)
     for (enum form form = 0; form < FORM_NONE; form++) {
         FOR_EACH_ENTRY(key, value, request->body) {
             struct field field = field_of(request->type, value_text(key) ? value_text(key) : "");
-            if (field.form == form && is_given(value) && line.length < COMMAND_LIMIT)
-                add_field(arena, &line, field, value);
+            struct buf *out = form == FORM_TRAILER ? &argv : &line;
+            if (field.form == form && is_given(value) && out->length < COMMAND_LIMIT)
+                add_field(arena, out, field, value);
         }
     }
-    buf_add_text(&line, line.length < COMMAND_LIMIT ? "" : " [cut short]");
-    return (struct phrase){ action, arena_strdup(arena, line.data) };
+    return (struct phrase){ action, ended(arena, &line), argv.length ? ended(arena, &argv) : NULL };
 }

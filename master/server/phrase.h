@@ -11,6 +11,7 @@
 struct phrase {
     const char *action;  /* "key revoke" */
     const char *command; /* the action and its arguments, quoted for a shell */
+    const char *argv;    /* what follows "--" in an exec, which is not for viewers; else NULL */
 };
 
 struct phrase phrase_of(struct arena *arena, const struct message *request);

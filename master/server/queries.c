@@ -20,8 +20,9 @@ static struct value *question_of(struct arena *arena, const struct value *body, 
     return question;
 }
 
-static int ask(struct client *client, enum message_type type, const struct value *body, const struct value *question)
+static int ask(struct client *client, enum message_type type, const struct value *body, struct value *question)
 {
+    map_set_bool(question, "views_only", client->role != ROLE_OPERATOR);
     int64_t timeout = map_int(body, "timeout", 0);
     inquiry_start(client, type, question, timeout > 0 ? MIN(timeout, LONGEST_TIMEOUT) : DEFAULT_TIMEOUT);
     return 0;
@@ -34,7 +35,6 @@ int on_sql(struct master *master, const struct peer *peer, const struct value *b
         return error_set(err, "no query");
     struct value *question = value_map(peer->arena);
     map_set(question, "query", map_get(body, "query"));
-    map_set_bool(question, "views_only", peer->client->role != ROLE_OPERATOR);
     return ask(peer->client, MSG_SQL, body, question);
 }
 

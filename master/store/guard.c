@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+/* The one column that a view shows to operators alone. */
+#define PRIVATE_COLUMN "argv"
+
 struct guard {
     struct arena *arena;
     struct value *tables; /* for each table, a map whose keys are the columns that may be read; NULL for all */
@@ -26,11 +29,14 @@ static bool may_read(struct guard *guard, const char *table, const char *column)
 }
 
 /* This shuts the doors that lead out of the connection, and those that change the whole process. */
-static int authorize(void *guard, int action, const char *first, const char *second, const char *db, const char *view)
+static int authorize(void *context, int action, const char *first, const char *second, const char *db, const char *view)
 {
+    struct guard *guard = context;
     (void)db, (void)view;
     switch (action) {
     case SQLITE_READ:
+        if (guard->tables && streq(second, PRIVATE_COLUMN))
+            return SQLITE_IGNORE;
         return may_read(guard, first, second) ? SQLITE_OK : SQLITE_DENY;
     case SQLITE_PRAGMA:
         return strcasecmp(first, "table_info") == 0 || strcasecmp(first, "table_list") == 0 ? SQLITE_OK : SQLITE_DENY;
@@ -52,11 +58,20 @@ static int open_view(void *db, int count, char **values, char **names)
     return sqlite3_exec(db, sql, NULL, NULL, NULL);
 }
 
-/* Such a join hands out its shared columns, and SQLite does not ask the authorizer about them. */
-static bool may_join_outward_by_name(const char *sql)
+/*
+ * SQLite does not ask the authorizer about the columns that a join matches by name. An outer one hands them out, and
+ * any would confirm a guess at what an exec ran or printed.
+ */
+static int check_joins(const char *sql, struct error *err)
 {
-    return (strcasestr(sql, "full") || strcasestr(sql, "right")) &&
-           (strcasestr(sql, "using") || strcasestr(sql, "natural"));
+    static const char *const barred[] = { "FULL", "RIGHT", PRIVATE_COLUMN, "terms", "detail" };
+    if (!strcasestr(sql, "using") && !strcasestr(sql, "natural"))
+        return 0;
+    for (size_t i = 0; i < COUNT(barred); i++)
+        if (strcasestr(sql, barred[i]))
+            return error_set(err, "a viewer's query may not have '%s' together with USING or NATURAL; join with ON",
+                             barred[i]);
+    return 0;
 }
 
 int guard_connection(sqlite3 *db, struct arena *arena, const char *sql, bool views_only, struct error *err)
@@ -65,9 +80,8 @@ int guard_connection(sqlite3 *db, struct arena *arena, const char *sql, bool vie
     sqlite3_set_authorizer(db, authorize, guard);
     if (!views_only)
         return 0;
-    if (may_join_outward_by_name(sql))
-        return error_set(err,
-                         "a viewer's query may not have FULL or RIGHT together with USING or NATURAL; join with ON");
+    if (check_joins(sql, err) < 0)
+        return -1;
     *guard = (struct guard){ arena, value_map(arena), .learning = true };
     if (sqlite3_exec(db, "SELECT name FROM sqlite_master WHERE type = 'view'", open_view, db, NULL) != SQLITE_OK)
         return error_set(err, "reading the views: %s", sqlite3_errmsg(db));

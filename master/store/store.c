@@ -223,6 +223,11 @@ int store_limit_memory(struct store *store, struct error *err)
     return execute(store, "PRAGMA temp_store = MEMORY", err);
 }
 
+int store_act_as_viewer(struct store *store, struct arena *arena, struct error *err)
+{
+    return guard_connection(store->db, arena, "", true, err);
+}
+
 static void statement_finalize(sqlite3_stmt **statement)
 {
     sqlite3_finalize(*statement);

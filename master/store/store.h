@@ -49,6 +49,9 @@ unsigned store_change_count(const struct store *store);
 /* Caps all that SQLite may take in this process, so it is not for the master's own. Sorts then stay off the disk. */
 int store_limit_memory(struct store *store, struct error *err);
 
+/* From now on, and for as long as arena lives, it reads only what the views show to a viewer. */
+int store_act_as_viewer(struct store *store, struct arena *arena, struct error *err);
+
 /*
  * As store_read, for one statement that an operator wrote. It can only read, and with views_only nothing but what the
  * views show. The caller bounds its time.

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shlex
 import shutil
 import signal
@@ -10,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 from cluster import Cluster, eventually
+from secrecy import Pkcs7Key
 from support import BIN, contains, reeve, run, same, write_files
 
 
@@ -164,6 +166,30 @@ def test_revocation_bites_at_once_and_holds_the_name(tmp):
         same(cluster.json("nodes"), [])
 
 
+def test_keys_come_and_go_on_a_full_disk(tmp):
+    with Cluster(tmp) as cluster:
+        (stolen,) = cluster.start_agents("node1")
+        newcomer = cluster.agent("node2")
+        cluster.reeve("pause", "node1", "--reason", "stolen")
+        limits = resource.prlimit(cluster.master.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(cluster.master.process.pid, resource.RLIMIT_FSIZE, (16384, limits[1]))
+        said = cluster.reeve("key", "revoke", "node1", status=2).stderr
+        contains(said, "it holds now", "not in the audit trail")
+        contains(last_words(stolen), "was revoked")
+        contains(cluster.reeve("key", "rotate").stderr, "not in the audit trail")
+        contains(cluster.master.log(), "not in the audit trail: key revoke node1 by ")
+        newcomer.start()
+        eventually(lambda: '"node2"' in (cluster.master.state / "journal").read_text(), "it has tried to join")
+        same(keys(cluster), [("node1", "revoked")])
+
+        resource.prlimit(cluster.master.process.pid, resource.RLIMIT_FSIZE, limits)
+        cluster.await_online("node2")
+        eventually(lambda: cluster.sql("SELECT node FROM nodes") == [("node2",)], "the revocation is stored")
+        cluster.agent("node1", cluster.token("--replace", "--name", "node1")).once()
+        restart(cluster)
+        same((keys(cluster), cluster.json("pause")), ([("node1", "accepted"), ("node2", "accepted")], []))
+
+
 def test_a_copied_key_raises_a_warning_and_scrub_prevents_it(tmp):
     with Cluster(tmp) as cluster:
         original = cluster.agent("node1")
@@ -304,11 +330,13 @@ def test_a_backup_and_the_journal_make_a_new_master(tmp):
     (tmp / "site/classes/empty").mkdir()
     reeve("secret", "keygen", secret_key)
     sealed = reeve("secret", "seal", "--to", f"{secret_key}.pub", input="sealed").stdout.strip()
+    given, named = Pkcs7Key(tmp / "given.pem"), Pkcs7Key(tmp / "named.pem")
+    level = "name: all, lookup_key: eyaml_lookup_key, glob: '*.yaml', options: {pkcs7_private_key: ../named.pem}"
     files = {
-        "hiera.yaml": "version: 5\nhierarchy:\n  - {name: all, lookup_key: eyaml_lookup_key, glob: '*.yaml'}\n",
-        "data/a.yaml": f"motd::text: {sealed}\n",
+        "hiera.yaml": f"version: 5\nhierarchy:\n  - {{{level}}}\n",
+        "data/a.yaml": f"motd::text: {sealed} {given('given')} {named('named')}\n",
     }
-    with Cluster(tmp, files, ["--secret-key", secret_key, "--journal", journal]) as cluster:
+    with Cluster(tmp, files, ["--secret-key", secret_key, *given.options, "--journal", journal]) as cluster:
         kept, revoked, replaced = (cluster.agent(f"node{i}") for i in (1, 2, 3))
         for agent in (kept, revoked, replaced):
             agent.once()
@@ -329,7 +357,8 @@ def test_a_backup_and_the_journal_make_a_new_master(tmp):
             agent.once()
         lose_master(cluster)
         shutil.rmtree(cluster.site)
-        secret_key.unlink()
+        for key in (secret_key, given.private, named.private):
+            key.unlink()
 
         outcome = cluster.json("restore", backup, "--journal", journal, "--site", cluster.site)
         same(outcome["nodes"], ["node1", "node3", "node4"])
@@ -339,7 +368,7 @@ def test_a_backup_and_the_journal_make_a_new_master(tmp):
         contains(cluster.master.log().splitlines()[-1], f"serving revision {revision}")
         for agent in (kept, rebuilt, late):
             assert "cached" not in agent.once().stderr
-        same(kept.read("/etc/motd"), "sealed node1\n")
+        same(kept.read("/etc/motd"), "sealed given named node1\n")
         same(tags(cluster, "node4")["late"], ["token"])
         contains(revoked.once(status=2).stderr, "was revoked")
         contains(replaced.once(status=2).stderr, "was replaced")

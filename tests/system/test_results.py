@@ -60,6 +60,10 @@ def queries_of(master):
     ]
 
 
+def sockets_of(process):
+    return [fd for fd in Path(f"/proc/{process.pid}/fd").iterdir() if fd.is_socket()]
+
+
 def read_if_there(path):
     with contextlib.suppress(OSError):
         return path.read_text(errors="replace")
@@ -261,7 +265,6 @@ def test_audit_reads_like_the_commands(tmp):
         def entries():
             return {entry["action"]: entry for entry in cluster.json("audit")}
 
-        eventually(lambda: entries()["exec"]["outcome"] != "begun", "the entries are complete")
         found = entries()
         same(found["token create"]["command"], "token create --name 'node*' --tags a,b --uses 1 --ttl 90m")
         same(
@@ -333,8 +336,30 @@ def test_groups_give_roles(tmp):
             "WITH nodes AS (SELECT proof_key FROM main.token) SELECT * FROM nodes",
             "SELECT proof_key FROM (SELECT 1 AS proof_key) FULL JOIN token USING (proof_key)",
             "SELECT * FROM (SELECT 1 AS proof_key) NATURAL JOIN token",
+            "SELECT detail FROM job_node",
+            "SELECT time FROM (SELECT 'a guess' AS argv) JOIN audit_entry USING (argv)",
         ):
             contains(ask(viewer, "sql", query, status=2).stderr, "viewer")
+
+        # Only operators see what an exec ran and printed.
+        node = cluster.agents[0]
+        node.start()
+        cluster.await_online("node1")
+        script = "until [ -e gate ]; do sleep 0.05; done; echo hunter2"
+        job = cluster.json("exec", "node1", "--async", "--", "sh", "-c", script)["job"]
+        command = [tmp / "reeve", "job", "follow", job, "--state-dir", state]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **user(viewer)) as follower:
+            eventually(lambda: sockets_of(follower), "it has asked")
+            ask(viewer, "job", "show", job, status=3)
+            node.write("gate", "")
+            same(follower.communicate(timeout=60)[0], "node1: ok\n")
+        for command in (["job", "show", job], ["job", "list"], ["audit"], ["sql", "SELECT * FROM audit"]):
+            for form in ([], ["--json"]):
+                contains(ask(operator, *command, *form).stdout, "hunter2")
+                shown = ask(viewer, *command, *form).stdout
+                contains(shown, "exec", "[withheld]")
+                assert "hunter2" not in shown and "aHVudGVy" not in shown, shown
+        same(ask(viewer, "sql", "SELECT 1 FROM audit_entry WHERE argv LIKE '%hunter2%'", "--json").stdout, "[]\n")
 
         command = [sys.executable, "-c", CROWD, str(viewer), str(viewers), state / "control.sock"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as crowd:

@@ -46,19 +46,26 @@ static int lock(int dir, struct error *err)
     return 0;
 }
 
-static int claim(const char *path, const char *role, struct error *err)
+/* O_PATH needs no right to the directory, so the wrong user learns whose it is and not just "Permission denied". */
+static int open_own(const char *path, struct error *err)
 {
-    if (dir_make_path(path, 0700, err) < 0)
-        return -1;
-    AUTO_CLOSE int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int place = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct stat status;
-    if (dir < 0 || fstat(dir, &status) < 0)
+    if (place < 0 || fstat(place, &status) < 0)
         return error_errno(err, errno, "opening it");
     if (status.st_uid != geteuid())
-        return error_set(err, "it belongs to uid %u, and this program runs as uid %u", status.st_uid, geteuid());
+        return error_set(err, "it belongs to uid %u, and this program runs as uid %u; start it as the owner",
+                         status.st_uid, geteuid());
     if (status.st_mode & S_IWOTH)
         return error_set(err, "any user can write to it; give it mode 0700");
-    return lock(dir, err) < 0 || check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
+    int dir = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return dir < 0 ? error_errno(err, errno, "opening it") : dir;
+}
+
+static int claim(const char *path, const char *role, struct error *err)
+{
+    AUTO_CLOSE int dir = dir_make_path(path, 0700, err) < 0 ? -1 : open_own(path, err);
+    return dir < 0 || lock(dir, err) < 0 || check_format(dir, role, err) < 0 ? -1 : take_fd(&dir);
 }
 
 int state_dir_open(const char *path, const char *role, struct error *err)

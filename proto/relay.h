@@ -17,6 +17,10 @@ static inline const char *bare_name(const char *name)
     return is_relay_name(name) ? name + strlen(RELAY_PREFIX) : name;
 }
 
+/* Many nodes hang on a relay's link, so both ends watch it more closely than an agent's. */
+#define RELAY_KEEP_ALIVE SECONDS(10)
+#define RELAY_SILENCE_LIMIT SECONDS(30)
+
 /* Since the relay started, by its own word. They ride on its bundles. */
 struct relay_counts {
     int64_t hits;   /* objects that it gave out without fetching them */

@@ -7,10 +7,6 @@
 
 enum { MESSAGES_PER_TURN = 64 };
 
-/* Many nodes hang on this link, so it is watched more closely than an agent's. */
-#define LINK_KEEP_ALIVE SECONDS(10)
-#define LINK_PATIENCE SECONDS(30)
-
 #define SWEEP_INTERVAL MINUTES(1)
 #define CHANNEL_LIFE (KEEP_ALIVE * 3)
 
@@ -110,11 +106,11 @@ static int send_bundles(struct relay *relay, struct error *err)
 static int keep_alive(struct relay *relay, struct error *err)
 {
     const int64_t now = clock_steady();
-    if (now - relay->uplink.last_heard > LINK_PATIENCE) {
+    if (now - relay->uplink.last_heard > RELAY_SILENCE_LIMIT) {
         error_set(err, "no answer");
         return uplink_fail(&relay->uplink, err);
     }
-    if (relay->alive_sent && now < relay->alive_sent + LINK_KEEP_ALIVE)
+    if (relay->alive_sent && now < relay->alive_sent + RELAY_KEEP_ALIVE)
         return 0;
     relay->alive_sent = now;
     return uplink_send_alive(&relay->uplink, err);
@@ -124,7 +120,7 @@ static int64_t next_wake(const struct relay *relay)
 {
     if (!relay->linked)
         return relay->connector.connected ? 0 : relay->connector.next_attempt;
-    return MIN(trunk_due(&relay->trunk), relay->alive_sent + LINK_KEEP_ALIVE);
+    return MIN(trunk_due(&relay->trunk), relay->alive_sent + RELAY_KEEP_ALIVE);
 }
 
 int relay_serve(struct relay *relay, struct error *err)

@@ -139,7 +139,8 @@ void sessions_sweep(struct master *master)
         member_save(master, member);
         if (member->overtures && now - member->overtures->made > OVERTURE_LIFE)
             overtures_drop(&member->overtures);
-        if (member->link.number && now - member->link.last_heard > SILENCE_LIMIT)
+        if (member->link.number &&
+            now - member->link.last_heard > (member->relay ? RELAY_SILENCE_LIMIT : SILENCE_LIMIT))
             session_end(master, member);
         else if (member->link.doubted)
             session_send(master, member, MSG_PROBE, NULL);

@@ -103,7 +103,8 @@ int upstream_parse(const char *text, const struct master_contact *known, struct 
             upstream.curve = known->upstreams[i].curve;
     if (text[length]) {
         if (!base64_decode(bytes_of(text + length + 1), BASE64_URL, &key) || key.length != KEY_BYTES)
-            return error_set(err, "the key after the '/' is mistyped or cut short; copy it from 'reeve relay list'");
+            return error_set(err,
+                             "the key after the '/' is mistyped or cut short; copy it from 'reeve relay list --json'");
         memcpy(&upstream.curve, key.data, KEY_BYTES);
     }
     *out = upstream;

@@ -115,12 +115,12 @@ static int explain(struct connector *self, struct error *err)
         return key_is_dead(self) ? CONNECT_REFUSED : -1;
     }
     if (errnum == EPROTO)
-        error_set(
-            err,
-            "what answers at %s does not have the key that this host expects: it is another master or relay, or "
-            "another program. Check the address. If a relay was replaced, give --upstream from 'reeve relay list'; "
-            "if the master was set up anew, use --scrub and join again",
-            self->uplink->address);
+        error_set(err,
+                  "what answers at %s does not have the key that this host expects: it is another master or relay, or "
+                  "another program. Check the address. If a relay was replaced, give --upstream from 'reeve relay list "
+                  "--json'; "
+                  "if the master was set up anew, use --scrub and join again",
+                  self->uplink->address);
     else if (errnum == EACCES && enrolment->joined)
         error_set(err,
                   "the master at %s turned the key of %s away: it was revoked, replaced or removed, or the master was "

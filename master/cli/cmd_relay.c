@@ -62,7 +62,8 @@ static int list(const struct invocation *call, struct error *err)
 const struct command command_relay_list = {
     .name = "relay list",
     .summary = "Show the tree of relays, with their nodes, last contact and cache hits.",
-    .details = "nodes is how many are connected, of all that are behind it at any depth.",
+    .details = "nodes is how many are connected, of all that are behind it at any depth. With --json, upstream is\n"
+               "what to give a host's --upstream.",
     .options = table_option_specs,
     .settings_size = sizeof(struct table_settings),
     .run = list,

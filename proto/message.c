@@ -65,7 +65,7 @@ int message_read(struct arena *arena, struct bytes frame, enum role sender, stru
     AUTO_BUF struct buf unboxed = { 0 };
     if (spec->wrapping == BOXED) {
         if (!session || !session_unbox(session, header, packed, &unboxed))
-            return error_set(err, "a %s message is not the next one of this session", spec->name);
+            return error_set(err, "%s is not the next message of this session", spec->name);
         packed = buf_bytes(&unboxed);
     }
     struct value *body;

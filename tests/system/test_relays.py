@@ -2,8 +2,10 @@
 
 import random
 import signal
+from pathlib import Path
 
-from cluster import SLOW, Cluster, eventually
+from cluster import SLOW, Agent, Cluster, eventually
+from rogue import OWN_CHANNEL, Kind, Record, Verb, frame, start_rogue
 from support import contains, run, same
 
 BLOB = random.Random(1).randbytes(1 << 20)
@@ -16,6 +18,11 @@ LARGE = {
 
 def nodes_by(cluster, field, *target):
     return {node["node"]: node[field] for node in cluster.json("nodes", *target)}
+
+
+def connections_to(daemon):
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    return len({row[1] for row in rows if row[2:4] == [f"0100007F:{daemon.port:04X}", "01"]})
 
 
 def test_nodes_behind_two_tiers_look_like_direct_ones(tmp):
@@ -87,6 +94,7 @@ def test_an_object_crosses_each_link_once(tmp):
         west = cluster.start_relay("west", "*", "--cache-size", "600K", via="top")
         agents = cluster.start_agents("e1", "e2", "e3", "e4", via="east") + cluster.start_agents("w1", via="west")
         same(set(cluster.statuses("run", "*").values()), {"changed"})
+        same((connections_to(cluster.master), connections_to(top)), (1, 2))
         assert all((agent.root / "etc/blob").read_bytes() == BLOB for agent in agents)
 
         def counts():
@@ -108,13 +116,54 @@ def test_an_object_crosses_each_link_once(tmp):
 
 def test_a_stalled_node_holds_up_no_other(tmp):
     with Cluster(tmp, LARGE) as cluster:
-        cluster.start_relay("top", "*")
+        relay = start_rogue(cluster, "top", "*")
         stalled, _ = cluster.start_agents("n1", "n2", via="top")
-        stalled.process.send_signal(signal.SIGSTOP)
-        job = cluster.json("run", "*", "--async")["job"]
-        eventually(lambda: nodes_by(cluster, "status") == {"n1": None, "n2": "changed"}, "n2 has run")
+
+        # n1 stops as it fetches the objects that n2 needs too.
+        objects = relay.intercept("OBJECT", lambda record: stalled.process.send_signal(signal.SIGSTOP) or [record])
+        job = cluster.json("run", "n1", "--async")["job"]
+        relay.await_one("OBJECT")
+        same(cluster.statuses("run", "n2"), {"n2": "changed"})
+
+        # More than its socket and its queue hold. The relay neither waits for it nor keeps all that.
+        channel = objects[0].channel
+        relay.do(*[Record(Verb.DOWN, channel=channel, frame=frame("OBJECT", bytes(1 << 16)))] * 1000)
+        relay.await_one("GONE", channel)
+        same(cluster.statuses("run", "n2"), {"n2": "ok"})
         stalled.process.send_signal(signal.SIGCONT)
-        same(cluster.statuses("job", "follow", job), {"n1": "changed", "n2": "changed"})
+        same(cluster.statuses("job", "follow", job), {"n1": "changed"})
+
+
+def test_presence_goes_up_in_batches(tmp):
+    with Cluster(tmp) as cluster:
+        relay = start_rogue(cluster, "top", "*")
+        agents = cluster.start_agents("n1", "n2", "n3", via="top")
+        cluster.reeve("ping", "*")
+        relay.do(Record(Verb.STOP_CLOCK))
+
+        def size_of_bundle(name, cause):
+            """Each node in turn causes one parcel, and only then does a second pass."""
+            relay.records.clear()
+            for count, agent in enumerate(agents, 1):
+                cause(agent)
+                eventually(lambda count=count: len(relay.seen(name)) == count, f"{agent.name}'s {name} has come")
+            relay.skip_ahead(1)
+            del relay.records[: relay.records.index(relay.seen(name)[0])]
+            return eventually(lambda: relay.seen("BUNDLE"), "a bundle has gone up")[0].channel
+
+        # The nodes are idle for half a minute, in which the relay does hear from the master.
+        for question in 1, 2:
+            relay.skip_ahead(16)
+            relay.do(Record(Verb.UP, Kind.KNOCK, OWN_CHANNEL + question))
+            relay.await_one("DENY", OWN_CHANNEL + question)
+
+        def say_alive(agent):
+            run("reeve-agent", "--state-dir", agent.state, "--pause", "to have news")
+
+        same(size_of_bundle("ALIVE", say_alive), len(agents))
+        cluster.reeve("ping", "*")
+        same(size_of_bundle("DOUBT", Agent.stop), len(agents))
+        eventually(lambda: not cluster.online(), "the master knows that they have gone")
 
 
 def test_two_relays_serve_one_sub_cluster(tmp):

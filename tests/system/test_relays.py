@@ -1,6 +1,7 @@
 """Sub-clusters: real relays between a real master and real agents."""
 
 import random
+import re
 import signal
 from pathlib import Path
 
@@ -199,18 +200,19 @@ def test_while_the_link_is_down(tmp):
             same((done.stdout + done.stderr).count("site"), 1)
             contains(done.stderr, cause)
 
-        for agent in agents:
-            agent.write("/etc/motd", "drift\n")
-            agent.start(interval="200ms")
-        eventually(lambda: all(len(agent.spooled()) >= 3 for agent in agents), "reports pile up")
-        same(agents[0].read("/etc/motd"), "hello node1\n")
+        # A day has 48 runs, which is more than an agent delivers in one turn.
+        agent = agents[0]
+        agent.write("/etc/motd", "drift\n")
+        agent.start(interval="1ms")
+        eventually(lambda: len(agent.spooled()) >= 48, "reports pile up")
+        agent.stop()
+        same(agent.read("/etc/motd"), "hello node1\n")
+        made = re.findall(r"run (\w+) from the cached catalog", agent.log())
         top.start()
-        cluster.await_online("node1", "node2", "node3")
-        for agent in agents:
-            agent.stop()
-            agent.once()
-            stored = cluster.sql(f"SELECT count(*) FROM runs WHERE node = '{agent.name}'")
-            same((stored, agent.spooled()), ([(2 + agent.log().count(": run "),)], []))
+        eventually(lambda: cluster.relay_list()["rack"]["online"], "the link is back")
+        agent.start()
+        eventually(lambda: not agent.spooled(), "all are delivered")
+        same(sorted(run_id for (run_id,) in cluster.sql("SELECT run FROM runs WHERE cached")), sorted(made))
 
 
 def test_revoking_a_relay_cuts_it_off(tmp):

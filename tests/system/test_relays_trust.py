@@ -254,12 +254,19 @@ def test_dropping_is_noticed(tmp):
         same(cluster.statuses("job", "follow", job), {"node1": "changed"})
         eventually(lambda: not agent.spooled(), "the report is acknowledged")
 
+        # One whose receipt it swallows is sent again, and stored once.
+        rogue.intercept("STORED", lambda record: [record._replace(frame=frame("RESET"))])
+        sent = len(rogue.seen("REPORT"))
+        cluster.reeve("run", "*")
+        eventually(lambda: len(rogue.seen("REPORT")) == sent + 2 and not agent.spooled(), "it has come again")
+
         # The frame after a lost one does not open.
         rogue.intercept("JOB")
         same(cluster.statuses("ping", "*", "--timeout", "300ms", status=3), {"node1": "timeout"})
         cluster.reeve("ping", "*")
         await_refusal(agent, "JOB")
-        same((list(cluster.statuses("ping", "R@b")), runs(cluster)), (["node1"], [("node1", "changed")]))
+        same(list(cluster.statuses("ping", "R@b")), ["node1"])
+        same(runs(cluster), [("node1", "changed"), ("node1", "ok")])
 
 
 def test_a_node_that_hears_nothing_is_not_online(tmp):

@@ -57,6 +57,12 @@ static void before_change(void *self)
     debts_save(run->debts);
 }
 
+static bool has_fallback(void *self)
+{
+    const struct run *run = self;
+    return gate_has_fallback(run->gates, run->current);
+}
+
 /* As struct lookahead says, for a caller that counts up from 0 and stops at the first NULL. */
 static const struct state *look_ahead(void *self, size_t distance)
 {
@@ -289,6 +295,7 @@ int engine_run(struct arena *arena, const struct catalog *catalog, const struct 
     run.how = (struct enforcement){ .catalog = catalog,
                                     .test = options->test,
                                     .before_change = before_change,
+                                    .has_fallback = has_fallback,
                                     .run = &run,
                                     .ahead = { look_ahead, &run } };
     if (validate_all(catalog, err) < 0 || graph_build(scratch, catalog, &run.graph, err) < 0 ||

@@ -5,6 +5,7 @@
 
 struct progress {
     bool done;
+    bool has_fallback;
     enum status status;
 };
 
@@ -30,6 +31,16 @@ struct gates {
     size_t epoch;                   /* counts the changes, from 1 */
 };
 
+static void mark_fallbacks(struct gates *gates, const struct vertex *vertex)
+{
+    for (size_t i = 0; i < vertex->edge_count; i++) {
+        const struct edge *edge = &vertex->edges[i];
+        if (edge->relation == RELATION_ONFAIL || edge->relation == RELATION_ONFAIL_ALL)
+            for (size_t j = 0; j < edge->group->count; j++)
+                gates->progress[edge->group->members[j]->index].has_fallback = true;
+    }
+}
+
 struct gates *gates_new(struct arena *arena, const struct graph *graph, const struct enforcement *how,
                         const struct debts *debts)
 {
@@ -42,12 +53,15 @@ struct gates *gates_new(struct arena *arena, const struct graph *graph, const st
         .predictions = NEW_ARRAY(arena, struct prediction, graph->group_count),
         .epoch = 1,
     };
+    for (size_t i = 0; i < graph->count; i++)
+        mark_fallbacks(gates, graph->order[i]);
     return gates;
 }
 
 void gates_record(struct gates *gates, const struct vertex *vertex, enum status status)
 {
-    gates->progress[vertex->index] = (struct progress){ true, status };
+    gates->progress[vertex->index].done = true;
+    gates->progress[vertex->index].status = status;
     gates->epoch += status == STATUS_CHANGED || status == STATUS_FAILED;
 }
 
@@ -197,6 +211,11 @@ bool gate_is_sure_to_open(struct gates *gates, const struct vertex *vertex)
     }
     struct gate gate = find_gate(gates, vertex, 0);
     return !gate.blocker && !gate.excuse;
+}
+
+bool gate_has_fallback(const struct gates *gates, const struct vertex *vertex)
+{
+    return gates->progress[vertex->index].has_fallback;
 }
 
 bool gate_has_heard(struct gates *gates, const struct vertex *vertex)

@@ -24,3 +24,6 @@ bool gate_is_sure_to_open(struct gates *gates, const struct vertex *vertex);
 
 /* Whether it is due a second turn, as a listener. */
 bool gate_has_heard(struct gates *gates, const struct vertex *vertex);
+
+/* Whether another state has it as an onfail requisite. */
+bool gate_has_fallback(const struct gates *gates, const struct vertex *vertex);

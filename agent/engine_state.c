@@ -133,13 +133,24 @@ static int apply(struct task *task, struct error *err)
     return -1;
 }
 
+/* Whether something acts on the state's failure, so that the end of the run is too late to learn of it. */
+static bool needs_result_now(const struct task *task)
+{
+    const struct controls *controls = &task->bound.controls;
+    return controls->failhard || controls->retry.attempts.value > 1 || value_count(controls->check_cmd) > 0 ||
+           (task->how->has_fallback && task->how->has_fallback(task->how->run));
+}
+
 static int attempt(struct task *task, struct error *err)
 {
+    const struct state_type *type = task->bound.type;
     int status = make_plan(task, err);
     if (status == 0 && task->plan.verdict == VERDICT_CHANGE)
         status = apply(task, err);
-    else if (status == 0 && !task->guarded && task->bound.type->remember)
-        task->bound.type->remember(task->how->host, task->bound.args, &task->plan);
+    else if (status == 0 && !task->guarded && type->remember)
+        type->remember(task->how->host, task->bound.args, &task->plan);
+    if (status == 0 && !task->guarded && type->confirm && needs_result_now(task))
+        status = type->confirm(task->arena, task->how->host, task->bound.args, err);
     const struct value *commands = task->bound.controls.check_cmd;
     if (value_count(commands) == 0 || task->guarded || task->plan.verdict == VERDICT_NONE)
         return status;

@@ -9,6 +9,7 @@ struct enforcement {
     const struct catalog *catalog;
     bool test;
     void (*before_change)(void *run); /* or NULL */
+    bool (*has_fallback)(void *run);  /* whether an onfail names the state; or NULL */
     void *run;
     struct lookahead ahead;
 };

@@ -74,7 +74,8 @@ struct state_type {
     void (*foresee)(struct host *host, const void *args, const struct plan *plan);
     /* Optional. After a real run's check found nothing to change: keeps what would spare the next one work. */
     void (*remember)(struct host *host, const void *args, const struct plan *plan);
-    /* Optional. At the end of a run that changed anything: fails if what the state found or made has not lasted. */
+    /* Optional. Fails if what the state found or made has not lasted. It may be slow, so it waits for the end of a run
+     * that changed anything, unless onfail, failhard, retry or check_cmd needs the answer. */
     int (*confirm)(struct arena *arena, const struct host *host, const void *args, struct error *err);
 };
 

@@ -146,3 +146,9 @@ int packages_confirm_fetched(const struct host *host, const char *repository, st
             return 0;
     return last_outcome(cache, err);
 }
+
+bool packages_fetch_has_failed(const struct host *host, const char *repository)
+{
+    struct error ignored;
+    return !packages_refresh_is_owed() && packages_confirm_fetched(host, repository, &ignored) < 0;
+}

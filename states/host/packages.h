@@ -52,6 +52,8 @@ bool packages_refresh_is_orphaned(const struct host *host);
 void packages_settle_refresh(const struct host *host);
 /* Settles, and fails if the repository changed and was not fetched. A failure that names none of them is each one's. */
 int packages_confirm_fetched(const struct host *host, const char *repository, struct error *err);
+/* Whether that has failed already, so that another attempt has to refresh again. */
+bool packages_fetch_has_failed(const struct host *host, const char *repository);
 
 struct package_step {
     enum package_verb verb;

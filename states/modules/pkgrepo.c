@@ -295,7 +295,8 @@ static int check(const struct host *host, const struct repo_args *args, bool pre
                                 : (present ? sections_plan_managed : sections_plan_absent);
     if (planner(host, work->provider, args, plan, err) < 0)
         return -1;
-    if (present && wants_refresh(plan->arena, args) && packages_refresh_is_orphaned(host))
+    if (present && wants_refresh(plan->arena, args) &&
+        (packages_refresh_is_orphaned(host) || packages_fetch_has_failed(host, args->name)))
         plan_change(plan, "package lists", "out of date", "refreshed");
     return plan_conclude(plan, "the repository is %s", present ? "as declared" : "not there");
 }
@@ -319,26 +320,18 @@ static int enable_copr(struct host *host, const struct repo_args *args, struct p
     return check_managed(host, args, plan, err);
 }
 
-/* The end of the run is too late for failhard, and does not look again at a state with check_cmd. */
-static bool needs_result_now(const struct state *state)
-{
-    return map_bool(state->args, "failhard") || map_get(state->args, "check_cmd");
-}
-
 static int apply_managed(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct repo_args *args = bound;
     const struct repo_work *work = plan->work;
     const struct provider *provider = work->provider;
-    bool refreshes = wants_refresh(plan->arena, args);
-    if ((refreshes && packages_owe_refresh(host, args->name, work->mention, err) < 0) ||
+    if ((wants_refresh(plan->arena, args) && packages_owe_refresh(host, args->name, work->mention, err) < 0) ||
         (work->copr && enable_copr(host, args, plan, err) < 0) || repo_apply_edits(host, args, plan, err) < 0)
         return -1;
-    if (provider->format == REPOSITORY_ZYPPER && args->gpgautoimport && repo_is_enabled(plan->arena, args) &&
-        package_tool_run(plan->arena, host,
-                         ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name), err) < 0)
-        return -1;
-    return refreshes && needs_result_now(plan->state) ? packages_confirm_fetched(host, args->name, err) : 0;
+    if (provider->format != REPOSITORY_ZYPPER || !args->gpgautoimport || !repo_is_enabled(plan->arena, args))
+        return 0;
+    return package_tool_run(plan->arena, host,
+                            ARGV("zypper", "--non-interactive", "--gpg-auto-import-keys", "refresh", args->name), err);
 }
 
 static void foresee_managed(struct host *host, const void *args, const struct plan *plan)

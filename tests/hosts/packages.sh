@@ -122,6 +122,13 @@ check_results_at_once() {
 q: {test.nop: []"
     same "$(statuses)" 'failed skipped'
     one "pkgrepo.absent: [$1]"; converge 1 t
+    one "pkgrepo.managed: [$1]}
+q: {test.succeed_with_changes: [onfail: [p]]"
+    same "$(statuses)" 'failed changed'
+    one "pkgrepo.absent: [$1]"; converge 1 t
+    : >/run/calls
+    one "pkgrepo.managed: [$1, retry: {attempts: 3, interval: 0}]"; same "$(statuses) $(calls ' update')" 'failed 3'
+    one "pkgrepo.absent: [$1]"; converge 1 t
     : >/run/calls
     one "pkgrepo.managed: [$1, check_cmd: 'grep -q update /run/calls']"; same "$(statuses)" changed
     one "pkgrepo.absent: [$1]"; converge 1 t

@@ -109,6 +109,15 @@ printf '[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart=timeout 0.5 sleep 
 class <<<'brief: service.running'
 out=$(apply t) && fail "$out"
 [[ $out == *'did not stay up (exit-code, status 3)'* || $out == *'still not as declared'* ]] || fail "$out"
+class <<<'{brief: service.running, touch /run/rescued: {cmd.run: [onfail: [brief]]}}'
+refuses 'touch /run/rescued' t
+rm /run/rescued
+class <<<'{brief: {service.running: [failhard: true]}, later: test.nop}'
+refuses 'a state with failhard failed' t
+printf '[Service]\nExecStart=sh -c "sleep 0.5; ! mkdir /run/tried && exec sleep infinity"\n' >$units/second.service
+class <<<'second: {service.running: [retry: {attempts: 3, interval: 0}]}'
+out=$(apply t) || fail "$out"
+[[ $out == *'after 2 attempts'* ]] || fail "$out"
 printf '[Service]\nExecStart=sleep 1\n' | tee $units/quits.service >$units/idle.service
 class <<<'quits: service.running'
 out=$(apply t) && fail "$out"

@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,7 +19,8 @@
 #define KILL_PATIENCE SECONDS(5)   /* a process that is stuck in the kernel is then left behind */
 #define START_PATIENCE SECONDS(20) /* for a detached program to say that it could not start */
 #define KILL_SWEEPS 3
-#define LONGEST_NAP 50 /* milliseconds between two looks at a silent program */
+#define MAX_SESSIONS 256 /* that are killed with one program */
+#define LONGEST_NAP 50   /* milliseconds between two looks at a silent program */
 #define READ_SIZE KIB(64)
 #define DRAIN_READS 32 /* enough for the largest pipe, and for a terminal, which gives less at a time */
 
@@ -173,21 +175,69 @@ static int explain(const struct process *process, struct failure failure, struct
     }
 }
 
-/* A shell may put its children in process groups of their own, so the whole session is sought out. */
+struct sessions {
+    pid_t leaders[MAX_SESSIONS];
+    size_t count;
+};
+
+static bool is_in_sessions(const struct sessions *sessions, pid_t pid)
+{
+    pid_t leader = pid > 0 ? getsid(pid) : -1;
+    for (size_t i = 0; i < sessions->count; i++)
+        if (sessions->leaders[i] == leader)
+            return true;
+    return false;
+}
+
+/* 0 after the last. */
+static pid_t next_process(DIR *processes)
+{
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0)
+            return pid;
+    }
+    rewinddir(processes);
+    return 0;
+}
+
+/* 0 if the process has gone. */
+static pid_t parent_of(pid_t pid)
+{
+    char path[32], line[256] = "";
+    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *name_end = fd >= 0 && read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
+    return name_end && strlen(name_end) > strlen(") S ") ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+/* su and sudo give a command a session of its own. A daemon has one too, but its parent has gone. */
+static void add_offspring(struct sessions *sessions, DIR *processes)
+{
+    for (size_t known = 0; known < sessions->count;) {
+        known = sessions->count;
+        for (pid_t pid; (pid = next_process(processes));)
+            if (sessions->count < MAX_SESSIONS && getsid(pid) == pid && !is_in_sessions(sessions, pid) &&
+                is_in_sessions(sessions, parent_of(pid)))
+                sessions->leaders[sessions->count++] = pid;
+    }
+}
+
+/* A shell may put its children in process groups of their own, so whole sessions are sought out. */
 static void kill_session(pid_t leader)
 {
+    struct sessions sessions = { { leader }, 1 };
+    DIR *processes = opendir("/proc");
+    if (processes)
+        add_offspring(&sessions, processes); /* first, since the dead have no children */
     kill(leader, SIGKILL);
     kill(-leader, SIGKILL);
-    DIR *processes = opendir("/proc");
     if (!processes)
         return;
-    for (int sweep = 0; sweep < KILL_SWEEPS; sweep++, rewinddir(processes)) {
-        for (const struct dirent *entry; (entry = readdir(processes));) {
-            pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (pid > 0 && getsid(pid) == leader)
+    for (int sweep = 0; sweep < KILL_SWEEPS; sweep++)
+        for (pid_t pid; (pid = next_process(processes));)
+            if (is_in_sessions(&sessions, pid))
                 kill(pid, SIGKILL);
-        }
-    }
     closedir(processes);
 }
 

@@ -24,7 +24,7 @@ struct process_user {
 
 struct process {
     const char *const *argv;         /* argv[0] is looked for in the program's own PATH */
-    int64_t timeout;                 /* milliseconds; then the program and the rest of its session are killed */
+    int64_t timeout;                 /* milliseconds; then its session, and those begun from it, are killed */
     const struct value *environment; /* a map of strings, on top of PATH, LANG, HOME, USER and LOGNAME; or NULL */
     struct bytes input;
     const int *input_file, *output_file; /* descriptors in place of input and of the captured output, or NULL */

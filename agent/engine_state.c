@@ -42,6 +42,20 @@ static int all_exist(const struct task *task, const struct value *paths, struct 
     return 1;
 }
 
+/* As in Salt, an onlyif may be there to ask whether the state's own cwd or runas exists. */
+static int run_onlyif(const struct task *task, const char **reason, struct error *err)
+{
+    const struct controls *controls = &task->bound.controls;
+    const struct host *host = task->how->host;
+    int answer = all_true(task, "onlyif", controls->onlyif, err);
+    if (answer == 0)
+        *reason = "the onlyif condition is false";
+    if (answer >= 0 || err->errnum != ENOENT || host->uncertain || !guard_setting_is_missing(host, &controls->guards))
+        return answer;
+    *reason = arena_printf(task->arena, "%s, so the condition is false", err->message);
+    return 0;
+}
+
 /* Gives the reason to do nothing, or NULL. */
 static int run_guards(const struct task *task, const char **reason, struct error *err)
 {
@@ -50,9 +64,8 @@ static int run_guards(const struct task *task, const char **reason, struct error
     *reason = NULL;
     if (value_count(controls->creates) > 0 && (answer = all_exist(task, controls->creates, err)) != 0)
         *reason = "what it creates exists";
-    else if ((answer = all_true(task, "onlyif", controls->onlyif, err)) != 1)
-        *reason = "the onlyif condition is false";
-    else if (value_count(controls->unless) > 0 && (answer = all_true(task, "unless", controls->unless, err)) != 0)
+    else if ((answer = run_onlyif(task, reason, err)) == 1 && value_count(controls->unless) > 0 &&
+             (answer = all_true(task, "unless", controls->unless, err)) != 0)
         *reason = "the unless condition is true";
     return answer < 0 ? -1 : 0;
 }

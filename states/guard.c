@@ -1,6 +1,8 @@
 #include "states/guard.h"
 
 #include "states/guard_questions.h"
+#include "states/host/accounts.h"
+#include "states/host/place.h"
 
 #define FIELD(name) offsetof(struct guard_setting, name)
 const struct arg_spec guard_setting_args[] = {
@@ -39,6 +41,21 @@ int guard_bind(struct arena *arena, const char *name, const struct value **guard
         if (bind_entry(arena, name, entry, entries, err) < 0)
             return -1;
     return 0;
+}
+
+bool guard_setting_is_missing(const struct host *host, const struct guard_setting *setting)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct shell *shell = &setting->shell;
+    const struct user *user;
+    struct place *place;
+    struct error err;
+    if (setting->root && shell_enter_root(arena, &host, setting->root, &err) < 0)
+        return err.errnum == ENOENT;
+    if (shell->user && user_require(host, shell->user, &user, &err) < 0)
+        return err.errnum == ENOENT;
+    return shell->directory && place_find(arena, host, shell->directory, FOLLOW, &place, &err) == 0 &&
+           !place_exists(place);
 }
 
 static int succeeds(struct arena *arena, const struct host *host, const struct guard_setting *setting,

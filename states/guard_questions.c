@@ -22,6 +22,7 @@ static const struct arg_spec of_nothing[] = { { 0 } };
 static const struct arg_spec of_name[] = { { "name", ARG_WORD, FIELD(subject), .flags = ARG_REQUIRED }, { 0 } };
 static const struct arg_spec of_point[] = { { "name", ARG_PATH, FIELD(subject), .flags = ARG_REQUIRED }, { 0 } };
 static const struct arg_spec of_path[] = { { "path", ARG_PATH, FIELD(subject), .flags = ARG_REQUIRED }, { 0 } };
+static const struct arg_spec of_program[] = { { "cmd", ARG_TEXT, FIELD(subject), .flags = ARG_REQUIRED }, { 0 } };
 static const struct arg_spec of_search[] = {
     { "path", ARG_PATH, FIELD(subject), .flags = ARG_REQUIRED },
     { "pattern", ARG_TEXT, FIELD(pattern), .flags = ARG_REQUIRED },
@@ -60,6 +61,22 @@ static int is_of_type(const struct query *query, struct error *err)
     if (place_find(query->arena, query->host, query->subject, type == S_IFLNK ? NO_FOLLOW : FOLLOW, &place, err) < 0)
         return err->errnum == ENOTDIR ? 0 : -1;
     return (place->info.st_mode & S_IFMT) == type;
+}
+
+static int is_program(const struct query *query, struct error *err)
+{
+    char *directories = arena_strdup(query->arena, *query->subject == '/' ? "" : PROCESS_PATH);
+    for (const char *directory; (directory = strsep(&directories, ":"));) {
+        const char *path = arena_printf(query->arena, "%s/%s", directory, query->subject);
+        struct place *place;
+        if (place_find(query->arena, query->host, path, FOLLOW, &place, err) < 0) {
+            if (err->errnum != ENOTDIR)
+                return -1;
+        } else if (S_ISREG(place->info.st_mode) && place->info.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) {
+            return 1;
+        }
+    }
+    return 0;
 }
 
 static int holds_pattern(const struct query *query, struct error *err)
@@ -149,6 +166,8 @@ static int is_mounted(const struct query *query, struct error *err)
 }
 
 static const struct question questions[] = {
+    { "cmd.has_exec", of_program, is_program },
+    { "cmd.which", of_program, is_program },
     { "file.directory_exists", of_path, is_of_type, S_IFDIR },
     { "file.file_exists", of_path, is_of_type, S_IFREG },
     { "file.is_link", of_path, is_of_type, S_IFLNK },

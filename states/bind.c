@@ -7,6 +7,7 @@
 #include "states/runas.h"
 
 #define MAX_ATTEMPTS 10000
+#define SLOT_PREFIX "__slot__:"
 
 #define CONTROL(field) offsetof(struct controls, field)
 const struct arg_spec control_args[] = {
@@ -128,6 +129,24 @@ static bool is_read_elsewhere(const struct state_type *type, const struct state 
            (args_find(guard_setting_args, name) && has_guard(type, state->args));
 }
 
+/* Salt would call the function that such a text names. To take it literally would be wrong in silence. */
+static bool has_slot(const struct value *value)
+{
+    for (size_t i = 0; (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP)) && i < value_count(value); i++)
+        if (has_slot(value_at(value, i)))
+            return true;
+    return value_text(value) && starts_with(value_text(value), SLOT_PREFIX);
+}
+
+static int refuse_slots(const struct state *state, struct error *err)
+{
+    static const char why[] = "Salt's slots are not supported; use a fact or a command";
+    FOR_EACH_ITEM(item, state->args)
+        if (has_slot(item))
+            return error_at(err, item->pos, why);
+    return starts_with(state->name, SLOT_PREFIX) ? error_set(err, why) : 0;
+}
+
 static int bind_arguments(struct arena *arena, const struct state *state, struct bound_state *out, struct error *err)
 {
     const struct state_type *type = out->type;
@@ -161,7 +180,7 @@ int state_bind(struct arena *arena, const struct state *state, struct bound_stat
     struct bound_state bound = { .type = state_type_find(state->function) };
     if (!bound.type)
         return unknown_function(state, err);
-    if (bind_arguments(arena, state, &bound, err) < 0) {
+    if (refuse_slots(state, err) < 0 || bind_arguments(arena, state, &bound, err) < 0) {
         error_prefix(err, "%s", state->function);
         return error_locate(err, state->pos);
     }

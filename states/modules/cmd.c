@@ -47,6 +47,7 @@ static const struct arg_spec common_table[] = {
     { "output_encoding", ARG_WORD, FIELD(encoding), "That of its output, as iconv names it. By default UTF-8." },
     { "ignore_retcode", ARG_FLAG, FIELD(unused), "Has no effect: in Salt it only keeps a failure out of the log." },
     { "reset_system_locale", ARG_FLAG, FIELD(unused), "Has no effect: LANG is C.UTF-8 unless env sets it." },
+    { "user", ARG_REFUSED, 0, "use runas" },
     { "password", ARG_REFUSED, 0, "it is for Windows; runas needs none" },
     { "encoded_cmd", ARG_REFUSED, 0, "it is for PowerShell" },
     { 0 },

@@ -41,26 +41,51 @@ int home_make_empty(struct arena *arena, struct host *host, const char *name, st
     return place_exists(home) ? 0 : make_directory(host, home, (struct attributes){ user->uid, user->gid, 0700 }, err);
 }
 
-int home_make_furnished(struct host *host, const char *name, const struct plan *plan, struct error *err)
+/* The changes are not reported. */
+static int plan_furnishing(const struct host *host, const struct user *user, struct place *home,
+                           const struct plan *plan, struct layout **out, struct error *err)
 {
     struct arena *arena = plan->arena;
-    const struct user *user;
-    struct place *home, *skeleton;
+    struct place *skeleton;
     struct home_defaults defaults;
-    if (find_home(arena, host, name, &user, &home, err) < 0 ||
-        accounts_home_defaults(arena, host, &defaults, err) < 0 ||
+    if (accounts_home_defaults(arena, host, &defaults, err) < 0 ||
         place_find(arena, host, defaults.skeleton, FOLLOW, &skeleton, err) < 0)
         return -1;
-    if (place_exists(home))
-        return 0;
-    if (!S_ISDIR(skeleton->info.st_mode))
-        return make_directory(host, home, (struct attributes){ user->uid, user->gid, defaults.mode }, err);
-    struct layout *layout = layout_new(arena, home);
+    struct layout *layout = *out = layout_new(arena, home);
     layout->at_once = layout->hide_diff = true;
-    if (layout_add_copy(layout, host, skeleton, false, err) < 0)
+    struct layout_entry bare = { "", S_IFDIR, NO_ATTRIBUTES, NO_ATTRIBUTES };
+    if ((S_ISDIR(skeleton->info.st_mode) ? layout_add_copy(layout, host, skeleton, false, err)
+                                         : layout_add(layout, bare, err)) < 0)
         return -1;
     for (size_t i = 0; i < layout->count; i++)
         layout->entries[i]->declared = (struct attributes){ user->uid, user->gid, i == 0 ? defaults.mode : UNDECLARED };
     struct plan unreported = { arena, plan->catalog, plan->state, .changes = value_map(arena) };
-    return layout_plan(host, layout, &unreported, err) < 0 ? -1 : layout_apply(host, layout, err);
+    return layout_plan(host, layout, &unreported, err);
+}
+
+int home_make_furnished(struct host *host, const char *name, const struct plan *plan, struct error *err)
+{
+    const struct user *user;
+    struct place *home;
+    struct layout *layout;
+    if (find_home(plan->arena, host, name, &user, &home, err) < 0)
+        return -1;
+    if (place_exists(home))
+        return 0;
+    return plan_furnishing(host, user, home, plan, &layout, err) < 0 ? -1 : layout_apply(host, layout, err);
+}
+
+void home_foresee(struct host *host, const struct user *user, bool furnished, const struct plan *plan)
+{
+    struct place *home;
+    struct layout *layout;
+    struct error ignored; /* the real run reports that */
+    if (place_find(plan->arena, host, user->home, NO_FOLLOW, &home, &ignored) < 0 || place_exists(home))
+        return;
+    if (furnished && plan_furnishing(host, user, home, plan, &layout, &ignored) == 0) {
+        layout_foresee(host, layout);
+        return;
+    }
+    files_foresee_parents(host, home, NO_ATTRIBUTES);
+    files_foresee(host, home, S_IFDIR, (struct attributes){ user->uid, user->gid, 0700 }, NULL, NULL);
 }

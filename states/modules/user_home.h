@@ -14,3 +14,5 @@ int home_is_out_of_reach(struct arena *arena, const struct host *host, const cha
 int home_make_empty(struct arena *arena, struct host *host, const char *name, struct error *err);
 /* The same, but with the mode and the skeleton's files that useradd would give it. */
 int home_make_furnished(struct host *host, const char *name, const struct plan *plan, struct error *err);
+/* For a dry run: one or the other. */
+void home_foresee(struct host *host, const struct user *user, bool furnished, const struct plan *plan);

@@ -483,14 +483,8 @@ static void foresee(struct host *host, const void *bound, const struct plan *pla
         group_foresee(host, &(struct user_group){ args->name, user.gid, .local = true });
     if (work->groups)
         foresee_memberships(plan->arena, host, work);
-    struct place *home;
-    struct error ignored;
-    if (!(work->exists ? work->make_home : args->createhome) ||
-        place_find(plan->arena, host, user.home, NO_FOLLOW, &home, &ignored) < 0 || place_exists(home))
-        return;
-    files_foresee_parents(host, home, NO_ATTRIBUTES);
-    files_foresee(host, home, S_IFDIR, (struct attributes){ user.uid, user.gid, work->exists ? 0700 : UNDECLARED },
-                  NULL, NULL);
+    if (work->exists ? work->make_home : args->createhome)
+        home_foresee(host, &user, !work->exists, plan);
 }
 
 const struct state_type state_user_present = {

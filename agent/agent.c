@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/from_share.h"
 #include "agent/joblog.h"
 #include "agent/pauses.h"
 #include "agent/spool.h"
@@ -84,13 +85,27 @@ void agent_on_push(void *context, const struct message *message)
         answer_job(agent, &job, NULL, streq(kind, "ping") ? NULL : "this agent does not know that kind of job");
 }
 
+static enum pull_outcome read_share(struct agent *agent, struct arena *arena, struct root *root, struct error *err)
+{
+    struct uplink *uplink = &agent->uplink;
+    if (uplink_is_open(uplink) && check_in(uplink, agent->host_root, err) < 0)
+        log_limited(&agent->warnings, "%s", err->message);
+    agent->share_misses++;
+    int read =
+        pull_from_share(arena, &agent->porter, &agent->enrolment, &agent->cache, !uplink_is_open(uplink), root, err);
+    return read < 0 ? PULL_FAILED : PULL_READY;
+}
+
 /* Returns the catalog's root in *root, or sets report->error, or returns false if there is to be no run. */
 static bool get_catalog(struct agent *agent, struct arena *arena, const struct job *job, struct root *root,
                         struct report *report)
 {
     struct error err;
     enum pull_outcome outcome = PULL_MASTER_AWAY;
-    if (uplink_is_open(&agent->uplink)) {
+    report->from_share = !job && agent->porter.share;
+    if (report->from_share) {
+        outcome = read_share(agent, arena, root, &err);
+    } else if (uplink_is_open(&agent->uplink)) {
         outcome = pull_catalog(arena, &agent->uplink, &agent->cache, agent->host_root, job, root, &err);
         if (outcome == PULL_MASTER_AWAY)
             log_limited(&agent->warnings, "%s", err.message);
@@ -173,6 +188,7 @@ static int start_run(struct agent *agent, const struct job *job, struct error *e
         return 0;
     bool ready = !draft.error;
     if (ready) {
+        agent->share_misses = 0;
         draft.revision = root.revision;
         draft.catalog = manifest_id(root.manifest);
         draft.error = "the run was interrupted, and may have made some of its changes";
@@ -233,7 +249,10 @@ static void log_report(const struct report *report)
     FOR_EACH_ITEM(thing, report->unmanaged)
         log_info("%s %s is no longer managed", map_text(thing, "function"), map_text(thing, "name"));
     log_info("%s %s%s: %" PRId64 " changed, %" PRId64 " failed, %" PRId64 " skipped, %" PRId64 " ok",
-             report->test ? "dry run" : "run", report->run.text, report->cached ? " from the cached catalog" : "",
+             report->test ? "dry run" : "run", report->run.text,
+             report->cached       ? " from the cached catalog"
+             : report->from_share ? " from the share"
+                                  : "",
              counts[STATUS_CHANGED], counts[STATUS_FAILED], counts[STATUS_SKIPPED], counts[STATUS_OK]);
 }
 

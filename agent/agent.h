@@ -6,6 +6,7 @@
 #include "agent/runner.h"
 #include "common/log.h"
 #include "proto/connect.h"
+#include "proto/porter.h"
 
 #define DEFAULT_INTERVAL MINUTES(30)
 #define JOB_QUEUE_LENGTH (REPORT_MERGED_LIMIT + 1)
@@ -16,6 +17,7 @@ struct agent {
     int64_t interval; /* 0 leaves it to the catalog; NEVER is "off" */
     int64_t path_timeout;
     bool once, may_exec;
+    struct porter porter; /* its share is NULL without --from */
 
     int state_dir, spool;
     struct enrolment enrolment;
@@ -31,6 +33,7 @@ struct agent {
     bool pause_unsaved;       /* the master has ordered a pause that could not be written down */
     int64_t told_pause;       /* the stamp of the host's own pause, as the master was last told */
     int64_t catalog_interval; /* site::interval of the last catalog */
+    unsigned share_misses;    /* readings in a row that led to no run */
     enum status last_status;  /* of the last report that was filed */
     struct log_limit warnings;
 };

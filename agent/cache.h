@@ -14,9 +14,6 @@ struct cache {
 };
 
 /* The cache must stay where it is from then on. */
-/* The root, which is then not enforced again. */
-int cache_forget(const struct cache *cache, struct error *err);
-
 int cache_open(int state_dir, struct cache *cache, struct error *err);
 void cache_close(struct cache *cache);
 
@@ -28,3 +25,6 @@ int cache_load_root(const struct cache *cache, struct arena *arena, const struct
 int cache_store_root(struct cache *cache, struct bytes sealed, const struct value *needed, struct error *err);
 
 int cache_store_object(struct cache *cache, const struct digest *name, struct bytes object, struct error *err);
+
+/* Removes the root, which is then not enforced again. */
+int cache_forget(const struct cache *cache, struct error *err);

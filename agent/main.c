@@ -1,10 +1,12 @@
 /* reeve-agent: reads its options, opens its state and hands over to the schedule. */
 #include "agent/agent.h"
+#include "agent/identity.h"
 #include "agent/pauses.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "common/daemon.h"
 #include "common/options.h"
+#include "proto/share.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -15,7 +17,7 @@ enum { EXIT_ERROR = 2 };
 
 struct settings {
     struct connect_settings connect;
-    const char *state_dir, *root, *pause, *until;
+    const char *state_dir, *root, *pause, *until, *from, *share_user, *identity, *save_identity;
     int64_t interval, path_timeout, pause_for;
     bool once, exec, resume, scrub;
 };
@@ -30,6 +32,13 @@ static const struct option_spec option_specs[] = {
       "Make one run. Exit 0, 1 if a state failed, 2 with no catalog, 3 if paused." },
     { "interval", OPTION_INTERVAL, AT(interval), "30m|off",
       "Time between runs; off runs jobs only. Default: site::interval." },
+    { "from", OPTION_TEXT, AT(from), "SHARE", "Take the catalog from a directory that 'reeve export' wrote." },
+    { "share-user", OPTION_TEXT, AT(share_user), "USER",
+      "Read it as this user: a name, UID or UID:GID. For a share that squashes root." },
+    { "identity", OPTION_TEXT, AT(identity), "FILE",
+      "Be the node that --save-identity wrote there, in place of joining." },
+    { "save-identity", OPTION_TEXT, AT(save_identity), "FILE",
+      "Join if need be, write this agent's keys and enrolment to FILE, and exit." },
     { "exec", OPTION_FLAG, AT(exec), NULL, "Run the commands of 'reeve exec'. On by default; --no-exec refuses them." },
     { "pause", OPTION_TEXT, AT(pause), "REASON", "Keep Reeve from changing this host, and exit. The daemon may run." },
     { "for", OPTION_DURATION, AT(pause_for), "2h", PAUSE_FOR_HELP },
@@ -71,6 +80,13 @@ static int take_settings(struct arena *arena, const struct settings *settings, s
     agent->state_path = settings->state_dir;
     agent->interval = settings->interval;
     agent->path_timeout = settings->path_timeout;
+    agent->porter =
+        (struct porter){ settings->from, settings->share_user,
+                         settings->path_timeout ? settings->path_timeout : SHARE_PATIENCE, agent->uplink.stop_fd };
+    if (settings->share_user && !settings->from)
+        return error_set(err, "--share-user goes with --from");
+    if (settings->from && settings->interval == NEVER && !settings->once)
+        return error_set(err, "--from needs --once or an interval: jobs take their catalogs from the master");
     if (settings->root && resolve_root(arena, settings->root, &agent->host_root, err) < 0)
         return -1;
     agent->connector = (struct connector){ &agent->uplink, "agent" };
@@ -98,6 +114,17 @@ static int pause_or_resume(const struct settings *settings, struct error *err)
     return host_pause_set(settings->state_dir, settings->pause ? &pause : NULL, err);
 }
 
+/* It sends no facts, since this may not be the host that will have the identity. */
+static int save_identity(struct agent *agent, const char *path, struct error *err)
+{
+    agent->once = true;
+    if ((!agent->enrolment.joined && connector_connect(&agent->connector, false, err) != 0) ||
+        identity_save(agent->state_dir, path, err) < 0)
+        return -1;
+    log_info("wrote the identity of %s to %s; whoever has it is that node", agent->enrolment.name, path);
+    return 0;
+}
+
 static int run(char **argv, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -117,18 +144,24 @@ static int run(char **argv, struct error *err)
     if (stop < 0 || take_settings(arena, &settings, &agent, err) < 0 ||
         (agent.state_dir = state_dir_open(settings.state_dir, "agent", err)) < 0)
         return -1;
+    if (settings.identity && identity_adopt(agent.state_dir, settings.identity, err) < 0)
+        return error_wrap(err, "--identity");
     if (enrolment_open(agent.state_dir, &agent.enrolment, err) < 0 ||
         cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
         agent_finish_run(&agent, err) < 0 || exec_finish(&agent.exec, agent.spool, err) < 0)
         return error_wrap(err, "state directory %s", settings.state_dir);
     if (connector_adopt(&agent.connector, settings.state_dir, err) < 0)
         return -1;
+    if (settings.save_identity)
+        return save_identity(&agent, settings.save_identity, err);
     return settings.once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
 }
 
 int main(int argc, char **argv)
 {
     pki_init();
+    if (argc == 2 && streq(argv[1], PORTER_FLAG))
+        return porter_main();
     struct error err;
     int status = argc == 2 && streq(argv[1], RUNNER_FLAG) ? runner_main(&err) : run(argv + 1, &err);
     if (status < 0)

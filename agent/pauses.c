@@ -59,11 +59,11 @@ void pauses_describe(int state_dir, struct value *alive)
         map_set_binary(alive, "pause", msgpack_bytes(arena, pause_to_message(arena, &pause)));
 }
 
-int pauses_obey(int state_dir, const struct value *heard, struct error *err)
+static int obey(int state_dir, const struct value *order, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct pause kept, ordered;
-    bool was = load(state_dir, MASTER_PAUSE_FILE, &kept), is = pause_from_value(map_get(heard, "pause"), &ordered);
+    bool was = load(state_dir, MASTER_PAUSE_FILE, &kept), is = pause_from_value(order, &ordered);
     if (was && is && pause_same(&kept, &ordered))
         return 0;
     if (save(state_dir, MASTER_PAUSE_FILE, is ? &ordered : NULL, err) < 0)
@@ -72,6 +72,20 @@ int pauses_obey(int state_dir, const struct value *heard, struct error *err)
         log_info("%s",
                  is ? pause_sentence(arena, pause_summary(arena, &ordered, false)) : "the master's pause is over");
     return is;
+}
+
+int pauses_obey(int state_dir, const struct value *heard, struct error *err)
+{
+    return obey(state_dir, map_get(heard, "pause"), err);
+}
+
+int pauses_obey_root(int state_dir, const struct root *root, struct error *err)
+{
+    struct pause kept, ordered;
+    if (load(state_dir, MASTER_PAUSE_FILE, &kept) && kept.since >= root->issued)
+        return 0;
+    return obey(state_dir, pause_from_value(root->pause, &ordered) && ordered.until > clock_wall() ? root->pause : NULL,
+                err);
 }
 
 int64_t host_pause_stamp(int state_dir)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "proto/pause.h"
+#include "proto/root.h"
 
 #define MASTER_PAUSE_FILE "pause"
 #define HOST_PAUSE_FILE "host-pause"
@@ -19,6 +20,9 @@ void pauses_describe(int state_dir, struct value *alive);
 
 /* Keeps the master's as a HEARD gives it. Returns 1 if there is a new one, which the master would like confirmed. */
 int pauses_obey(int state_dir, const struct value *heard, struct error *err);
+
+/* The same from a root on a share, which cannot lift a pause that was ordered after it was made. */
+int pauses_obey_root(int state_dir, const struct root *root, struct error *err);
 
 /* Differs after the host's own was set or lifted. */
 int64_t host_pause_stamp(int state_dir);

@@ -1,9 +1,9 @@
 #include "agent/pull.h"
 
 #include "agent/facts.h"
+#include "agent/intake.h"
 #include "common/clock.h"
 #include "common/msgpack.h"
-#include "states/module.h"
 
 #define COMPILE_PATIENCE MINUTES(2)
 #define OBJECT_PATIENCE MINUTES(1)
@@ -23,15 +23,6 @@ int check_in(struct uplink *uplink, const char *host_root, struct error *err)
         return 0;
     map_set_binary(body, "facts", packed);
     return uplink_send(uplink, MSG_FACTS, body, err);
-}
-
-static int check_features(const struct value *manifest, struct error *err)
-{
-    FOR_EACH_ITEM(feature, map_get(manifest, "features"))
-        if (!value_text(feature) || !state_type_find(value_text(feature)))
-            return error_set(err, "it needs %s, which reeve-agent " REEVE_VERSION " lacks",
-                             value_text(feature) ? value_text(feature) : "a feature");
-    return 0;
 }
 
 static int fetch_batch(struct uplink *uplink, struct cache *cache, const struct value *names, size_t first,
@@ -67,24 +58,12 @@ static int fetch_batch(struct uplink *uplink, struct cache *cache, const struct 
     return 0;
 }
 
-/* Fetches the missing parts, then the pieces that they name. Returns the names of all that the root needs. */
-static int complete(struct arena *arena, struct uplink *uplink, struct cache *cache, const struct root *root,
-                    const struct value **needed, struct error *err)
+static int fetch(void *uplink, struct cache *cache, const struct value *names, struct error *err)
 {
-    for (int round = 0; round < 3; round++) {
-        AUTO_ARENA struct arena *scratch = arena_new();
-        struct unpacked unpacked;
-        if (unpack(scratch, root->manifest, &cache->source, &unpacked, err) < 0)
+    for (size_t first = 0; first < value_count(names); first += FETCH_BATCH)
+        if (fetch_batch(uplink, cache, names, first, err) < 0)
             return -1;
-        if (value_count(unpacked.missing) == 0) {
-            *needed = value_copy(arena, unpacked.needed);
-            return 0;
-        }
-        for (size_t first = 0; first < value_count(unpacked.missing); first += FETCH_BATCH)
-            if (fetch_batch(uplink, cache, unpacked.missing, first, err) < 0)
-                return -1;
-    }
-    return error_set(err, "its objects do not open");
+    return 0;
 }
 
 /* Checks a new root, completes it, and makes it the cached one unless it is a job's own. */
@@ -94,16 +73,11 @@ static int accept_root(struct arena *arena, struct uplink *uplink, struct cache 
     struct enrolment *enrolment = uplink->enrolment;
     struct root_expectation expected = enrolment_expectation(enrolment, own_job);
     const struct value *needed;
-    if (root_open(arena, sealed, &expected, out, err) < 0 || check_features(out->manifest, err) < 0)
+    if (root_open(arena, sealed, &expected, out, err) < 0 || intake_check_features(out, err) < 0)
         return error_wrap(err, "refusing the catalog");
-    if (complete(arena, uplink, cache, out, &needed, err) < 0)
+    if (intake_complete(arena, &(struct supplier){ fetch, uplink }, cache, out, &needed, err) < 0)
         return error_wrap(err, "fetching the catalog");
-    if (own_job)
-        return 0;
-    if (cache_store_root(cache, sealed, needed, err) < 0)
-        return -1;
-    enrolment->newest = out->sequence;
-    return enrolment_save(enrolment, err);
+    return own_job ? 0 : intake_keep(enrolment, cache, sealed, out, needed, err);
 }
 
 int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
@@ -111,7 +85,7 @@ int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, cons
 {
     AUTO_ARENA struct arena *scratch = arena_new();
     struct unpacked unpacked;
-    if (cache_load_root(cache, arena, enrolment, out, err) < 0 || check_features(out->manifest, err) < 0 ||
+    if (cache_load_root(cache, arena, enrolment, out, err) < 0 || intake_check_features(out, err) < 0 ||
         unpack(scratch, out->manifest, &cache->source, &unpacked, err) < 0)
         return error_wrap(err, "refusing the cached catalog");
     if (value_count(unpacked.missing) > 0)

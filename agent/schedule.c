@@ -154,15 +154,17 @@ static int64_t next_run(const struct agent *agent)
         return NEVER;
     if (interval <= 0 || interval == NEVER)
         interval = DEFAULT_INTERVAL;
+    if (agent->share_misses > 0) /* it may be mounted in a moment, or its pause lifted */
+        interval = MIN(interval, SECONDS(1) << MIN(agent->share_misses, 24));
     return clock_steady() + interval - interval / 10 + random_below(interval / 5);
 }
 
-/* A run that falls due in a pause is made when the pause ends. */
+/* A run that falls due in a pause is made when the pause ends. Without a master, only a share can say that it has. */
 static int64_t timer_due(const struct agent *agent, const struct schedule *schedule)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     int64_t end;
-    if (!pauses_find(arena, agent->state_dir, &end))
+    if (!pauses_find(arena, agent->state_dir, &end) || (agent->porter.share && !uplink_is_open(&agent->uplink)))
         return schedule->run;
     return end == NEVER ? NEVER : MAX(schedule->run, clock_steady() + end - clock_wall() + 1);
 }

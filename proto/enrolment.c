@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ENROLMENT_FILE "enrolment"
 enum { ENROLMENT_FORMAT = 1 };
 
 static bool read_upstreams(const struct value *list, struct master_contact *master)
@@ -67,10 +66,10 @@ int enrolment_open(int state_dir, struct enrolment *out, struct error *err)
     } else if (parse(buf_bytes(&packed), out, err) < 0) {
         return -1;
     }
-    AUTO_CLOSE int keys = dir_ensure(state_dir, "keys", err);
-    if (keys < 0 || key_pair_load(keys, "box.key", !out->joined, &out->box, err) < 0)
+    AUTO_CLOSE int keys = dir_ensure(state_dir, KEYS_FOLDER, err);
+    if (keys < 0 || key_pair_load(keys, BOX_KEY_FILE, !out->joined, &out->box, err) < 0)
         return -1;
-    return key_pair_load(keys, "curve.key", !out->joined, &out->curve, err);
+    return key_pair_load(keys, CURVE_KEY_FILE, !out->joined, &out->curve, err);
 }
 
 void enrolment_close(struct enrolment *enrolment)
@@ -81,7 +80,7 @@ void enrolment_close(struct enrolment *enrolment)
 
 static int remove_identity(int state_dir, struct error *err)
 {
-    return state_remove(state_dir, ENROLMENT_FILE, err) < 0 ? -1 : state_remove(state_dir, "keys", err);
+    return state_remove(state_dir, ENROLMENT_FILE, err) < 0 ? -1 : state_remove(state_dir, KEYS_FOLDER, err);
 }
 
 int enrolment_start_over(struct enrolment *enrolment, struct error *err)

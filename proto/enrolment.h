@@ -4,6 +4,11 @@
 #include "pki/token.h"
 #include "proto/root.h"
 
+#define ENROLMENT_FILE "enrolment"
+#define KEYS_FOLDER "keys"
+#define BOX_KEY_FILE "box.key"
+#define CURVE_KEY_FILE "curve.key"
+
 struct enrolment {
     int state_dir;
     struct key_pair box, curve;

@@ -233,6 +233,12 @@ int package_build(struct arena *arena, struct packer *packer, const struct catal
     return 0;
 }
 
+void package_names(const struct package *package, struct buf *out)
+{
+    FOR_EACH_IN_TABLE(const struct object, object, &package->objects)
+        buf_add(out, &object->ref.name, sizeof object->ref.name);
+}
+
 bool package_object(const struct package *package, const struct digest *name, struct buf *out)
 {
     const struct object *object = table_get(&package->objects, BYTES(*name));

@@ -27,5 +27,8 @@ struct package {
 int package_build(struct arena *arena, struct packer *packer, const struct catalog *catalog, const struct package **out,
                   struct error *err);
 
+/* Adds the names of all its objects to out, one after the other. */
+void package_names(const struct package *package, struct buf *out);
+
 /* Adds the object to out, or returns false if it is not this package's. */
 bool package_object(const struct package *package, const struct digest *name, struct buf *out);

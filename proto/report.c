@@ -124,6 +124,7 @@ void report_write(const struct report *report, struct buf *out)
     map_set_bool(record, "partial", report->partial);
     map_set_int(record, "interval", report->interval);
     map_set_bool(record, "cached", report->cached);
+    map_set_bool(record, "from_share", report->from_share);
     map_set_text(record, "error", report->error);
     map_set_int(record, "chaos_seed", report->chaos_seed);
     map_set_int(record, "lost", report->lost);
@@ -222,6 +223,7 @@ int report_read(struct arena *arena, struct bytes packed, struct report *out, st
         .partial = map_bool(record, "partial"),
         .interval = MAX(map_int(record, "interval", 0), 0),
         .cached = map_bool(record, "cached"),
+        .from_share = map_bool(record, "from_share"),
         .error = map_text(record, "error"),
         .chaos_seed = map_int(record, "chaos_seed", 0),
         .lost = map_int(record, "lost", 0),

@@ -21,6 +21,7 @@ struct report {
     bool test;
     bool partial;      /* it enforced some classes only, so it says nothing of the node as a whole */
     bool cached;       /* the master was away, and the cached catalog was enforced */
+    bool from_share;   /* the catalog came from a share, or was to */
     const char *error; /* why there was no run, or no whole one */
     int64_t interval;  /* between the node's runs: NEVER if it runs jobs only, 0 if that is not known */
     int64_t chaos_seed;

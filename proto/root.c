@@ -1,5 +1,6 @@
 #include "proto/root.h"
 
+#include "common/clock.h"
 #include "common/msgpack.h"
 #include "pki/encoding.h"
 
@@ -22,6 +23,12 @@ int root_seal(const struct root *root, const char *node, const struct public_key
     map_set_text(record, "revision", root->revision.text);
     map_set_text(record, "job", root->job);
     map_set(record, "manifest", root->manifest);
+    if (root->expires) {
+        map_set_int(record, "issued", root->issued);
+        map_set_int(record, "expires", root->expires);
+    }
+    if (root->pause)
+        map_set(record, "pause", root->pause);
     return letter_seal(signer, ROOT_LABEL, msgpack_bytes(arena, record), node_box, out, err);
 }
 
@@ -38,12 +45,25 @@ static int check_recipient(const struct value *record, const struct root_expecta
     return 0;
 }
 
+int root_check_sequence(const struct root *root, struct sequence newest, struct error *err)
+{
+    if (sequence_precedes(root->sequence, newest))
+        return error_set(err, "its number %" PRId64 ".%" PRId64 " is older than %" PRId64 ".%" PRId64,
+                         root->sequence.epoch, root->sequence.serial, newest.epoch, newest.serial);
+    return 0;
+}
+
+int root_check_expiry(const struct root *root, struct error *err)
+{
+    if (root->expires && clock_wall() >= root->expires)
+        return error_set(err, "it expired at %.19sZ", timestamp_of(root->expires).text);
+    return 0;
+}
+
 static int check_use(const struct root *root, const struct root_expectation *expected, struct error *err)
 {
-    struct sequence found = root->sequence, newest = expected->newest;
-    if (found.epoch < newest.epoch || (found.epoch == newest.epoch && found.serial < newest.serial))
-        return error_set(err, "its number %" PRId64 ".%" PRId64 " is older than %" PRId64 ".%" PRId64, found.epoch,
-                         found.serial, newest.epoch, newest.serial);
+    if (root_check_sequence(root, expected->newest, err) < 0)
+        return -1;
     if (!streq(root->job ? root->job : "", expected->job ? expected->job : ""))
         return error_set(err, "it was made for another run");
     return 0;
@@ -62,6 +82,9 @@ int root_open(struct arena *arena, struct bytes sealed, const struct root_expect
         .sequence = { map_int(record, "epoch", -1), map_int(record, "serial", -1) },
         .job = map_text(record, "job"),
         .manifest = map_get(record, "manifest"),
+        .issued = map_int(record, "issued", 0),
+        .expires = map_int(record, "expires", 0),
+        .pause = map_get(record, "pause"),
     };
     if (!id_parse(map_text(record, "revision"), &root.revision) || !value_is(root.manifest, VALUE_MAP))
         return error_set(err, "it is malformed");

@@ -10,11 +10,19 @@ struct sequence {
     int64_t epoch, serial;
 };
 
+static inline bool sequence_precedes(struct sequence a, struct sequence b)
+{
+    return a.epoch < b.epoch || (a.epoch == b.epoch && a.serial < b.serial);
+}
+
 struct root {
     struct sequence sequence;
     struct id revision;
     const char *job;              /* set in a catalog that serves one dry run and is never cached */
     const struct value *manifest; /* from package_build */
+    /* Only on a share */
+    int64_t issued, expires;   /* wall times, or 0 */
+    const struct value *pause; /* the operator's, from pause_to_value; or NULL */
 };
 
 /* Adds the sealed root to out. */
@@ -33,6 +41,12 @@ struct root_expectation {
 /* Verifies before it parses. */
 int root_open(struct arena *arena, struct bytes sealed, const struct root_expectation *expected, struct root *out,
               struct error *err);
+
+/* What root_open asks of a root's number. */
+int root_check_sequence(const struct root *root, struct sequence newest, struct error *err);
+
+/* root_open leaves this to the caller, since a pause in an expired root still holds. */
+int root_check_expiry(const struct root *root, struct error *err);
 
 /* Equal for two roots that differ only in their sequence. An agent sends it to ask whether anything changed. */
 struct digest root_identity(const struct root *root);

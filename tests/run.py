@@ -10,6 +10,7 @@ import fnmatch
 import functools
 import importlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -63,6 +64,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--only", default="*", help="a glob over names such as unit/value/* or fleet/*")
     args = parser.parse_args()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's "&" ignores it, and the programs would too
     build = args.build.resolve()
     os.environ["REEVE_BUILD"] = str(build)
     tests = [test for test in (*system_tests(), *unit_tests(build)) if fnmatch.fnmatchcase(test[0], args.only)]

@@ -39,8 +39,9 @@ static bool is_quiet(const struct value *run)
 /* All that is shown of a run, but for its node and time. */
 static struct value *likeness_of(struct arena *arena, const struct value *run)
 {
-    static const char *const of_run[] = { "revision", "test",  "cached", "ok",         "changed",   "failed",
-                                          "skipped",  "error", "lost",   "chaos_seed", "unmanaged", NULL };
+    static const char *const of_run[] = { "revision",  "test",       "cached", "ok",   "changed",
+                                          "failed",    "skipped",    "error",  "lost", "chaos_seed",
+                                          "unmanaged", "from_share", NULL };
     static const char *const of_state[] = { "id", "function", "name", "status", "comment", "changes", "cause", NULL };
     struct value *likeness = value_list(arena);
     list_add(likeness, alike_fields(arena, run, of_run));

@@ -3,6 +3,7 @@
 #include "common/suggest.h"
 #include "master/cli/command.h"
 #include "pki/random.h"
+#include "proto/porter.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -101,6 +102,8 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     pki_init();
+    if (argc == 2 && streq(argv[1], PORTER_FLAG))
+        return porter_main();
     AUTO_ARENA struct arena *arena = arena_new();
     struct error err;
     int status = EXIT_OK;

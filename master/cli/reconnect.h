@@ -3,6 +3,6 @@
 
 #include "master/cli/remote.h"
 
-/* Sends the request as soon as a master listens again. Returns 0, REMOTE_STOPPED if stop_fd is readable first, or -1. */
+/* Sends the request once a master listens again. Returns 0, REMOTE_STOPPED if stop_fd is readable first, or -1. */
 int remote_reconnect(const struct invocation *call, enum message_type type, const struct value *body,
                      struct remote *remote, int stop_fd, struct error *err);

@@ -34,6 +34,8 @@ void add_run(struct buf *page, const struct value *run, bool test, bool count_ok
         add_counts(page, run, test, count_ok);
     if (map_bool(run, "cached"))
         buf_add_text(page, " (from the cached catalog: the master was away)");
+    if (map_bool(run, "from_share"))
+        buf_add_text(page, " (from a share)");
     if (map_int(run, "chaos_seed", 0))
         buf_printf(page, " (chaos seed %" PRId64 ")", map_int(run, "chaos_seed", 0));
     if (map_int(run, "lost", 0))

@@ -26,6 +26,7 @@ static int complete_run(struct store *store, struct arena *arena, struct value *
     }
     map_set_bool(run, "test", map_int(run, "test", 0));
     map_set_bool(run, "cached", map_int(run, "cached", 0));
+    map_set_bool(run, "from_share", map_int(run, "from_share", 0));
     map_set(run, "states", states);
     map_set(run, "unmanaged", unmanaged);
     return 0;

@@ -1,6 +1,7 @@
 #include "master/server/deploys.h"
 
 #include "master/server/audit.h"
+#include "master/server/mirror.h"
 #include "master/server/rollout.h"
 
 /* So 50 runs start in a second, and up to a few of them need not wait at all. */
@@ -92,6 +93,7 @@ void deploys_note_files(struct master *master, const struct snapshot *snapshot)
 void deploys_note_editions(struct master *master)
 {
     catchup_review_all(master);
+    mirror_outdate(master);
 }
 
 void deploys_note_arrival(struct master *master, struct member *member)

@@ -5,6 +5,7 @@
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
 #include "proto/control.h"
+#include "proto/porter.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -96,6 +97,7 @@ static void master_close(struct master *master)
     close_fd(&master->control);
     clients_free(master);
     listener_close(&master->listener);
+    workers_stop(&master->exporter);
     workers_stop(&master->compilers);
     workers_stop(&master->surveyor);
     workers_stop(&master->readers);
@@ -111,6 +113,7 @@ static void master_close(struct master *master)
     store_close(&master->store);
     authority_close(&master->keys);
     close_fd(&master->state_dir);
+    close_fd(&master->stop_fd);
 }
 
 /* One block holds the master's own settings and then each service's state, so that one table can describe it all. */
@@ -145,16 +148,16 @@ static int read_options(struct master *master, char **argv, struct settings **ou
 static int run(char **argv, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    AUTO(master_close) struct master master = { .arena = arena, .state_dir = -1, .control = -1, .mailbox.fd = -1 };
+    AUTO(master_close)
+    struct master master = { .arena = arena, .state_dir = -1, .stop_fd = -1, .control = -1, .mailbox.fd = -1 };
     struct settings *settings;
     int parsed = read_options(&master, argv, &settings, err);
     if (parsed != OPTIONS_PARSED)
         return parsed < 0 ? -1 : 0;
     umask(077);
-    AUTO_CLOSE int stop = stop_signals_open(err);
-    if (stop < 0 || master_open(&master, settings, err) < 0)
+    if ((master.stop_fd = stop_signals_open(err)) < 0 || master_open(&master, settings, err) < 0)
         return -1;
-    master_serve(&master, stop);
+    master_serve(&master);
     return 0;
 }
 
@@ -163,6 +166,8 @@ int main(int argc, char **argv)
     pki_init();
     if (argc == 2 && streq(argv[1], INQUIRY_FLAG))
         return inquiry_main();
+    if (argc == 2 && streq(argv[1], PORTER_FLAG))
+        return porter_main();
     struct error err;
     if (run(argv + 1, &err) == 0)
         return 0;

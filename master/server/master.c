@@ -8,9 +8,11 @@
 #include "master/server/deploys.h"
 #include "master/server/dispatch.h"
 #include "master/server/expiry.h"
+#include "master/server/exports.h"
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
 #include "master/server/journal.h"
+#include "master/server/mirror.h"
 #include "master/server/pauses.h"
 #include "master/server/retention.h"
 #include "master/server/sessions.h"
@@ -26,7 +28,8 @@ const struct service *const services[SERVICE_COUNT] = {
     [SERVICE_EXPIRY] = &expiry_service,     [SERVICE_PAUSES] = &pauses_service,
     [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
     [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
-    [SERVICE_BACKUP] = &backup_service,
+    [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
+    [SERVICE_MIRROR] = &mirror_service,
 };
 
 void master_log_write_failure(struct task *task)
@@ -56,7 +59,7 @@ static void serve_network(struct master *master)
         dispatch_arrival(master, &arrival);
 }
 
-void master_serve(struct master *master, int stop_fd)
+void master_serve(struct master *master)
 {
     struct pollfd fds[FD_CLIENTS + MAX_CLIENTS];
     for (;;) {
@@ -69,7 +72,7 @@ void master_serve(struct master *master, int stop_fd)
         trunks_flush(master);
 
         size_t clients = clients_to_poll(master, fds + FD_CLIENTS);
-        fds[FD_STOP] = (struct pollfd){ stop_fd, POLLIN };
+        fds[FD_STOP] = (struct pollfd){ master->stop_fd, POLLIN };
         fds[FD_MAILBOX] = (struct pollfd){ master->mailbox.fd, POLLIN };
         fds[FD_CONTROL] = (struct pollfd){ master->control, clients < MAX_CLIENTS ? POLLIN : 0 };
         listener_wait(master->listener, NULL, fds, FD_CLIENTS + clients, MIN(next, next_survey));

@@ -35,6 +35,8 @@ enum service_id {
     SERVICE_JOURNAL,
     SERVICE_BACKUP,
     SERVICE_CONTACTS,
+    SERVICE_EXPORTS,
+    SERVICE_MIRROR,
     SERVICE_COUNT
 };
 extern const struct service *const services[SERVICE_COUNT];
@@ -46,6 +48,7 @@ struct master {
     struct arena *arena;
     const char *state_path;
     int state_dir;
+    int stop_fd; /* readable once it is to stop */
     struct site_options site;
     struct address_text advertised; /* for join strings */
     struct packer *packer;
@@ -53,6 +56,7 @@ struct master {
     struct store *store; /* NULL once the writer has it: a connection serves one thread */
     struct mailbox mailbox;
     struct workers *compilers, *surveyor, *readers, *writer;
+    struct workers *exporter; /* NULL without --export */
 
     struct listener *listener;
     int control;
@@ -85,8 +89,7 @@ struct peer {
  */
 typedef int handler(struct master *master, const struct peer *peer, const struct value *body, struct error *err);
 
-/* Serves until stop_fd is readable. */
-void master_serve(struct master *master, int stop_fd);
+void master_serve(struct master *master);
 
 /* Submits a task to the writer. Without a done function of its own, a failure is logged. */
 void master_write(struct master *master, struct task *task);

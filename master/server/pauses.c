@@ -2,9 +2,9 @@
 
 #include "common/msgpack.h"
 #include "master/server/deploys.h"
+#include "master/server/mirror.h"
 #include "master/server/selection.h"
 #include "master/server/sessions.h"
-#include "proto/pause.h"
 
 #include <stdio.h>
 
@@ -54,6 +54,8 @@ static void set(struct master *master, const char *node, enum place place, const
 {
     struct pauses *pauses = pauses_of(master);
     free(table_remove(&pauses->entries[place], bytes_of(node)));
+    if (place == ON_MASTER)
+        mirror_outdate(master);
     if (!pause)
         return;
     struct entry *entry = xalloc(sizeof(*entry) + strlen(node) + 1);
@@ -112,6 +114,12 @@ static int64_t save_when_due(struct master *master)
         master_write(master, task);
     }
     return pauses->unsaved.count > 0 ? pauses->next_save : NEVER;
+}
+
+const struct pause *pause_ordered(const struct master *master, const struct member *member)
+{
+    const struct entry *entry = find(master, member->name, ON_MASTER);
+    return entry ? &entry->pause : NULL;
 }
 
 bool pause_holds(const struct master *master, const struct member *member)

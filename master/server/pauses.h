@@ -7,6 +7,7 @@
 #pragma once
 
 #include "master/server/master.h"
+#include "proto/pause.h"
 
 extern const struct service pauses_service;
 
@@ -14,6 +15,9 @@ handler on_pause, on_resume, on_pause_list;
 
 /* {by, reason, since, until, where}, or NULL if the member is not paused. */
 struct value *pause_describe(struct arena *arena, const struct master *master, const struct member *member);
+
+/* The operator's, or NULL. */
+const struct pause *pause_ordered(const struct master *master, const struct member *member);
 
 bool pause_holds(const struct master *master, const struct member *member);
 /* The same, but a host that is connected may have lifted its own a moment ago, and is to be asked. */

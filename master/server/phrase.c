@@ -23,6 +23,8 @@ static const struct field {
 } fields[] = {
     { "kind", FORM_NONE },
     { "target", FORM_OPERAND },
+    { "dir", FORM_OPERAND, MSG_EXPORT },
+    { "stock", FORM_NONE },
     { "node", FORM_OPERAND },
     { "job", FORM_OPERAND },
     { "token", FORM_OPERAND },

@@ -104,8 +104,7 @@ static void compile_done(struct task *task)
     session_send(master, member, MSG_CATALOG, body);
 }
 
-/* From its first pull on, a node cannot reach other data by changing a fact that chooses a level. */
-static void pin_facts(struct master *master, struct member *member)
+void pin_facts(struct master *master, struct member *member)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     const struct node_input *input = &member->profile->input;

@@ -151,6 +151,7 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     map_set_text(row, "status", status_name(report_status(report)));
     map_set_bool(row, "test", report->test);
     map_set_bool(row, "cached", report->cached);
+    map_set_bool(row, "from_share", report->from_share);
     for (enum status status = 0; status < COUNT(report->counts); status++)
         map_set_int(row, status_name(status), report->counts[status]);
     map_set_text(row, "error", report->error);

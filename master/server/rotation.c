@@ -1,6 +1,7 @@
 #include "master/server/rotation.h"
 
 #include "master/server/client.h"
+#include "master/server/mirror.h"
 #include "master/server/sessions.h"
 
 struct rotation {
@@ -43,6 +44,7 @@ static void rotated(struct task *task)
     buf_add(&keys->signed_list, rotation->keys.signed_list.data, rotation->keys.signed_list.length);
     FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_curve)
         session_end(master, member);
+    mirror_outdate(master);
     log_info("rotated the working keys; the signing key is now %s", key_fingerprint(&keys->signer.public).text);
 
     struct value *summary = value_map(task->arena);

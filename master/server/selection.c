@@ -28,6 +28,30 @@ static void mention_absent(const struct master *master, struct client *client, c
         client_notice(client, arena_printf(client->arena, "not enrolled, and left out: %.1000s", ranges.data));
 }
 
+static const struct chosen *enrolled_of(struct arena *arena, const struct master *master,
+                                        const struct selection *selection, size_t *count)
+{
+    struct chosen *nodes = NEW_ARRAY(arena, struct chosen, selection->count);
+    *count = 0;
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct roster_entry *entry = selection->entries[i];
+        struct member *member = fleet_find(&master->fleet, entry->name); /* the roster may lag behind a removal */
+        if (entry->enrolled && member && member->admitted)
+            nodes[(*count)++] = (struct chosen){ member, entry };
+    }
+    return nodes;
+}
+
+int choose_nodes(struct arena *arena, const struct master *master, const char *target, const struct chosen **nodes,
+                 size_t *count, struct error *err)
+{
+    struct selection selection;
+    if (roster_select(arena, master->survey.edition->roster, target, AUDIENCE_OPERATOR, &selection, err) < 0)
+        return -1;
+    *nodes = enrolled_of(arena, master, &selection, count);
+    return 0;
+}
+
 static int resolve(struct master *master, struct targeted_request *request, struct error *err)
 {
     struct arena *arena = request->client->arena;
@@ -36,14 +60,7 @@ static int resolve(struct master *master, struct targeted_request *request, stru
     if (roster_select(arena, master->survey.edition->roster, target ? target : "*", AUDIENCE_OPERATOR, &selection,
                       err) < 0)
         return -1;
-    struct chosen *nodes = NEW_ARRAY(arena, struct chosen, selection.count);
-    for (size_t i = 0; i < selection.count; i++) {
-        const struct roster_entry *entry = selection.entries[i];
-        struct member *member = fleet_find(&master->fleet, entry->name); /* the roster may lag behind a removal */
-        if (entry->enrolled && member && member->admitted)
-            nodes[request->count++] = (struct chosen){ member, entry };
-    }
-    request->nodes = nodes;
+    request->nodes = enrolled_of(arena, master, &selection, &request->count);
     if (target && request->count == 0)
         return error_set(err, "no enrolled node matches '%s'", target);
     if (target)

@@ -8,6 +8,10 @@ struct chosen {
     const struct roster_entry *entry;
 };
 
+/* The enrolled nodes that target matches in the present edition, sorted by name. There may be none. */
+int choose_nodes(struct arena *arena, const struct master *master, const char *target, const struct chosen **nodes,
+                 size_t *count, struct error *err);
+
 struct targeted_request {
     struct client *client; /* its arena holds the body and the list of nodes */
     const struct value *body;

@@ -33,6 +33,14 @@ on_test_host() {
     exit
 }
 
+await() {
+    local deadline=$((SECONDS + 120))
+    until "$@" >/dev/null 2>&1; do
+        [ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*"
+        sleep 0.2
+    done
+}
+
 # The rest is for use on a host.
 site=/srv/site
 fail() { echo "FAIL: $*" >&2; exit 1; }
@@ -63,3 +71,24 @@ refuses() {
     [[ $out == *"$text"* ]] || fail "$out"
     echo "ok: $*: $text"
 }
+
+# make_squashed_share DIR: mounts GlusterFS, whose server squashes root, on /mnt. DIR in it is private to keeper, uid 301.
+make_squashed_share() {
+    local cache volume=(gluster --mode=script volume)
+    local mount=(mount -t glusterfs -o 'attribute-timeout=0,entry-timeout=0' node1:/share /mnt)
+    apt-get -qq install -y --no-install-recommends glusterfs-server glusterfs-client >/dev/null 2>&1
+    groupadd -r -g 301 keeper
+    useradd -r -u 301 -g 301 keeper
+    systemctl start glusterd
+    "${volume[@]}" create share node1:/srv/brick force
+    # With these caches, root can read what the server would refuse.
+    for cache in quick-read io-cache read-ahead open-behind stat-prefetch write-behind readdir-ahead; do
+        "${volume[@]}" set share "performance.$cache" off
+    done
+    "${volume[@]}" start share
+    "${mount[@]}"
+    install -d -o keeper -g keeper -m 700 "/mnt/$1"
+    umount /mnt
+    "${volume[@]}" set share server.root-squash on
+    "${mount[@]}"
+} >/dev/null

@@ -38,13 +38,6 @@ UNIT
 }
 reeve() { th exec mgmt reeve "$@"; }
 sql() { reeve sql "$1" --csv | tail -n +2 | tr -d '\r' | xargs; }
-await() {
-    local deadline=$((SECONDS + 120))
-    until "$@" >/dev/null 2>&1; do
-        [ $SECONDS -lt $deadline ] || fail "gave up waiting for: $*"
-        sleep 0.2
-    done
-}
 on_nodes() { th exec node1 "$@" && th exec node2 "$@"; }
 both_behind() { [ "$(reeve ping "R@$1" --json | grep -c '"status": "ok"')" = 2 ]; }
 enrolled() { [ -n "$(sql "SELECT 1 FROM relays WHERE relay = '$1'")" ]; }

@@ -4,22 +4,7 @@
 . "$(dirname "$0")/prelude.sh"
 on_test_host glusterfs-server glusterfs-client
 
-apt-get -qq install -y --no-install-recommends glusterfs-server glusterfs-client >/dev/null 2>&1
-useradd -u 301 -U keeper
-systemctl start glusterd
-volume() { gluster --mode=script volume "$@" >/dev/null; }
-volume create share node1:/srv/brick force
-# With these caches, root can read what the server would refuse.
-for cache in quick-read io-cache read-ahead open-behind stat-prefetch write-behind readdir-ahead; do
-    volume set share "performance.$cache" off
-done
-volume start share
-share() { mount -t glusterfs -o attribute-timeout=0,entry-timeout=0 node1:/share /mnt; }
-share
-install -d -o keeper -g keeper -m 700 /mnt/keys
-umount /mnt
-volume set share server.root-squash on
-share
+make_squashed_share keys
 as_keeper() { runuser -u keeper -- "$@"; }
 
 mkdir -p $site/classes/tree/sub /srv/app

@@ -2,7 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
+import sys
+import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -45,3 +48,17 @@ def same(got, want):
 def contains(text, *parts):
     for part in parts:
         assert part in text, f"{part!r} is not in:\n{text}"
+
+
+def on_hung_mount(how, point, program, *args, status):
+    """Run a program in a mount namespace of its own, with a FUSE mount at point."""
+    if os.geteuid() != 0 or not os.path.exists("/dev/fuse") or not shutil.which("unshare"):
+        raise unittest.SkipTest("needs root, FUSE and unshare")
+    point.mkdir()
+    helper = Path(__file__).with_name("hung_mount.py")
+    command = ["unshare", "--mount", sys.executable, "-B", helper, how, point, BIN / program, *args]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    if "cannot mount" in done.stderr or done.stderr.startswith("unshare:"):
+        raise unittest.SkipTest(done.stderr.strip())
+    assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
+    return done

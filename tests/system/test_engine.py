@@ -9,14 +9,13 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cluster import Cluster, eventually
-from support import BIN, contains, reeve, same, write_files
+from support import BIN, contains, on_hung_mount, reeve, same, write_files
 from test_states import Host, snapshot
 
 GATE = "/etc/begun: {file.managed: [contents: begun]}\ngate: {wait.path: [name: /gate, interval: 0.02]}\n"
@@ -307,20 +306,6 @@ def test_a_port_is_waited_for(tmp):
         contains(failed["comment"], "gave up waiting after 0.1 seconds", "Connection refused")
 
 
-def on_hung_mount(how, point, program, *args, status):
-    """Run a program in a mount namespace of its own, with a FUSE mount at point."""
-    if os.geteuid() != 0 or not os.path.exists("/dev/fuse") or not shutil.which("unshare"):
-        raise unittest.SkipTest("needs root, FUSE and unshare")
-    point.mkdir()
-    helper = Path(__file__).with_name("hung_mount.py")
-    command = ["unshare", "--mount", sys.executable, "-B", helper, how, point, BIN / program, *args]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    if "cannot mount" in done.stderr or done.stderr.startswith("unshare:"):
-        raise unittest.SkipTest(done.stderr.strip())
-    assert done.returncode == status, f"exit {done.returncode}\n{done.stdout}{done.stderr}"
-    return done.stdout
-
-
 ON_A_SHARE = """
 /before: file.managed
 /my share/a: file.managed
@@ -336,7 +321,7 @@ def test_a_hung_mount_fails_only_its_states(tmp):
     host = Host(tmp, ON_A_SHARE + more + "guarded: {test.nop: [creates: /my share/d]}")
     (host.root / "link").symlink_to("my share")
     out = on_hung_mount("dead", host.root / "my share", "reeve", *host.args, "--json", "--path-timeout=300ms", status=1)
-    states = json.loads(out)["states"]
+    states = json.loads(out.stdout)["states"]
     same([state["status"] for state in states], ["changed", "failed", "failed", "skipped", "changed", *["failed"] * 6])
     for state in states[1:3] + states[5:]:
         contains(state["comment"], "the file system at /my share does not answer")

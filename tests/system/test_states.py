@@ -455,7 +455,7 @@ def test_bad_arguments_are_compile_errors(tmp):
         "test.nop: [saltenv: prod]": "one of: base",
         "test.nop: [reload_grains: true]": "not supported",
         "test.nop: [unless: [[a]]]": "shell command",
-        "test.nop: [unless: {fun: file.remove}]": "one of: file.directory_exists",
+        "test.nop: [unless: {fun: file.remove}]": "one of: cmd.has_exec, cmd.which, file.directory_exists",
         "test.nop: [unless: {fun: file.search, args: [/a]}]": "'pattern' is required",
         "test.nop: [unless: {fun: file.search, args: [/a, '(']}]": "regular expression",
         "test.nop: [unless: {fun: pkg.version, args: [a, b]}]": "too many",

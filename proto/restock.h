@@ -24,9 +24,9 @@ struct restock {
 };
 
 /* Starts the porter, who holds the share's lock until dismissed. With thorough, every object is read and checked. */
-int restock_begin(struct restock *restock, bool thorough, const struct value **stock, struct error *err);
+int restock_begin(struct restock *self, bool thorough, const struct value **stock, struct error *err);
 
-int restock_take(struct restock *restock, const struct value *delivery, struct error *err);
+int restock_take(struct restock *self, const struct value *delivery, struct error *err);
 
 /* "2 roots and 7 objects written (3174 bytes); 0 roots and 1 object removed" */
-const char *restock_summary(struct arena *arena, const struct restock *restock);
+const char *restock_summary(struct arena *arena, const struct restock *self);

@@ -51,9 +51,12 @@ static void add_pairs(struct arena *arena, struct buf *out, const char *label, c
 
 static void add_standing(struct arena *arena, struct buf *out, const struct value *node)
 {
-    const struct value *pause = map_get(node, "pause"), *run = map_get(node, "last_run");
+    const struct value *pause = map_get(node, "pause"), *run = map_get(node, "last_run"),
+                       *relays = map_get(node, "relays");
     add_line(out, "agent", COLOUR_NONE, "%s, last seen %s, version %s", map_bool(node, "online") ? "online" : "offline",
              field(arena, node, "last_seen"), field(arena, node, "version"));
+    for (size_t i = 0; i < value_count(relays); i++)
+        add_line(out, i ? "" : "behind", COLOUR_NONE, "%s", plain(arena, value_at(relays, i)));
     if (map_int(node, "ephemeral_ms", 0))
         add_line(out, "ephemeral", COLOUR_NONE, "removed after %gs away",
                  (double)map_int(node, "ephemeral_ms", 0) / 1000);

@@ -112,6 +112,7 @@ void job_assign(struct job *job, const struct value *row)
         .not_before = not_before ? not_before - wall_offset() : 0,
         .begun = map_int(row, "begun", 0) != 0,
     };
+    id_parse(map_text(row, "process"), &assignment->process);
     table_put(&job->assignments, bytes_of(assignment->node), assignment);
     if (status_parse(map_text(row, "status"), &assignment->status)) {
         job->failures += spends_budget(assignment->status);
@@ -192,6 +193,7 @@ static void save(struct job *job, const struct assignment *assignment, const str
     map_set_text(row, "job", job->id.text);
     map_set_text(row, "node", assignment->node);
     map_set_bool(row, "begun", assignment->begun);
+    map_set_text(row, "process", assignment->process.text);
     if (assignment->status != UNSETTLED)
         map_set_text(row, "status", status_name(assignment->status));
     if (assignment->deadline)
@@ -277,15 +279,34 @@ void job_begin(struct job *job, struct assignment *assignment)
     save(job, assignment, NULL);
 }
 
+/* A host whose disk is wiped at boot has no record of its jobs, and would repeat a command that reboots it. */
+static bool may_be_repeat(const struct job *job, const struct assignment *assignment, const struct member *member)
+{
+    return (job->command || job->classes) && assignment->process.text[0] &&
+           !streq(assignment->process.text, member->sightings.processes[0].text);
+}
+
+static void settle_forgotten(struct job *job, struct assignment *assignment)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *detail = value_map(arena);
+    map_set_text(detail, "error", "the agent has restarted and has no record of the job, which may have run");
+    job_settle(job, assignment, STATUS_ERROR, detail);
+}
+
 bool job_permit(struct job *job, const struct member *member)
 {
     struct assignment *assignment = job_assignment(job, member);
     if (!is_awaited(assignment))
         return false;
-    if (changes_host(job) && pause_holds(job->master, member))
+    if (may_be_repeat(job, assignment, member)) {
+        settle_forgotten(job, assignment);
+    } else if (changes_host(job) && pause_holds(job->master, member)) {
         job_settle_paused(job, assignment, member);
-    else
+    } else {
+        assignment->process = member->sightings.processes[0];
         job_begin(job, assignment);
+    }
     job_commit(job);
     return assignment->status == UNSETTLED;
 }

@@ -20,6 +20,7 @@ struct assignment {
     int64_t deadline;        /* 0 until it is released */
     int64_t absent_after;    /* from then on, being away makes it offline */
     bool taken, begun;       /* the agent has the job, and has been allowed to start it */
+    struct id process;       /* of the agent that was allowed; may be empty */
     struct assignment *next; /* in flight */
 };
 
@@ -75,7 +76,7 @@ struct assignment *job_assignment(const struct job *job, const struct member *me
 /* Sends the job, if the member still has to answer it. */
 void job_offer(const struct job *job, struct member *member);
 
-/* Whether the member may start now. One that is paused is settled instead. */
+/* Whether the member may start now. One that is paused, or has forgotten the job, is settled instead. */
 bool job_permit(struct job *job, const struct member *member);
 void job_begin(struct job *job, struct assignment *assignment);
 

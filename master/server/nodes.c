@@ -82,6 +82,7 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     struct value *item = member_key_item(arena, member);
     map_set_bool(item, "online", member_online(member));
     map_set_text(item, "last_seen", or_null(member->last_seen.text));
+    map_set(item, "relays", member->profile->input.relays ? member->profile->input.relays : value_list(arena));
     map_set_text(item, "version", or_null(member->version));
     map_set(item, "ephemeral_ms", member->ephemeral ? value_int(arena, member->ephemeral) : value_null(arena));
     map_set(item, "tags", describe_tags(arena, node));

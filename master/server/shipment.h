@@ -15,4 +15,4 @@ struct shipment_order {
 struct shipment *shipment_new(struct arena *arena, struct master *master, const struct shipment_order *order);
 
 /* Works for a short while, on any thread, and adds to the list. False once it has added the last delivery. */
-bool shipment_next(struct shipment *shipment, struct arena *arena, struct value *deliveries);
+bool shipment_next(struct shipment *self, struct arena *arena, struct value *deliveries);

@@ -40,6 +40,8 @@ def test_nodes_behind_two_tiers_look_like_direct_ones(tmp):
         same(nodes_by(cluster, "via"), ways)
         same(dict(cluster.sql("SELECT node, via FROM nodes")), ways)
         same(cluster.sql("SELECT relay, via FROM relays ORDER BY 1"), [("rack", "site"), ("site", None)])
+        same(cluster.json("node", "show", "node1")["relays"], ["site", "rack"])
+        assert re.search(r"behind +site\n +rack\n", cluster.reeve("node", "show", "node1").stdout)
         same(list(cluster.statuses("ping", "R@site")), ["login1", "node1"])
         same(list(cluster.statuses("ping", "R@site and not R@rack")), ["login1"])
         tree = [line.split("yes")[0].rstrip() for line in cluster.reeve("relay", "list").stdout.splitlines()[1:]]

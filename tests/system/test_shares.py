@@ -350,6 +350,23 @@ def test_a_wiped_host_boots_from_an_identity(tmp):
         assert boot() != "on Sample\n", "its own facts count from then on"
 
 
+def test_a_wiped_host_does_not_repeat_a_command(tmp):
+    with Cluster(tmp) as cluster:
+        agent = cluster.agent("node1")
+        agent.options = ["--root", agent.root, "--identity", make_identity(cluster, "node1")]
+        agent.start()
+        cluster.await_online("node1")
+        job = cluster.json("exec", "node1", "--async", "--", "sh", "-c", f"echo >>{tmp}/boots; sleep 60")["job"]
+        eventually((tmp / "boots").exists, "the command has begun")
+        agent.kill()
+        shutil.rmtree(agent.state)
+        cluster.master.stop()
+        cluster.master.start()
+        agent.start()
+        contains(cluster.reeve("job", "follow", job, status=1).stdout, "has no record of the job")
+        same((tmp / "boots").read_text(), "\n")
+
+
 def test_identities_as_they_are_pasted(tmp):
     with Cluster(tmp) as cluster:
         line = make_identity(cluster, "node1").read_text().strip()

@@ -2,6 +2,7 @@
 # make demo       a master and three agents in build/demo; make demo-stop ends them
 # make test       all tests; ONLY=GLOB picks some by name
 # make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
+# make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/
 # make lint       formatting and static checks; make format mends the formatting
 # make docs       writes docs/state-reference.md from the argument tables
 # make install    honours PREFIX and DESTDIR
@@ -14,6 +15,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
 WERROR ?=
 ONLY ?= *
+PYTHON ?= python3
 
 ifeq ($(filter -j%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL))$(filter clean,$(MAKECMDGOALS)),)
 MAKEFLAGS += -j$(shell nproc)
@@ -29,7 +31,8 @@ ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIE -fstack-prote
 ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
 # The agent's and the relay's link lines lack SQLite and libcrypto, so that a call into either does not build.
-AGENT_LIBS := -lzmq -lsodium -lyaml -ljansson -lpcre2-8 -lcrypt -lm
+# libzmq.so.5 is loaded at run time; see proto/libzmq.h.
+AGENT_LIBS := -ldl -lsodium -lyaml -ljansson -lpcre2-8 -lcrypt -lm
 MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
 
 SOURCE_DIRS := common pki proto states agent master
@@ -44,12 +47,13 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 ARCHIVE := $(BUILD)/obj/libreeve.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent reeve-relay)
 TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,unit rogue-relay)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,simulator compiler)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it is the site that reeve init copies.
 STARTER := $(BUILD)/share/reeve/site
 
-.PHONY: all demo demo-stop test test-hosts check docs lint format install clean
+.PHONY: all demo demo-stop test test-hosts bench bench-docs check docs lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY) $(STARTER)
@@ -72,7 +76,10 @@ $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(SHARED_SOURCES))
 # reeve-relay, with the functions that tests/system/rogue_relay.c wraps.
 $(BUILD)/tests/rogue-relay: $(call objects,master/relay/main.c tests/system/rogue_relay.c)
 $(BUILD)/tests/rogue-relay: private ALL_LDFLAGS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' tests/system/rogue_relay.c)
-$(PROGRAMS) $(TEST_PROGRAMS): $(ARCHIVE)
+$(BUILD)/tests/simulator: $(call objects,$(filter-out %/compiler.c,$(wildcard tests/bench/*.c)))
+$(BUILD)/tests/compiler: $(call objects,tests/bench/compiler.c)
+$(BUILD)/tests/simulator: private MASTER_LIBS += -lzmq
+$(PROGRAMS) $(TEST_PROGRAMS) $(BENCH_PROGRAMS): $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
 	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent %-relay,$@),$(AGENT_LIBS),$(MASTER_LIBS))
@@ -96,13 +103,20 @@ test:
 	@$(MAKE) check
 
 check: all $(TEST_PROGRAMS)
-	@python3 -B tests/run.py --build $(BUILD) --only '$(ONLY)'
+	@$(PYTHON) -B tests/run.py --build $(BUILD) --only '$(ONLY)'
 
 test-hosts: all
 	@tests/hosts.sh $(BUILD) '$(ONLY)'
 
+bench: all $(BENCH_PROGRAMS)
+	@packaging/install-deps.sh bench
+	@$(PYTHON) -B tests/bench/run.py --build $(BUILD) --only '$(ONLY)'
+
+bench-docs:
+	@$(PYTHON) -B tests/bench/run.py --build $(BUILD) --publish
+
 $(BUILD)/state-reference.md: packaging/state_reference.py $(BUILD)/bin/reeve $(LIBRARY)
-	@python3 -B $< $(BUILD)/bin/reeve >$@
+	@$(PYTHON) -B $< $(BUILD)/bin/reeve >$@
 
 docs: $(BUILD)/state-reference.md
 	@cp $< docs/

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <malloc.h>
 
 #define STORE_PATIENCE SECONDS(30)
 
@@ -88,7 +87,7 @@ void agent_on_push(void *context, const struct message *message)
 static enum pull_outcome read_share(struct agent *agent, struct arena *arena, struct root *root, struct error *err)
 {
     struct uplink *uplink = &agent->uplink;
-    if (uplink_is_open(uplink) && check_in(uplink, agent->host_root, err) < 0)
+    if (uplink_is_open(uplink) && send_facts(uplink, agent->host_root, err) < 0)
         log_limited(&agent->warnings, "%s", err->message);
     agent->share_misses++;
     int read =
@@ -162,6 +161,10 @@ static bool yields_to_pause(struct agent *agent, const struct job *job)
     const struct value *heard;
     int64_t end;
     struct error ignored;
+    if (agent->probed && uplink_is_open(&agent->uplink)) {
+        agent->probed = false;
+        uplink_say_alive(&agent->uplink, arena, &heard, &ignored);
+    }
     if ((job && job->test) || !(agent->pause_unsaved || pauses_find(arena, agent->state_dir, &end)))
         return false;
     /* The master is told whose pause it is before it gives the job's outcome. */
@@ -260,15 +263,14 @@ int agent_finish_run(struct agent *agent, struct error *err)
 {
     if (agent->runner.pid && runner_finish(&agent->runner, err) < 0)
         log_error(err);
-    struct arena *arena = arena_new();
+    AUTO_ARENA struct arena *arena = arena_new();
     struct report report;
     int filed = spool_file_draft(agent->spool, arena, &report, err);
     if (filed > 0) {
+        agent->rested = false;
         agent->last_status = report_status(&report);
         log_report(&report);
     }
-    arena_free(&arena);
-    malloc_trim(0); /* the agent now idles for a long time */
     return filed < 0 ? -1 : 0;
 }
 

@@ -9,8 +9,8 @@ static void renew_cache(struct agent *agent)
     AUTO_ARENA struct arena *arena = arena_new();
     struct root root;
     struct error err;
-    if (agent->once || agent->runner.pid ||
-        cache_load_root(&agent->cache, arena, &agent->enrolment, &root, &err) == 0 || err.errnum == ENOENT)
+    if (agent->runner.pid || cache_load_root(&agent->cache, arena, &agent->enrolment, &root, &err) == 0 ||
+        err.errnum == ENOENT)
         return;
     if (pull_refresh(arena, &agent->uplink, &agent->cache, agent->host_root, &root, &err) == PULL_READY)
         log_info("renewed the cached catalog");
@@ -20,6 +20,8 @@ static void renew_cache(struct agent *agent)
 
 int agent_connect(struct agent *agent, struct error *err)
 {
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
     struct error problem;
     agent->job_count = 0; /* the master sends its open jobs again in each session */
     int result = connector_connect(&agent->connector, !agent->runner.pid, err);
@@ -27,8 +29,12 @@ int agent_connect(struct agent *agent, struct error *err)
         log_error(&problem);
     if (result != 0)
         return result;
+    if (uplink_say_alive(&agent->uplink, arena, &heard, err) < 0)
+        return -1;
+    if (agent->once) /* its run sends the facts */
+        return 0;
     /* Facts that cannot be gathered are no reason to stay away: the next run reports them. */
-    if (check_in(&agent->uplink, agent->host_root, err) < 0 && !uplink_is_open(&agent->uplink))
+    if (send_facts(&agent->uplink, agent->host_root, err) < 0 && !uplink_is_open(&agent->uplink))
         return -1;
     renew_cache(agent);
     return 0;

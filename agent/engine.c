@@ -8,6 +8,7 @@
 #include "agent/engine_results.h"
 #include "agent/engine_state.h"
 #include "agent/engine_watchdog.h"
+#include "agent/stamps.h"
 #include "common/clock.h"
 #include "states/host/accounts.h"
 #include "states/host/packages.h"
@@ -111,7 +112,14 @@ static void enforce(struct run *run, const struct state *state, bool triggered)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     debts_begin(run->debts, run->current, state != run->current->state);
-    conclude(run, run->current, state, enforce_state(arena, &run->how, state, triggered));
+    const struct stamp stamp = stamp_take(run->options->stamps, run->how.host, state, run->current->index);
+    const struct enforced enforced =
+        stamp.kind == STAMP_KNOWN
+            ? (struct enforced){ { .status = STATUS_OK, .comment = "", .changes = value_map(arena) } }
+            : enforce_state(arena, &run->how, state, triggered);
+    if (enforced.result.status == STATUS_OK)
+        stamp_keep(run->options->stamps, stamp);
+    conclude(run, run->current, state, enforced);
 }
 
 static void collect(struct run *run, size_t index)
@@ -298,7 +306,7 @@ int engine_run(struct arena *arena, const struct catalog *catalog, const struct 
                                     .has_fallback = has_fallback,
                                     .run = &run,
                                     .ahead = { look_ahead, &run } };
-    if (validate_all(catalog, err) < 0 || graph_build(scratch, catalog, &run.graph, err) < 0 ||
+    if ((!options->validated && validate_all(catalog, err) < 0) || graph_build(scratch, catalog, &run.graph, err) < 0 ||
         host_open(scratch, options->root, &run.how.host, err) < 0)
         return -1;
     if (options->path_timeout > 0)

@@ -11,9 +11,11 @@ struct outcome {
 };
 
 struct engine_options {
-    const char *root;     /* confines every path to this directory; NULL for the whole host */
-    bool test;            /* change nothing, and say what would change */
-    int64_t path_timeout; /* how long a mount has to answer; 0 for the default */
+    const char *root;      /* confines every path to this directory; NULL for the whole host */
+    bool test;             /* change nothing, and say what would change */
+    int64_t path_timeout;  /* how long a mount has to answer; 0 for the default */
+    bool validated;        /* this agent has enforced the catalog before, and so knows all its arguments */
+    struct stamps *stamps; /* may be NULL */
 
     /* Optional. Called when another run holds the host, before waiting for it. */
     void (*on_wait)(void);

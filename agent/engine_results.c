@@ -102,6 +102,8 @@ void results_finish(struct results *results)
 /* Valid UTF-8 without a NUL, made of at most limit bytes of text. */
 static const char *clip(struct arena *arena, struct bytes text, size_t limit)
 {
+    if (text.length <= limit && utf8_valid(text) && !memchr(text.data, '\0', text.length))
+        return arena_copy(arena, text.data, text.length);
     AUTO_BUF struct buf clean = { 0 };
     utf8_add_repaired(&clean, (struct bytes){ text.data, MIN(text.length, limit) });
     for (size_t i = 0; i < clean.length; i++)

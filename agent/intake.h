@@ -12,7 +12,10 @@ struct supplier {
 /* Whether this agent has all the state functions that the catalog uses. */
 int intake_check_features(const struct root *root, struct error *err);
 
-/* Fetches the missing parts, then the pieces that they name. needed is the names of all that the root needs. */
+/*
+ * Fetches the missing parts, then the objects that they name. needed is the names of all that the root needs. With no
+ * supplier it only checks.
+ */
 int intake_complete(struct arena *arena, const struct supplier *supplier, struct cache *cache, const struct root *root,
                     const struct value **needed, struct error *err);
 

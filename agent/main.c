@@ -58,8 +58,9 @@ static const struct usage usage = {
 };
 
 /* What --scrub removes besides the identity. */
-static const char *const scrubbed[] = { "catalog",  "objects",         "spool",         "jobs",
-                                        "enforced", MASTER_PAUSE_FILE, HOST_PAUSE_FILE, NULL };
+static const char *const scrubbed[] = { "catalog",    "objects",         "spool",         "jobs",
+                                        "enforced",   MASTER_PAUSE_FILE, HOST_PAUSE_FILE, CACHE_STAMP_FILE,
+                                        SETTLED_FILE, STAMPS_FILE,       "managed",       NULL };
 
 static int resolve_root(struct arena *arena, const char *path, const char **out, struct error *err)
 {

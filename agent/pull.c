@@ -8,19 +8,17 @@
 #define COMPILE_PATIENCE MINUTES(2)
 #define OBJECT_PATIENCE MINUTES(1)
 
-int check_in(struct uplink *uplink, const char *host_root, struct error *err)
+int send_facts(struct uplink *uplink, const char *host_root, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    const struct value *heard;
     struct value *facts, *body = value_map(arena);
-    if (uplink_say_alive(uplink, arena, &heard, err) < 0)
-        return -1;
     if (facts_gather(arena, host_root, &facts, err) < 0)
         return error_wrap(err, "gathering facts");
     struct bytes packed = msgpack_bytes(arena, facts);
     struct digest digest = digest_bytes(packed);
-    if (bytes_equal(map_bytes(heard, "facts"), BYTES(digest)))
+    if (digest_equal(uplink->known_facts, digest))
         return 0;
+    uplink->known_facts = digest;
     map_set_binary(body, "facts", packed);
     return uplink_send(uplink, MSG_FACTS, body, err);
 }
@@ -80,16 +78,17 @@ static int accept_root(struct arena *arena, struct uplink *uplink, struct cache 
     return own_job ? 0 : intake_keep(enrolment, cache, sealed, out, needed, err);
 }
 
-int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
+int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, struct cache *cache, struct root *out,
                     struct error *err)
 {
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct unpacked unpacked;
-    if (cache_load_root(cache, arena, enrolment, out, err) < 0 || intake_check_features(out, err) < 0 ||
-        unpack(scratch, out->manifest, &cache->source, &unpacked, err) < 0)
+    const struct value *needed;
+    if (cache_load_root(cache, arena, enrolment, out, err) < 0 || intake_check_features(out, err) < 0)
         return error_wrap(err, "refusing the cached catalog");
-    if (value_count(unpacked.missing) > 0)
-        return error_set(err, "refusing the cached catalog: an object is missing or was altered");
+    if (cache_is_untouched(cache, out))
+        return 0;
+    if (intake_complete(arena, NULL, cache, out, &needed, err) < 0)
+        return error_wrap(err, "refusing the cached catalog");
+    cache_note_sound(cache, out);
     return 0;
 }
 
@@ -97,7 +96,7 @@ int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, cons
 static enum pull_outcome pull(struct arena *arena, struct uplink *uplink, struct cache *cache, const char *host_root,
                               const struct job *job, struct value *body, struct root *out, struct error *err)
 {
-    if (check_in(uplink, host_root, err) < 0)
+    if (send_facts(uplink, host_root, err) < 0)
         return uplink_is_open(uplink) ? PULL_FAILED : PULL_MASTER_AWAY;
 
     /* A damaged cache is as good as none: the master sends the root again, and what is missing is fetched. */

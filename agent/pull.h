@@ -27,8 +27,8 @@ enum pull_outcome pull_refresh(struct arena *arena, struct uplink *uplink, struc
                                struct root *out, struct error *err);
 
 /* The same from the cache alone. err->errnum is ENOENT if no catalog was ever cached. */
-int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, const struct cache *cache, struct root *out,
+int pull_from_cache(struct arena *arena, const struct enrolment *enrolment, struct cache *cache, struct root *out,
                     struct error *err);
 
-/* Tells the master that the agent is alive, and sends the facts if the master's differ. */
-int check_in(struct uplink *uplink, const char *host_root, struct error *err);
+/* Sends the facts if the master's differ. */
+int send_facts(struct uplink *uplink, const char *host_root, struct error *err);

@@ -5,6 +5,7 @@
 #include "agent/causes.h"
 #include "agent/inventory.h"
 #include "agent/spool.h"
+#include "agent/stamps.h"
 #include "common/clock.h"
 #include "common/fileio.h"
 #include "common/log.h"
@@ -116,16 +117,40 @@ static int write_report(struct errand *errand, struct error *err)
     return spool < 0 ? -1 : spool_write_draft(spool, &errand->report, err);
 }
 
-static int report_outcome(struct errand *errand, const struct outcome *outcome, struct error *err)
+static bool all_are(const struct outcome *outcome, unsigned statuses)
+{
+    for (size_t i = 0; i < outcome->count; i++)
+        if (!(statuses & 1U << outcome->results[i].status))
+            return false;
+    return true;
+}
+
+/* Whether the causes and the inventory are just those of this catalog, so that a quiet run has nothing to add. */
+static bool is_settled(const struct errand *errand)
+{
+    AUTO_BUF struct buf catalog = { 0 };
+    struct error ignored;
+    return file_read(errand->state_dir, SETTLED_FILE, KIB(1), &catalog, &ignored) == 0 &&
+           streq(buf_text(&catalog), errand->report.catalog.text);
+}
+
+static int remember(struct errand *errand, const struct outcome *outcome, struct bytes inventory,
+                    const struct causes *causes, struct error *err)
+{
+    const struct report *report = &errand->report;
+    if (unlinkat(errand->state_dir, SETTLED_FILE, 0) < 0 && errno != ENOENT)
+        return error_errno(err, errno, "removing " SETTLED_FILE);
+    if (inventory_keep(errand->state_dir, inventory, err) < 0 || causes_keep(causes, errand->state_dir, err) < 0)
+        return -1;
+    if (report->partial || !causes || value_count(report->unmanaged) >= UNMANAGED_LIMIT ||
+        !all_are(outcome, 1U << STATUS_OK | 1U << STATUS_CHANGED))
+        return 0;
+    return file_replace(errand->state_dir, SETTLED_FILE, bytes_of(report->catalog.text), err);
+}
+
+static int report_and_remember(struct errand *errand, const struct outcome *outcome, struct error *err)
 {
     struct report *report = &errand->report;
-    if (outcome->warning)
-        log_warning("%s", outcome->warning);
-    report->error = NULL;
-    report->chaos_seed = errand->catalog.chaos_seed;
-    if (!report->interval && !report->partial)
-        report->interval = errand->catalog.interval ? errand->catalog.interval : DEFAULT_INTERVAL;
-
     struct result *results = NEW_ARRAY(errand->arena, struct result, outcome->count);
     for (size_t i = 0; i < outcome->count; i++)
         results[i] = outcome->results[i];
@@ -137,9 +162,24 @@ static int report_outcome(struct errand *errand, const struct outcome *outcome, 
         report->partial ? bytes_of("") : inventory_compare(errand->arena, errand->state_dir, &errand->catalog, report);
     if (write_report(errand, err) < 0)
         return -1;
-    if (report->test)
-        return 0;
-    return inventory_keep(errand->state_dir, inventory, err) < 0 ? -1 : causes_keep(causes, errand->state_dir, err);
+    return report->test ? 0 : remember(errand, outcome, inventory, causes, err);
+}
+
+static int report_outcome(struct errand *errand, const struct outcome *outcome, struct error *err)
+{
+    struct report *report = &errand->report;
+    if (outcome->warning)
+        log_warning("%s", outcome->warning);
+    report->error = NULL;
+    report->chaos_seed = errand->catalog.chaos_seed;
+    if (!report->interval && !report->partial)
+        report->interval = errand->catalog.interval ? errand->catalog.interval : DEFAULT_INTERVAL;
+
+    if (!is_settled(errand) || !all_are(outcome, 1U << STATUS_OK))
+        return report_and_remember(errand, outcome, err);
+    for (size_t i = 0; i < outcome->count; i++)
+        report_add(errand->arena, report, &outcome->results[i]);
+    return write_report(errand, err);
 }
 
 /* The process may be unable to exit, so it lets go of what the agent waits for. */
@@ -168,15 +208,25 @@ static int enforce(struct errand *errand, const struct cache *cache, struct outc
     if (value_count(unpacked.missing) > 0)
         return error_set(err, "an object of the catalog is missing or was altered");
     errand->catalog = unpacked.catalog;
+    AUTO_BUF struct buf known = { 0 };
+    struct bytes renewed;
+    struct error ignored; /* without stamps, files are read */
+    file_read(errand->state_dir, STAMPS_FILE, MIB(64), &known, &ignored);
     struct engine_options options = {
+        .stamps = stamps_new(errand->arena, errand->report.catalog.text, buf_bytes(&known)),
         .root = map_text(errand->orders, "root"),
         .test = errand->report.test,
+        .validated = is_settled(errand),
         .path_timeout = map_int(errand->orders, "path_timeout", 0),
         .on_wait = say_waiting,
         .on_stuck = report_stuck,
         .context = errand,
     };
-    return engine_run(errand->arena, &errand->catalog, &options, out, err);
+    if (engine_run(errand->arena, &errand->catalog, &options, out, err) < 0)
+        return -1;
+    if (!options.test && !errand->report.partial && stamps_renewed(options.stamps, &renewed))
+        file_overwrite(errand->state_dir, STAMPS_FILE, renewed, &ignored);
+    return 0;
 }
 
 /*

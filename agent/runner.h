@@ -14,6 +14,9 @@
 /* As the first argument, it makes the program a runner. */
 #define RUNNER_FLAG "--runner"
 
+#define STAMPS_FILE "stamps"
+#define SETTLED_FILE "settled"
+
 struct runner {
     pid_t pid; /* 0 when there is none */
     int done;  /* readable once it has ended */

@@ -3,6 +3,7 @@
 
 #include "agent/pauses.h"
 #include "common/clock.h"
+#include "common/daemon.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,6 +15,7 @@ enum { EXIT_STATE_FAILED = 1, EXIT_PAUSED = 3, REPORTS_PER_TURN = 32 };
 
 #define ONCE_PATIENCE SECONDS(2)
 #define ONCE_RETRY 250
+#define LONG_REST SECONDS(5)
 #define DELIVERY_RETRY SECONDS(30)
 
 static int runner_fd(const struct agent *agent)
@@ -275,8 +277,12 @@ static int serve(struct agent *agent, struct error *err)
             tend_commands(agent, &schedule);
             tend_runs(agent, &schedule);
         }
-        if (idle(agent, changes, agent->enrolment.joined ? next_wake(agent, &schedule) : agent->connector.next_attempt,
-                 err) < 0)
+        const int64_t wake = agent->enrolment.joined ? next_wake(agent, &schedule) : agent->connector.next_attempt;
+        if (!agent->runner.pid && !agent->rested && wake > clock_steady() + LONG_REST) {
+            memory_shed();
+            agent->rested = true;
+        }
+        if (idle(agent, changes, wake, err) < 0)
             connector_complain(&agent->connector, err);
     }
     return 0;

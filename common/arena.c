@@ -32,11 +32,20 @@ struct arena {
     char *next;
     size_t room, size;
     atomic_size_t keepers; /* besides its owner */
+    alignas(max_align_t) char first[];
 };
+
+struct arena *arena_new_sized(size_t size)
+{
+    struct arena *arena = xrealloc(NULL, 1, sizeof(*arena) + size);
+    *arena = (struct arena){ .next = arena->first, .room = size, .size = size };
+    ASAN_POISON_MEMORY_REGION(arena->first, size);
+    return arena;
+}
 
 struct arena *arena_new(void)
 {
-    return xalloc(sizeof(struct arena));
+    return arena_new_sized(FIRST_BLOCK);
 }
 
 void arena_free(struct arena **arena)
@@ -115,16 +124,29 @@ char *arena_strdup(struct arena *arena, const char *text)
     return arena_copy(arena, text, strlen(text));
 }
 
+char *arena_join(struct arena *arena, const char *first, const char *second)
+{
+    char *both = reserve(arena, strlen(first) + strlen(second) + 1);
+    stpcpy(stpcpy(both, first), second);
+    return both;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
+    char start[256]; /* most often the whole */
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    int length = vsnprintf(start, sizeof start, format, args);
     va_end(args);
     if (length < 0)
         abort();
-    return arena_copy(arena, text, (size_t)length);
+    if ((size_t)length < sizeof start)
+        return arena_copy(arena, start, (size_t)length);
+    char *text = reserve(arena, (size_t)length + 1);
+    va_start(args, format);
+    vsnprintf(text, (size_t)length + 1, format, args);
+    va_end(args);
+    return text;
 }
 
 void arena_defer(struct arena *arena, void (*release)(void *resource), void *resource)

@@ -10,6 +10,8 @@
 struct arena;
 
 struct arena *arena_new(void) __attribute__((returns_nonnull));
+/* Starts with room for that much, where growing to it would show in a profile. */
+struct arena *arena_new_sized(size_t size) __attribute__((returns_nonnull));
 void arena_free(struct arena **arena);
 #define AUTO_ARENA AUTO(arena_free)
 
@@ -26,6 +28,7 @@ void *arena_grow(struct arena *arena, void *array, size_t count, size_t size) __
 /* The copies end in a NUL. */
 char *arena_copy(struct arena *arena, const void *data, size_t length) __attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+char *arena_join(struct arena *arena, const char *first, const char *second);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2, 3) __attribute__((returns_nonnull));
 
 /* Calls release(resource) when the arena is freed, latest first. */

@@ -60,7 +60,7 @@ static inline bool bytes_equal(struct bytes a, struct bytes b)
 
 static inline bool streq(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0;
+    return *a == *b && strcmp(a, b) == 0; /* most are calls from the search of a table */
 }
 
 static inline bool starts_with(const char *text, const char *prefix)

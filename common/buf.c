@@ -17,7 +17,7 @@ void buf_wipe(struct buf *buf)
     buf_free(buf);
 }
 
-char *buf_extend(struct buf *buf, size_t length)
+void buf_reserve(struct buf *buf, size_t length)
 {
     if (length > SIZE_MAX / 4 - buf->length)
         abort();
@@ -25,7 +25,13 @@ char *buf_extend(struct buf *buf, size_t length)
     if (!buf->data || needed > buf->capacity) {
         buf->capacity = MAX(MAX(needed, buf->capacity * 2), 64);
         buf->data = xrealloc(buf->data, buf->capacity, 1);
+        buf->data[buf->length] = '\0';
     }
+}
+
+char *buf_extend(struct buf *buf, size_t length)
+{
+    buf_reserve(buf, length);
     char *added = buf->data + buf->length;
     buf->length += length;
     buf->data[buf->length] = '\0';

@@ -18,6 +18,9 @@ void buf_free(struct buf *buf);
 void buf_wipe(struct buf *buf); /* zeroes the bytes, then frees them */
 #define AUTO_BUF AUTO(buf_free)
 
+/* Makes room for length more bytes. */
+void buf_reserve(struct buf *buf, size_t length);
+
 /* Makes the buffer longer by length bytes and returns them, for the caller to fill. */
 char *buf_extend(struct buf *buf, size_t length) __attribute__((returns_nonnull));
 void buf_truncate(struct buf *buf, size_t length);

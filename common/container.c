@@ -56,18 +56,26 @@ static void rebuild_index(struct container *map)
         index_entry(map, i);
 }
 
+/* Nearly all keys are strings, and most that are compared differ in length. */
+static inline bool same_key(const struct value *a, const struct value *b)
+{
+    if (a->type == VALUE_STRING && b->type == VALUE_STRING)
+        return bytes_equal(a->string, b->string);
+    return value_equal(a, b);
+}
+
 /* The key's index, or the count. */
 static size_t locate(const struct container *map, const struct value *key)
 {
     if (!map->slots) {
         size_t i = 0;
-        while (i < map->count && !value_equal(map->keys[i], key))
+        while (i < map->count && !same_key(map->keys[i], key))
             i++;
         return i;
     }
     size_t mask = 2 * map->capacity - 1;
     for (size_t slot = key_hash(key) & mask; map->slots[slot]; slot = (slot + 1) & mask)
-        if (value_equal(map->keys[map->slots[slot] - 1], key))
+        if (same_key(map->keys[map->slots[slot] - 1], key))
             return map->slots[slot] - 1;
     return map->count;
 }

@@ -5,8 +5,11 @@
 #include "common/fileio.h"
 
 #include <errno.h>
+#include <link.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,6 +75,30 @@ int state_dir_open(const char *path, const char *role, struct error *err)
 {
     int dir = claim(path, role, err);
     return dir < 0 ? error_wrap(err, "state directory %s", path) : dir;
+}
+
+void memory_keep_warm(void)
+{
+    mallopt(M_TRIM_THRESHOLD, MIB(4));
+    mallopt(M_MMAP_THRESHOLD, MIB(1));
+}
+
+static int shed_code(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+        char *start = (char *)object->dlpi_addr + segment->p_vaddr; // NOLINT(performance-no-int-to-ptr)
+        const size_t page = (size_t)getpagesize(), head = -(uintptr_t)start % page;
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && segment->p_filesz > head)
+            madvise(start + head, (segment->p_filesz - head) / page * page, MADV_DONTNEED);
+    }
+    return 0;
+}
+
+void memory_shed(void)
+{
+    malloc_trim(0);
+    dl_iterate_phdr(shed_code, NULL);
 }
 
 int stop_signals_open(struct error *err)

@@ -12,6 +12,12 @@ int state_dir_open(const char *path, const char *role, struct error *err);
 /* Gives a directory that is open and locked another role. */
 int state_dir_mark(int dir, const char *role, struct error *err);
 
+/* For a program that compiles: has malloc keep a little of what is freed, or each node would fault it in anew. */
+void memory_keep_warm(void);
+
+/* Before a long rest: gives back free heap, and unmaps the pages of code, most of which only served to start up. */
+void memory_shed(void);
+
 /* Returns a descriptor that becomes readable on SIGTERM or SIGINT. Call it before any thread starts. */
 int stop_signals_open(struct error *err);
 

@@ -10,8 +10,12 @@
 
 int fd_read_all(int fd, size_t limit, struct buf *out, struct error *err)
 {
-    for (size_t start = out->length, step = KIB(4);; step = MIN(2 * step, MIB(1))) {
-        size_t used = out->length;
+    struct stat info;
+    const size_t size = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) ? MIN((size_t)info.st_size, limit) : 0;
+    buf_reserve(out, size + KIB(4));
+    for (size_t start = out->length;;) {
+        buf_reserve(out, KIB(4));
+        const size_t used = out->length, step = out->capacity - used - 1;
         ssize_t got = TEMP_FAILURE_RETRY(read(fd, buf_extend(out, step), step));
         buf_truncate(out, used + (size_t)MAX(got, 0));
         if (got < 0)
@@ -44,26 +48,47 @@ int fd_write_all(int fd, struct bytes data, struct error *err)
     return 0;
 }
 
-static int write_synced(int dir, const char *name, struct bytes data, struct error *err)
+static int write_synced(int dir, const char *name, file_filler *fill, void *context, struct error *err)
 {
     AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (fd < 0)
         return error_errno(err, errno, "create");
-    if (fd_write_all(fd, data, err) < 0)
+    if (fill(context, fd, err) < 0)
         return -1;
     return fsync(fd) < 0 ? error_errno(err, errno, "sync") : 0;
 }
 
-int file_replace(int dir, const char *name, struct bytes data, struct error *err)
+int file_replace_by(int dir, const char *name, file_filler *fill, void *context, struct error *err)
 {
     AUTO_FREE char *draft = xprintf(".%s.new", name);
-    if (write_synced(dir, draft, data, err) < 0) {
+    if (write_synced(dir, draft, fill, context, err) < 0) {
         unlinkat(dir, draft, 0);
         return error_wrap(err, "writing %s", name);
     }
     if (renameat(dir, draft, dir, name) < 0 || fsync(dir) < 0)
         return error_errno(err, errno, "replacing %s", name);
     return 0;
+}
+
+static int fill_with_bytes(void *bytes, int fd, struct error *err)
+{
+    return fd_write_all(fd, *(const struct bytes *)bytes, err);
+}
+
+int file_replace(int dir, const char *name, struct bytes data, struct error *err)
+{
+    return file_replace_by(dir, name, fill_with_bytes, &data, err);
+}
+
+int file_overwrite(int dir, const char *name, struct bytes data, struct error *err)
+{
+    AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(err, errno, "writing %s", name);
+    if (fd_write_all(fd, data, err) == 0)
+        return 0;
+    unlinkat(dir, name, 0);
+    return error_wrap(err, "writing %s", name);
 }
 
 int dir_ensure(int dir, const char *name, struct error *err)

@@ -14,6 +14,12 @@ int fd_write_all(int fd, struct bytes data, struct error *err);
 
 /* Replaces name, a file directly in dir, with mode 0600, and syncs the file and dir. For Reeve's own state. */
 int file_replace(int dir, const char *name, struct bytes data, struct error *err);
+/* The same for bytes that are not in memory. */
+typedef int file_filler(void *context, int fd, struct error *err);
+int file_replace_by(int dir, const char *name, file_filler *fill, void *context, struct error *err);
+
+/* With no draft and no sync: for what is checked whenever it is read, so that a crash may leave it in any state. */
+int file_overwrite(int dir, const char *name, struct bytes data, struct error *err);
 
 /* Opens the directory name in dir, first making it with mode 0700 if it is missing. Returns the descriptor. */
 int dir_ensure(int dir, const char *name, struct error *err);

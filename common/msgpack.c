@@ -56,6 +56,22 @@ void msgpack_write(const struct value *value, struct buf *out)
     pack(&packer, value);
 }
 
+static int add_length(void *size, const char *data, size_t length)
+{
+    (void)data;
+    *(size_t *)size += length;
+    return 0;
+}
+
+size_t msgpack_size(const struct value *value)
+{
+    size_t size = 0;
+    msgpack_packer packer;
+    msgpack_packer_init(&packer, &size, add_length);
+    pack(&packer, value);
+    return size;
+}
+
 struct bytes msgpack_bytes(struct arena *arena, const struct value *value)
 {
     AUTO_BUF struct buf packed = { 0 };
@@ -209,6 +225,35 @@ int msgpack_read(struct arena *arena, struct bytes data, struct value **out, str
         return error_set(err, "bad MessagePack: %s", value ? "bytes follow its end" : reader.problem);
     *out = value;
     return 0;
+}
+
+static bool skip_values(struct reader *reader, uint64_t count)
+{
+    for (uint64_t number; count > 0; count--) {
+        const struct form *form = read_header(reader, &number);
+        if (!form || ((form->kind == TEXT || form->kind == BINARY) && !take(reader, number)))
+            return false;
+        count += form->kind == ARRAY ? number : form->kind == MAP ? 2 * number : 0;
+    }
+    return true;
+}
+
+struct value *msgpack_read_entry(struct arena *arena, struct bytes map, struct bytes key)
+{
+    struct reader reader = { arena, map };
+    uint64_t count, length;
+    const struct form *form = read_header(&reader, &count);
+    for (count = form && form->kind == MAP ? count : 0; count > 0; count--) {
+        struct reader ahead = reader;
+        if ((form = read_header(&ahead, &length)) && form->kind == TEXT && length == key.length) {
+            const struct bytes name = { take(&ahead, length), length };
+            if (name.data && bytes_equal(name, key))
+                return read_value(&ahead, 1);
+        }
+        if (!skip_values(&reader, 2))
+            break;
+    }
+    return NULL;
 }
 
 struct value *msgpack_record(struct arena *arena, int64_t version)

@@ -9,6 +9,7 @@
 void msgpack_write(const struct value *value, struct buf *out);
 
 /* The same bytes, in arena. */
+size_t msgpack_size(const struct value *value);
 struct bytes msgpack_bytes(struct arena *arena, const struct value *value);
 
 /*
@@ -23,3 +24,6 @@ int msgpack_read_record(struct arena *arena, struct bytes data, const char *what
 
 /* A map that says { format: version }. */
 struct value *msgpack_record(struct arena *arena, int64_t version);
+
+/* Reads one entry of a packed map, and passes over the others. NULL if there is none. */
+struct value *msgpack_read_entry(struct arena *arena, struct bytes map, struct bytes key);

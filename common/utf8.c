@@ -38,9 +38,23 @@ void utf8_add(struct buf *out, uint32_t code_point)
         buf_add_char(out, (char)(0x80 | ((code_point >> (6 * more)) & 0x3f)));
 }
 
+/* How many bytes at its start are ASCII. */
+static size_t ascii_span(struct bytes text)
+{
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= text.length; length += sizeof word) {
+        memcpy(&word, text.data + length, sizeof word);
+        if (word & 0x8080808080808080)
+            break;
+    }
+    while (length < text.length && (uint8_t)text.data[length] < 0x80)
+        length++;
+    return length;
+}
+
 bool utf8_valid(struct bytes text)
 {
-    for (size_t offset = 0; offset < text.length;)
+    for (size_t offset = ascii_span(text); offset < text.length;)
         if (utf8_next(text, &offset) == UTF8_INVALID)
             return false;
     return true;
@@ -60,7 +74,9 @@ struct bytes utf8_skip_bom(struct bytes text)
 
 void utf8_add_repaired(struct buf *out, struct bytes text)
 {
-    for (size_t offset = 0; offset < text.length;)
+    size_t offset = ascii_span(text);
+    buf_add(out, text.data, offset);
+    while (offset < text.length)
         utf8_add(out, utf8_next(text, &offset));
 }
 

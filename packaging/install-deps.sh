@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the missing Debian packages of the named groups: build, test, lint, and tools, without which the tests
+# Installs the missing Debian packages of the named groups: build, test, bench, lint, and tools, without which the tests
 # of the states that call them are skipped.
 # Without root, or on another distribution, it says what to install instead.
 set -eu
@@ -18,7 +18,7 @@ build jansson.h    libjansson-dev jansson-devel
 build pcre2.h      libpcre2-dev   pcre2-devel
 build sqlite3.h    libsqlite3-dev sqlite-devel
 build openssl/cms.h libssl-dev    openssl-devel
-test  python3      python3        python3
+test  /usr/bin/python3 python3        python3
 test  openssl      openssl        openssl
 tools curl         curl           curl
 tools git          git            git
@@ -27,6 +27,9 @@ tools bzip2        bzip2          bzip2
 tools xz           xz-utils       xz
 tools zip          zip            zip
 tools unzip        unzip          unzip
+bench python3      python3        python3
+bench time         time           time
+bench ip           iproute2       iproute
 lint  clang-format clang-format   clang-tools-extra
 lint  clang-tidy   clang-tidy     clang-tools-extra
 lint  shellcheck   shellcheck     ShellCheck

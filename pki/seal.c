@@ -2,10 +2,8 @@
 
 #include <sodium.h>
 
-_Static_assert(OBJECT_OVERHEAD == crypto_secretbox_MACBYTES, "an object is a secret box");
-
 /* An object's key encrypts one content only, so its nonce may be fixed. */
-static const uint8_t object_nonce[crypto_secretbox_NONCEBYTES];
+static const uint8_t object_nonce[crypto_stream_chacha20_NONCEBYTES];
 
 static const uint8_t *raw(struct bytes bytes)
 {
@@ -53,26 +51,25 @@ bool unseal(const struct key_pair *recipient, struct bytes sealed, struct buf *o
            0;
 }
 
+void object_encrypt(const struct object_ref *ref, char *data, size_t length)
+{
+    crypto_stream_chacha20_xor((uint8_t *)data, (const uint8_t *)data, length, object_nonce, ref->key.bytes);
+}
+
 struct object_ref object_make_ref(const struct secret *master_secret, struct bytes plain)
 {
     AUTO_BUF struct buf object = { 0 };
     struct object_ref ref = { .key = secret_derive(master_secret, plain) };
-    object_encrypt(&ref, plain, &object);
+    buf_add(&object, plain.data, plain.length);
+    object_encrypt(&ref, object.data, object.length);
     ref.name = digest_bytes(buf_bytes(&object));
     return ref;
 }
 
-void object_encrypt(const struct object_ref *ref, struct bytes plain, struct buf *out)
+bool object_decrypt(const struct object_ref *ref, struct buf *object)
 {
-    uint8_t *object = (uint8_t *)buf_extend(out, plain.length + OBJECT_OVERHEAD);
-    crypto_secretbox_easy(object, raw(plain), plain.length, object_nonce, ref->key.bytes);
-}
-
-bool object_decrypt(const struct object_ref *ref, struct bytes object, struct buf *out)
-{
-    /* Every node that shares the object knows its key, so only the name proves that it is the master's. */
-    if (object.length < OBJECT_OVERHEAD || !digest_equal(digest_bytes(object), ref->name))
+    if (!digest_equal(digest_bytes(buf_bytes(object)), ref->name))
         return false;
-    uint8_t *plain = (uint8_t *)buf_extend(out, object.length - OBJECT_OVERHEAD);
-    return crypto_secretbox_open_easy(plain, raw(object), object.length, object_nonce, ref->key.bytes) == 0;
+    object_encrypt(ref, object->data, object->length);
+    return true;
 }

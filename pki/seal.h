@@ -21,14 +21,15 @@ bool unseal(const struct key_pair *recipient, struct bytes sealed, struct buf *o
 /*
  * An object is encrypted under a key made from its content and the master's secret, and named by the digest of the
  * result. Equal content gives one object, which anyone can check against its name and only a holder of the key can
- * read.
+ * read. It has no MAC: every node that shares it knows its key, so only its name, in a signed root, can vouch for it.
  */
 struct object_ref {
     struct digest name;
     struct secret key;
 };
-#define OBJECT_OVERHEAD 16
 
 struct object_ref object_make_ref(const struct secret *master_secret, struct bytes plain);
-void object_encrypt(const struct object_ref *ref, struct bytes plain, struct buf *out);
-bool object_decrypt(const struct object_ref *ref, struct bytes object, struct buf *out);
+
+/* These two work in place. The second leaves an object that does not match its name as it is. */
+void object_encrypt(const struct object_ref *ref, char *data, size_t length);
+bool object_decrypt(const struct object_ref *ref, struct buf *object);

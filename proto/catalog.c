@@ -1,5 +1,6 @@
 #include "proto/catalog.h"
 
+#include "common/fileio.h"
 #include "proto/unpack.h"
 
 #include <errno.h>
@@ -22,19 +23,44 @@ static int stream_extent(const struct content *content, content_consumer *consum
 
 int content_stream(const struct content *content, content_consumer *consume, void *context, struct error *err)
 {
-    const struct pieces *pieces = content->pieces;
     if (content->extent)
         return stream_extent(content, consume, context, err);
-    if (!pieces)
-        return consume(context, (struct bytes){ content->data, content->size }, err);
-    for (size_t i = 0; i < pieces->count; i++) {
-        AUTO(buf_wipe) struct buf piece = { 0 };
-        if (!object_load(pieces->source, &pieces->refs[i], &piece))
-            return error_set(err, "a piece of the file is missing from the agent's cache, or damaged");
-        if (consume(context, buf_bytes(&piece), err) < 0)
-            return -1;
-    }
+    if (content->pieces)
+        return pieces_stream(content->pieces, content->size, consume, context, err);
+    return consume(context, (struct bytes){ content->data, content->size }, err);
+}
+
+static int hash_piece(void *hasher, struct bytes piece, struct error *err)
+{
+    (void)err;
+    hasher_add(hasher, piece);
     return 0;
+}
+
+int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
+                      struct error *err)
+{
+    struct extent *kept = NEW(arena, struct extent);
+    struct content *content = NEW(arena, struct content);
+    *kept = extent;
+    *content = (struct content){ .name = "", .size = size, .extent = kept };
+    struct hasher hasher;
+    hasher_start(&hasher);
+    if (content_stream(content, hash_piece, &hasher, err) < 0)
+        return -1;
+    content->digest = hasher_finish(&hasher);
+    *out = content;
+    return 0;
+}
+
+static int write_piece(void *fd, struct bytes piece, struct error *err)
+{
+    return fd_write_all(*(int *)fd, piece, err);
+}
+
+int content_write(const struct content *content, int fd, struct error *err)
+{
+    return content_stream(content, write_piece, &fd, err);
 }
 
 static int add_piece(void *out, struct bytes piece, struct error *err)

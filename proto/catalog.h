@@ -11,7 +11,7 @@
 
 struct pieces;
 
-/* Where bytes start in an open file of the node. */
+/* Where bytes start in an open file. */
 struct extent {
     int fd;
     uint64_t offset;
@@ -27,6 +27,7 @@ struct content {
     const struct pieces *pieces; /* else where to find them: in the agent's cache, */
     const struct extent *extent; /* or in a file */
     bool executable;             /* its source is */
+    bool rendered;               /* on the master: it was made for a node, and is no copy of a file */
 };
 
 /* Hands the bytes to consume, in order, a piece at a time. */
@@ -35,6 +36,11 @@ int content_stream(const struct content *content, content_consumer *consume, voi
 
 /* Adds all the bytes to out. */
 int content_read(const struct content *content, struct buf *out, struct error *err);
+int content_write(const struct content *content, int fd, struct error *err);
+
+/* Reads it once, for its digest. The descriptor must last as long as the content. */
+int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
+                      struct error *err);
 
 /* What a secret reached. Any of these withholds the state's arguments, diffs and output. */
 enum secrecy {
@@ -73,4 +79,8 @@ struct catalog {
     const struct value *classes; /* dotted names of all that were rendered, those without states too */
     int64_t interval;            /* site::interval in milliseconds, NEVER for "off", or 0 if it is unset */
     int64_t chaos_seed;          /* what site::enable_chaos shuffled with, or 0 */
+    /* On the master: the same states, in runs that many catalogs share. See packing.h */
+    struct section *const *sections;
+    size_t section_count;
+    bool reads_roster; /* it depends on other nodes, through nodes() */
 };

@@ -1,5 +1,6 @@
 #include "proto/dialer.h"
 
+#include "common/clock.h"
 #include "proto/socket.h"
 
 #include <errno.h>
@@ -29,9 +30,11 @@ static const struct ending {
 int dialer_open(const struct address *address, size_t choice, const struct public_key *server,
                 const struct key_pair *own, struct dialer **out, struct error *err)
 {
+    if (libzmq_load(err) < 0)
+        return -1;
     AUTO_BUF struct buf endpoint = { 0 };
     AUTO(dialer_close) struct dialer *dialer = xalloc(sizeof(*dialer));
-    zmq_msg_init(&dialer->frame);
+    zmq.msg_init(&dialer->frame);
     int events = 0;
     for (size_t i = 0; i < COUNT(endings); i++)
         events |= endings[i].event | endings[i].unless;
@@ -45,7 +48,7 @@ int dialer_open(const struct address *address, size_t choice, const struct publi
         socket_set(socket, ZMQ_CURVE_PUBLICKEY, BYTES(own->public), err) < 0 ||
         socket_set(socket, ZMQ_CURVE_SECRETKEY, BYTES(own->secret), err) < 0)
         return -1;
-    if (zmq_connect(socket, endpoint.data) < 0)
+    if (zmq.connect(socket, endpoint.data) < 0)
         return error_errno(err, errno, "connecting");
     *out = TAKE(dialer);
     return 0;
@@ -56,7 +59,7 @@ void dialer_close(struct dialer **dialer)
     AUTO_FREE struct dialer *self = TAKE(*dialer);
     if (!self)
         return;
-    zmq_msg_close(&self->frame);
+    zmq.msg_close(&self->frame);
     socket_close(&self->dealer);
 }
 
@@ -76,7 +79,7 @@ static int check_connection(struct dialer *dialer, struct error *err)
 
 int dialer_send(struct dialer *dialer, struct bytes frame, struct error *err)
 {
-    if (zmq_send(dialer->dealer.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0)
+    if (zmq.send(dialer->dealer.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0)
         return 0;
     return check_connection(dialer, err) < 0 ? -1 : error_set(err, "the connection takes no more");
 }
@@ -89,7 +92,7 @@ const struct watched_socket *dialer_socket(const struct dialer *dialer)
 void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int64_t deadline)
 {
     if (!dialer) {
-        socket_poll(NULL, 0, fds, fd_count, deadline);
+        poll(fds, fd_count, poll_timeout(deadline));
         return;
     }
     void *const sockets[] = { dialer->dealer.socket, dialer->dealer.monitor };
@@ -100,6 +103,6 @@ int dialer_receive(struct dialer *dialer, struct bytes *frame, struct error *err
 {
     if (!socket_receive_last(dialer->dealer.socket, &dialer->frame))
         return check_connection(dialer, err);
-    *frame = (struct bytes){ zmq_msg_data(&dialer->frame), zmq_msg_size(&dialer->frame) };
+    *frame = (struct bytes){ zmq.msg_data(&dialer->frame), zmq.msg_size(&dialer->frame) };
     return 1;
 }

@@ -32,9 +32,9 @@ struct listener {
 /* With no handler bound libzmq admits everyone, so this comes before listening and is closed after it. */
 static int open_zap(struct listener *listener, struct error *err)
 {
-    if (!(listener->zap = zmq_socket(listener->router.context, ZMQ_ROUTER)))
+    if (!(listener->zap = zmq.socket(listener->router.context, ZMQ_ROUTER)))
         return error_errno(err, errno, "making the ZAP socket");
-    if (zmq_bind(listener->zap, "inproc://zeromq.zap.01") < 0)
+    if (zmq.bind(listener->zap, "inproc://zeromq.zap.01") < 0)
         return error_errno(err, errno, "binding the ZAP socket");
     return 0;
 }
@@ -57,7 +57,7 @@ static int bind_port(void *router, const char *endpoint, struct address *address
 {
     char bound[512];
     size_t size = sizeof bound;
-    if (zmq_bind(router, endpoint) < 0 || zmq_getsockopt(router, ZMQ_LAST_ENDPOINT, bound, &size) < 0)
+    if (zmq.bind(router, endpoint) < 0 || zmq.getsockopt(router, ZMQ_LAST_ENDPOINT, bound, &size) < 0)
         return error_errno(err, errno, "listening on %s", endpoint + strlen("tcp://"));
     address->port = (unsigned)strtoul(strrchr(bound, ':') + 1, NULL, 10);
     return 0;
@@ -65,9 +65,11 @@ static int bind_port(void *router, const char *endpoint, struct address *address
 
 int listener_open(struct address *address, const struct key_pair *curve, struct listener **out, struct error *err)
 {
+    if (libzmq_load(err) < 0)
+        return -1;
     AUTO_BUF struct buf endpoint = { 0 };
     AUTO(listener_close) struct listener *listener = xalloc(sizeof(*listener));
-    zmq_msg_init(&listener->frame);
+    zmq.msg_init(&listener->frame);
     if (address_resolve(address, 0, &endpoint, err) < 0 ||
         socket_open(&listener->router, ZMQ_ROUTER, endpoint.data, ZMQ_EVENT_DISCONNECTED, err) < 0 ||
         open_zap(listener, err) < 0 || configure(listener->router.socket, curve, err) < 0 ||
@@ -82,13 +84,13 @@ void listener_close(struct listener **listener)
     AUTO_FREE struct listener *self = TAKE(*listener);
     if (!self)
         return;
-    zmq_msg_close(&self->frame);
+    zmq.msg_close(&self->frame);
     if (self->router.socket) {
-        zmq_socket_monitor(self->router.socket, NULL, 0);
-        zmq_close(TAKE(self->router.socket));
+        zmq.socket_monitor(self->router.socket, NULL, 0);
+        zmq.close(TAKE(self->router.socket));
     }
     if (self->zap)
-        zmq_close(self->zap);
+        zmq.close(self->zap);
     socket_close(&self->router);
 }
 
@@ -100,9 +102,9 @@ void listener_answer(struct listener *listener, const struct knock *knock, enum 
     AUTO_BUF struct buf user = { 0 };
     hex_encode(BYTES(knock->key), &user);
     const char *reply[] = { "", "1.0", knock->id, statuses[answer], "", user.data, "" };
-    zmq_send(listener->zap, knock->ticket.id, knock->ticket.length, ZMQ_SNDMORE);
+    zmq.send(listener->zap, knock->ticket.id, knock->ticket.length, ZMQ_SNDMORE);
     for (size_t i = 0; i < COUNT(reply); i++)
-        zmq_send(listener->zap, reply[i], strlen(reply[i]), i + 1 < COUNT(reply) ? ZMQ_SNDMORE : 0);
+        zmq.send(listener->zap, reply[i], strlen(reply[i]), i + 1 < COUNT(reply) ? ZMQ_SNDMORE : 0);
 }
 
 bool listener_next_knock(struct listener *listener, struct knock *out)
@@ -113,10 +115,10 @@ bool listener_next_knock(struct listener *listener, struct knock *out)
             int length;
         } request[ZAP_FRAMES + 1] = { 0 }; /* the last takes any frames too many */
         for (int i = 0, more = 1; more; i = MIN(i + 1, ZAP_FRAMES)) {
-            request[i].length = zmq_recv(listener->zap, request[i].data, sizeof request[i].data - 1, ZMQ_DONTWAIT);
+            request[i].length = zmq.recv(listener->zap, request[i].data, sizeof request[i].data - 1, ZMQ_DONTWAIT);
             if (request[i].length < 0)
                 return false;
-            zmq_getsockopt(listener->zap, ZMQ_RCVMORE, &more, &(size_t){ sizeof more });
+            zmq.getsockopt(listener->zap, ZMQ_RCVMORE, &more, &(size_t){ sizeof more });
         }
         *out =
             (struct knock){ .ticket.length = (uint8_t)MIN((size_t)request[ZAP_TICKET].length, sizeof out->ticket.id) };
@@ -142,7 +144,7 @@ void listener_wait(struct listener *listener, struct dialer *dialer, struct poll
 static bool read_key(zmq_msg_t *frame, struct public_key *out)
 {
     AUTO_BUF struct buf key = { 0 };
-    const char *user = zmq_msg_gets(frame, "User-Id");
+    const char *user = zmq.msg_gets(frame, "User-Id");
     if (!user || !hex_decode(bytes_of(user), &key) || key.length != sizeof(*out))
         return false;
     memcpy(out, key.data, sizeof(*out));
@@ -154,7 +156,7 @@ bool listener_receive(struct listener *listener, struct arrival *out)
     void *router = listener->router.socket;
     zmq_msg_t *frame = &listener->frame;
     for (;;) {
-        int length = zmq_recv(router, out->route.id, sizeof out->route.id, ZMQ_DONTWAIT);
+        int length = zmq.recv(router, out->route.id, sizeof out->route.id, ZMQ_DONTWAIT);
         if (length < 0 || !socket_receive_last(router, frame))
             return false;
         /* Agents let libzmq choose their route, which is short, and send one frame at a time. */
@@ -162,8 +164,8 @@ bool listener_receive(struct listener *listener, struct arrival *out)
             continue;
         out->route.length = (uint8_t)length;
         out->route.relay = out->route.channel = 0;
-        out->connection = (uint32_t)zmq_msg_get(frame, ZMQ_SRCFD);
-        out->frame = (struct bytes){ zmq_msg_data(frame), zmq_msg_size(frame) };
+        out->connection = (uint32_t)zmq.msg_get(frame, ZMQ_SRCFD);
+        out->frame = (struct bytes){ zmq.msg_data(frame), zmq.msg_size(frame) };
         return true;
     }
 }
@@ -179,13 +181,13 @@ bool listener_next_hangup(struct listener *listener, uint64_t *connection)
 
 static bool send_route(struct listener *listener, const struct route *route)
 {
-    return zmq_send(listener->router.socket, route->id, route->length, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0;
+    return zmq.send(listener->router.socket, route->id, route->length, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0;
 }
 
 bool listener_send(struct listener *listener, const struct route *route, struct bytes frame)
 {
     return send_route(listener, route) &&
-           zmq_send(listener->router.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0;
+           zmq.send(listener->router.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0;
 }
 
 /* On libzmq's thread. */
@@ -199,11 +201,11 @@ static void unqueue(void *data, void *context)
 bool listener_send_shared(struct listener *listener, const struct route *route, struct shared_frame *frame)
 {
     zmq_msg_t message;
-    if (zmq_msg_init_data(&message, frame->bytes.data, frame->bytes.length, unqueue, frame) < 0)
+    if (zmq.msg_init_data(&message, frame->bytes.data, frame->bytes.length, unqueue, frame) < 0)
         return false;
     frame->queued++;
-    bool sent = send_route(listener, route) && zmq_msg_send(&message, listener->router.socket, ZMQ_DONTWAIT) >= 0;
-    zmq_msg_close(&message);
+    bool sent = send_route(listener, route) && zmq.msg_send(&message, listener->router.socket, ZMQ_DONTWAIT) >= 0;
+    zmq.msg_close(&message);
     return sent;
 }
 

@@ -13,7 +13,7 @@ enum { CURVE_OVERHEAD = 33 };
 
 int socket_set(void *socket, int option, struct bytes value, struct error *err)
 {
-    if (zmq_setsockopt(socket, option, value.data, value.length) < 0)
+    if (zmq.setsockopt(socket, option, value.data, value.length) < 0)
         return error_errno(err, errno, "setting option %d of a ZeroMQ socket", option);
     return 0;
 }
@@ -25,14 +25,14 @@ int socket_set_int(void *socket, int option, int value, struct error *err)
 
 int socket_open(struct watched_socket *self, int type, const char *endpoint, int events, struct error *err)
 {
-    if (!(self->context = zmq_ctx_new()) || zmq_ctx_set(self->context, ZMQ_BLOCKY, 0) < 0 ||
-        !(self->socket = zmq_socket(self->context, type)) || !(self->monitor = zmq_socket(self->context, ZMQ_PAIR)))
+    if (!(self->context = zmq.ctx_new()) || zmq.ctx_set(self->context, ZMQ_BLOCKY, 0) < 0 ||
+        !(self->socket = zmq.socket(self->context, type)) || !(self->monitor = zmq.socket(self->context, ZMQ_PAIR)))
         return error_errno(err, errno, "making a ZeroMQ socket");
     /* A monitor whose queue fills up would block libzmq's I/O thread. */
     if (socket_set_int(self->monitor, ZMQ_RCVHWM, 0, err) < 0)
         return -1;
-    if (zmq_socket_monitor(self->socket, MONITOR_ENDPOINT, events) < 0 ||
-        zmq_connect(self->monitor, MONITOR_ENDPOINT) < 0)
+    if (zmq.socket_monitor(self->socket, MONITOR_ENDPOINT, events) < 0 ||
+        zmq.connect(self->monitor, MONITOR_ENDPOINT) < 0)
         return error_errno(err, errno, "monitoring a ZeroMQ socket");
     const int64_t largest = NETWORK_FRAME_LIMIT + CURVE_OVERHEAD;
     if (socket_set(self->socket, ZMQ_MAXMSGSIZE, BYTES(largest), err) < 0 ||
@@ -45,13 +45,13 @@ int socket_open(struct watched_socket *self, int type, const char *endpoint, int
 void socket_close(struct watched_socket *self)
 {
     if (self->socket) {
-        zmq_socket_monitor(self->socket, NULL, 0);
-        zmq_close(self->socket);
+        zmq.socket_monitor(self->socket, NULL, 0);
+        zmq.close(self->socket);
     }
     if (self->monitor)
-        zmq_close(self->monitor);
+        zmq.close(self->monitor);
     if (self->context)
-        TEMP_FAILURE_RETRY(zmq_ctx_term(self->context));
+        TEMP_FAILURE_RETRY(zmq.ctx_term(self->context));
     *self = (struct watched_socket){ 0 };
 }
 
@@ -61,9 +61,9 @@ int socket_next_event(struct watched_socket *self, int *value)
         uint16_t kind;
         int32_t value;
     } event;
-    if (zmq_recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0)
+    if (zmq.recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0)
         return 0;
-    zmq_recv(self->monitor, NULL, 0, ZMQ_DONTWAIT); /* the endpoint */
+    zmq.recv(self->monitor, NULL, 0, ZMQ_DONTWAIT); /* the endpoint */
     *value = event.value;
     return event.kind;
 }
@@ -78,7 +78,7 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
     }
     for (size_t i = 0; i < socket_count; i++)
         items[fd_count + i] = (zmq_pollitem_t){ .socket = sockets[i], .events = ZMQ_POLLIN };
-    zmq_poll(items, (int)(fd_count + socket_count), poll_timeout(deadline));
+    zmq.poll(items, (int)(fd_count + socket_count), poll_timeout(deadline));
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = (short)((items[i].revents & (ZMQ_POLLIN | ZMQ_POLLERR) ? POLLIN : 0) |
                                  (items[i].revents & ZMQ_POLLOUT ? POLLOUT : 0));
@@ -86,13 +86,13 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
 
 bool socket_receive_last(void *socket, zmq_msg_t *frame)
 {
-    if (zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
+    if (zmq.msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
         return false;
-    if (zmq_msg_more(frame)) {
-        while (zmq_msg_more(frame) && zmq_msg_recv(frame, socket, ZMQ_DONTWAIT) >= 0)
+    if (zmq.msg_more(frame)) {
+        while (zmq.msg_more(frame) && zmq.msg_recv(frame, socket, ZMQ_DONTWAIT) >= 0)
             continue;
-        zmq_msg_close(frame);
-        zmq_msg_init(frame);
+        zmq.msg_close(frame);
+        zmq.msg_init(frame);
     }
     return true;
 }

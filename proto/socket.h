@@ -1,10 +1,9 @@
 /* socket.h - the ZeroMQ plumbing that the listener and the dialer share. */
 #pragma once
 
-#include "common/error.h"
+#include "proto/libzmq.h"
 
 #include <poll.h>
-#include <zmq.h>
 
 /* A context with one CURVE socket and a monitor on it. */
 struct watched_socket {

@@ -7,6 +7,7 @@ void uplink_close(struct uplink *uplink)
     dialer_close(&uplink->dialer);
     explicit_bzero(&uplink->session, sizeof uplink->session);
     uplink->in_session = false;
+    uplink->known_facts = (struct digest){ 0 };
 }
 
 static int hang_up(struct uplink *uplink, struct error *err)
@@ -199,6 +200,7 @@ int uplink_say_alive(struct uplink *uplink, struct arena *arena, const struct va
     if (uplink_send_alive(uplink, err) < 0 || uplink_await(uplink, arena, MSG_HEARD, PROMPT_ANSWER, heard, err) < 0)
         return -1;
     uplink->last_heard = clock_steady();
+    map_fixed(*heard, "facts", &uplink->known_facts, sizeof uplink->known_facts);
     uplink->on_push(uplink->context, &(struct message){ MSG_HEARD, *heard });
     return 0;
 }

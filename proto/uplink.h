@@ -28,6 +28,7 @@ struct uplink {
     bool in_session;
     struct session session;
     int64_t last_heard;
+    struct digest known_facts;  /* those that the master has, as far as this session knows; or zero */
     struct id process;          /* lets the master tell this agent from a copy of it */
     bool told;                  /* the last connection ended with the master's signed word on this key, */
     enum key_standing standing; /* which was this */

@@ -221,14 +221,12 @@ static int bind_list(struct arena *arena, const struct arg_spec *spec, const str
     return 0;
 }
 
-static int bind_row(struct arena *arena, const struct arg_spec *spec, const struct value *given, void *field,
+/* value is NULL if the argument was not given. */
+static int bind_row(struct arena *arena, const struct arg_spec *spec, const struct value *value, void *field,
                     struct error *err)
 {
-    if (spec->type == ARG_GROUP)
-        return args_bind(arena, spec->group, given, field, err);
     if (spec->flags & ARG_DEFAULT_ON)
         *(bool *)field = true;
-    const struct value *value = map_get(given, spec->name);
     if (!value || value->type == VALUE_NULL)
         return spec->flags & ARG_REQUIRED ? error_set(err, "'%s' is required", spec->name) : 0;
     bool off = value->type == VALUE_BOOL && !value->boolean;
@@ -241,13 +239,32 @@ static int bind_row(struct arena *arena, const struct arg_spec *spec, const stru
                                   : bind_one(arena, spec, value, field, err);
 }
 
+/* One of 64 bits, by a name's first two characters. Tables are long, and most of their rows are not given. */
+static uint64_t initial_of(const char *name)
+{
+    return UINT64_C(1) << ((name[0] ? name[0] * 7U + (unsigned)name[1] : 0) % 64);
+}
+
+static int bind_table(struct arena *arena, const struct arg_spec *table, const struct value *given, uint64_t initials,
+                      char *out, struct error *err)
+{
+    for (const struct arg_spec *spec = table; spec->name; spec++) {
+        const bool may_be_given = initials & initial_of(spec->name);
+        if ((spec->type == ARG_GROUP ? bind_table(arena, spec->group, given, initials, out + spec->offset, err)
+                                     : bind_row(arena, spec, may_be_given ? map_get(given, spec->name) : NULL,
+                                                out + spec->offset, err)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int args_bind(struct arena *arena, const struct arg_spec *table, const struct value *given, void *out,
               struct error *err)
 {
-    for (const struct arg_spec *spec = table; spec->name; spec++)
-        if (bind_row(arena, spec, given, (char *)out + spec->offset, err) < 0)
-            return -1;
-    return 0;
+    uint64_t initials = 0;
+    FOR_EACH_ENTRY(key, item, given)
+        initials |= value_text(key) ? initial_of(value_text(key)) : 0;
+    return bind_table(arena, table, given, initials, out, err);
 }
 
 const struct arg_spec *args_find(const struct arg_spec *table, const char *name)

@@ -199,3 +199,13 @@ enum content_kind state_content_kind(const char *function)
     const struct state_type *type = state_type_find(function);
     return type ? type->content : CONTENT_NONE;
 }
+
+bool state_always_writes(const struct state *state)
+{
+    static const char *const conditions[] = { "onlyif", "unless",     "creates",    "onchanges", "onchanges_any",
+                                              "onfail", "onfail_any", "onfail_all", "prereq" };
+    for (size_t i = 0; i < COUNT(conditions); i++)
+        if (map_get(state->args, conditions[i]))
+            return false;
+    return !value_is(map_get(state->args, "replace"), VALUE_BOOL) || map_bool(state->args, "replace");
+}

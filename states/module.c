@@ -14,10 +14,13 @@ const struct state_type *const state_types[] = {
 
 const struct state_type *state_type_find(const char *function)
 {
+    static _Thread_local const struct state_type *last; /* states come in runs of one function */
+    if (last && streq(last->function, function))
+        return last;
     const struct state_type *const *type = state_types;
     while (*type && !streq((*type)->function, function))
         type++;
-    return *type;
+    return last = *type;
 }
 
 int plan_conclude(struct plan *plan, const char *format, ...)

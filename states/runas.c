@@ -22,31 +22,10 @@ static int assume(const struct host *host, const struct plan *plan, struct ident
     return identity_assume(plan->arena, host, user, previous, err) < 0 ? error_wrap(err, "runas") : 0;
 }
 
-/* The user cannot read the agent's cache, where large contents are. */
-static int load_contents(struct plan *plan, struct error *err)
-{
-    struct state *state = NEW(plan->arena, struct state);
-    *state = *plan->state;
-    struct content *contents = NEW_ARRAY(plan->arena, struct content, state->content_count);
-    for (size_t i = 0; i < state->content_count; i++) {
-        contents[i] = state->contents[i];
-        if (!contents[i].pieces)
-            continue;
-        AUTO(buf_wipe) struct buf bytes = { 0 };
-        if (content_read(&contents[i], &bytes, err) < 0)
-            return -1;
-        contents[i].data = arena_copy(plan->arena, bytes.data, bytes.length);
-        contents[i].pieces = NULL;
-    }
-    state->contents = contents;
-    plan->state = state;
-    return 0;
-}
-
 static int check(const struct host *host, const void *args, struct plan *plan, struct error *err)
 {
     AUTO_IDENTITY struct identity previous = { 0 };
-    if (load_contents(plan, err) < 0 || assume(host, plan, &previous, err) < 0)
+    if (assume(host, plan, &previous, err) < 0)
         return -1;
     return state_type_find(plan->state->function)->check(host, args, plan, err);
 }

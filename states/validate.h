@@ -37,3 +37,6 @@ enum content_kind state_content_kind(const char *function);
  * position of the argument, or else of the state, and suggests a spelling.
  */
 int state_validate(struct arena *arena, const struct state *state, struct error *err);
+
+/* Whether a file.managed puts its content in place in every run, and on no condition. */
+bool state_always_writes(const struct state *state);

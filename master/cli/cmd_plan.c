@@ -39,11 +39,13 @@ static struct value *list_files(struct arena *arena, const struct tree *tree)
         size += tree->files[i].content.length;
     for (size_t i = 0; i < tree->count; i++) {
         struct value *item = value_map(arena);
-        struct digest digest = digest_bytes(tree->files[i].content);
+        struct digest digest = tree_file_digest(&tree->files[i]);
         map_set_text(item, "path", tree->files[i].path);
         map_set_binary(item, "digest", BYTES(digest));
         map_set_bool(item, "executable", tree->files[i].executable);
-        if (size <= SMALL_SITE)
+        if (tree->files[i].large)
+            map_set_int(item, "size", (int64_t)tree->files[i].large->size);
+        else if (size <= SMALL_SITE)
             map_set_binary(item, "content", tree->files[i].content);
         list_add(upload, item);
     }

@@ -1,4 +1,5 @@
 /* reeve: finds the subcommand, parses its options and turns its answer into an exit status. */
+#include "common/daemon.h"
 #include "common/log.h"
 #include "common/suggest.h"
 #include "master/cli/command.h"
@@ -102,6 +103,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     pki_init();
+    memory_keep_warm();
     if (argc == 2 && streq(argv[1], PORTER_FLAG))
         return porter_main();
     AUTO_ARENA struct arena *arena = arena_new();

@@ -38,7 +38,7 @@ static int write_entry(const char *dir, const struct tree_file *file, struct err
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->executable ? 0755 : 0644);
     if (fd < 0)
         return error_errno(err, errno, "making %s", path);
-    return fd_write_all(fd, file->content, err) < 0 ? error_wrap(err, "%s", path) : 0;
+    return tree_file_write(file, fd, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
 int site_export(const struct tree *tree, const char *dir, struct value *outside, struct error *err)

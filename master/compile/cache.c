@@ -4,20 +4,34 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+/*
+ * Most branches serve one node only, and would push all else out of memory and of the processor's caches. So a branch
+ * is on trial until another node asks for it, and few may be. A sketch of the places that were tried tells when that
+ * happens after it has gone.
+ */
+#define TRIAL_BYTES MIB(1)
+enum { SKETCH_SLOTS = 1 << 14, ENTRY_BYTES = KIB(4) };
+enum standing { ON_TRIAL, PROVEN, STANDINGS };
+
 struct entry {
     struct cache *cache;
     struct draft made;
     struct digest place; /* its key in the table */
     struct digest identity;
     size_t size;
+    enum standing standing;
     atomic_size_t holders; /* the table is one, while the entry is in it */
     TAILQ_ENTRY(entry) by_use;
 };
 
 struct cache {
-    pthread_mutex_t lock; /* for the next three */
+    pthread_mutex_t lock; /* for all down to the limit */
     struct table entries;
-    TAILQ_HEAD(, entry) by_use; /* the one used longest ago first */
+    TAILQ_HEAD(, entry) by_use[STANDINGS]; /* the one used longest ago first */
+    size_t trial_bytes;
+    struct {
+        uint32_t place, node;
+    } sketch[SKETCH_SLOTS];
     size_t limit;
     atomic_size_t holders; /* its arena, and every entry that is alive */
     atomic_size_t hits, misses, checks, bytes;
@@ -45,14 +59,44 @@ static void entry_release(void *resource)
     cache_release(cache);
 }
 
+static void enlist(struct cache *cache, struct entry *entry, enum standing standing)
+{
+    entry->standing = standing;
+    cache->trial_bytes += standing == ON_TRIAL ? entry->size : 0;
+    TAILQ_INSERT_TAIL(&cache->by_use[standing], entry, by_use);
+}
+
+static void delist(struct cache *cache, struct entry *entry)
+{
+    cache->trial_bytes -= entry->standing == ON_TRIAL ? entry->size : 0;
+    TAILQ_REMOVE(&cache->by_use[entry->standing], entry, by_use);
+}
+
+static void evict(struct cache *cache, struct entry *entry)
+{
+    delist(cache, entry);
+    table_remove(&cache->entries, BYTES(entry->place));
+    entry_release(entry);
+}
+
 static void trim(struct cache *cache)
 {
-    while (cache->bytes > cache->limit && !TAILQ_EMPTY(&cache->by_use)) {
-        struct entry *oldest = TAILQ_FIRST(&cache->by_use);
-        TAILQ_REMOVE(&cache->by_use, oldest, by_use);
-        table_remove(&cache->entries, BYTES(oldest->place));
-        entry_release(oldest);
-    }
+    while (cache->trial_bytes > TRIAL_BYTES)
+        evict(cache, TAILQ_FIRST(&cache->by_use[ON_TRIAL]));
+    for (enum standing standing = 0; standing < STANDINGS; standing++)
+        while (cache->bytes > cache->limit && !TAILQ_EMPTY(&cache->by_use[standing]))
+            evict(cache, TAILQ_FIRST(&cache->by_use[standing]));
+}
+
+/* Notes it too. */
+static bool another_has_tried(struct cache *cache, struct digest place, const struct subject *subject)
+{
+    const uint32_t node = (uint32_t)hash_bytes(bytes_of(subject->node->name));
+    uint32_t words[2];
+    memcpy(words, place.bytes, sizeof words);
+    typeof(*cache->sketch) *slot = &cache->sketch[words[0] % SKETCH_SLOTS], old = *slot;
+    *slot = (typeof(*slot)){ words[1], node };
+    return old.place == words[1] && old.node != node;
 }
 
 void cache_limit(struct cache *cache, size_t limit)
@@ -73,7 +117,8 @@ struct cache *cache_new(struct arena *arena, size_t limit)
 {
     struct cache *cache = xalloc(sizeof(*cache));
     pthread_mutex_init(&cache->lock, NULL);
-    TAILQ_INIT(&cache->by_use);
+    for (enum standing standing = 0; standing < STANDINGS; standing++)
+        TAILQ_INIT(&cache->by_use[standing]);
     cache->limit = limit;
     cache->holders = 1;
     arena_defer(arena, cache_close, cache);
@@ -117,21 +162,24 @@ static struct entry *take(struct cache *cache, struct digest place)
     struct entry *entry = table_get(&cache->entries, BYTES(place));
     if (entry) {
         entry->holders++;
-        TAILQ_REMOVE(&cache->by_use, entry, by_use);
-        TAILQ_INSERT_TAIL(&cache->by_use, entry, by_use);
+        delist(cache, entry);
+        enlist(cache, entry, PROVEN);
     }
     pthread_mutex_unlock(&cache->lock);
     return entry;
 }
 
 /* If another thread has filled the place meanwhile, entry serves only its maker. */
-static void store(struct cache *cache, struct entry *entry)
+static void store(const struct subject *subject, struct entry *entry, bool branch)
 {
+    struct cache *cache = subject->cache;
     pthread_mutex_lock(&cache->lock);
     if (!table_get(&cache->entries, BYTES(entry->place))) {
         entry->holders++;
         table_put(&cache->entries, BYTES(entry->place), entry);
-        TAILQ_INSERT_TAIL(&cache->by_use, entry, by_use);
+        const bool on_trial =
+            branch && entry->size < TRIAL_BYTES / 8 && !another_has_tried(cache, entry->place, subject);
+        enlist(cache, entry, on_trial ? ON_TRIAL : PROVEN);
     }
     trim(cache);
     pthread_mutex_unlock(&cache->lock);
@@ -174,7 +222,7 @@ static struct digest identify(struct digest key, const struct draft *draft)
 static struct entry *make_entry(struct cache *cache, struct digest key, entry_maker *make, void *context,
                                 struct error *err)
 {
-    struct draft draft = { arena_new() };
+    struct draft draft = { arena_new_sized(ENTRY_BYTES) };
     int status = make(context, &draft, err);
     table_free(&draft.fingerprints);
     if (status < 0) {
@@ -209,7 +257,7 @@ int cache_get(struct subject *subject, struct digest key, entry_maker *make, voi
         entry->place = place;
         /* The next node must meet the errors too. */
         if (!subject->sink || subject->sink->count == errors)
-            store(cache, entry);
+            store(subject, entry, !digest_equal(place, key));
     }
     arena_defer(holder, entry_release, entry);
     *out = entry;

@@ -55,14 +55,6 @@ static const char *name_like(struct arena *arena, const char *glob)
     return arena_strdup(arena, buf_text(&name));
 }
 
-static struct selection everyone(struct arena *arena, const struct roster *roster)
-{
-    struct selection all = { 0 };
-    struct error never;
-    roster_select(arena, roster, "*", AUDIENCE_OPERATOR, &all, &never);
-    return all;
-}
-
 /* A glob that matches a named node is tried by that node. */
 static void add_globs(struct cast *cast, struct selection named)
 {
@@ -112,7 +104,7 @@ static const struct roster *cast_nodes(struct cast *cast)
         if (value_text(name) && !streq(value_text(name), "default"))
             PUSH(cast->arena, cast->inputs, cast->count, (struct node_input){ value_text(name) });
     const struct roster *roster = roster_build(cast->arena, cast->site, cast->inputs, cast->count);
-    struct selection named = everyone(cast->arena, roster);
+    struct selection named = roster_all(cast->arena, roster);
     add_globs(cast, named);
     if (named.count == 0 && cast->count == 0)
         add_tags(cast);
@@ -131,7 +123,7 @@ static void compile_one(struct compiler *compiler, struct compile_request reques
 static size_t compile_nodes(struct compiler *compiler, struct cast *cast, struct findings *findings)
 {
     const struct roster *roster = cast_nodes(cast);
-    struct selection all = everyone(cast->arena, roster);
+    struct selection all = roster_all(cast->arena, roster);
     for (size_t i = 0; i < all.count; i++) {
         const char *name = all.entries[i]->name;
         if (!map_get(cast->labels, name))

@@ -3,6 +3,7 @@
 #include "master/compile/compilation.h"
 #include "master/compile/world.h"
 #include "states/graph.h"
+#include "states/validate.h"
 
 struct compiler {
     struct files *files;
@@ -55,16 +56,6 @@ static int open_subject(struct compiler *compiler, struct arena *arena, const st
 }
 
 /* A state that runs only on a condition may be an alternative to another, and one that only creates yields to it. */
-static bool always_writes(const struct state *state)
-{
-    static const char *const conditions[] = { "onlyif", "unless",     "creates",    "onchanges", "onchanges_any",
-                                              "onfail", "onfail_any", "onfail_all", "prereq" };
-    for (size_t i = 0; i < COUNT(conditions); i++)
-        if (map_get(state->args, conditions[i]))
-            return false;
-    return !map_get(state->args, "replace") || template_truth(map_get(state->args, "replace"));
-}
-
 static int check_conflicts(const struct catalog *catalog, struct sink *sink, struct error *err)
 {
     AUTO_TABLE struct table writers = { 0 };
@@ -73,9 +64,9 @@ static int check_conflicts(const struct catalog *catalog, struct sink *sink, str
         if (state->content_count != 1 || !streq(state->function, "file.managed"))
             continue;
         const struct state *other = table_get(&writers, bytes_of(state->name));
-        if (!other || !always_writes(other)) {
+        if (!other || !state_always_writes(other)) {
             table_put(&writers, bytes_of(state->name), (void *)state);
-        } else if (always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest)) {
+        } else if (state_always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest)) {
             error_fill(err, ERROR_OTHER, state->pos, "%s gets other content from '%s', at %s:%u",
                        other->secrecy & SECRET_NAME ? WITHHELD : state_shown_name(state), state_shown_id(other),
                        other->pos.file, other->pos.line);
@@ -134,14 +125,18 @@ static struct catalog assemble(struct arena *arena, const struct compilation *wo
     for (size_t i = 0; i < program->count; i++)
         count += compilation_part(work, i)->count;
     struct state *states = NEW_ARRAY(arena, struct state, count), *next = states;
+    struct section **sections = NEW_ARRAY(arena, struct section *, program->count);
     for (size_t i = 0; i < program->count; i++) {
         const struct lowered *part = compilation_part(work, i);
         for (size_t state = 0; state < part->count; state++)
             *next++ = part->states[state];
+        sections[i] = part->section;
     }
     const struct classification *classification = &work->subject.classification;
-    return (struct catalog){ states, count, value_freeze(classes), classification->interval,
-                             classification->chaos_seed };
+    return (struct catalog){
+        states,   count,          value_freeze(classes),        classification->interval, classification->chaos_seed,
+        sections, program->count, work->subject.asked_for_nodes
+    };
 }
 
 static const struct origin *trace_origins(struct arena *arena, struct compilation *work)
@@ -200,7 +195,7 @@ int compilation_finish(struct compilation *work, struct arena *holder, struct er
 int compile_with_origins(struct compiler *compiler, struct arena *arena, const struct compile_request *request,
                          struct catalog *out, const struct origin **origins, struct error *err)
 {
-    AUTO_ARENA struct arena *scratch = arena_new();
+    AUTO_ARENA struct arena *scratch = arena_new_sized(KIB(64));
     struct compilation work;
     if (compilation_open(compiler, scratch, request, &work, err) < 0 || compilation_link(&work, err) < 0 ||
         compilation_finish(&work, arena, err) < 0)

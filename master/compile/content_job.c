@@ -15,11 +15,19 @@ struct rendered {
     bool secret;
 };
 
+struct blank {
+    struct digest key;
+    entry_maker *make;
+    size_t index; /* among the state's contents */
+    struct pos pos;
+    struct job job; /* as much as make needs, but for the subject */
+};
+
 /* What Salt shows a file template: some of the state's arguments, then its defaults and context. */
 static int gather_variables(struct job *job, const char *name, const struct value *source, struct error *err)
 {
     static const char *const arguments[] = { "user", "group", "mode" }, *const layers[] = { "defaults", "context" };
-    struct arena *arena = job->scratch;
+    struct arena *arena = job->filler->draft->arena;
     struct value *variables = value_map(arena), *own_name = value_string(arena, name);
     own_name->secret = job->state->secrecy & SECRET_NAME;
     map_set(variables, "name", own_name);
@@ -64,7 +72,7 @@ static int render(const struct job *job, struct recorder *recorder, const struct
 static int make_from_file(void *context, struct draft *draft, struct error *err)
 {
     const struct job *job = context;
-    AUTO_ARENA struct arena *scratch = arena_new();
+    AUTO_ARENA struct arena *scratch = arena_new_sized(KIB(32));
     struct recorder recorder = { job->subject, scratch };
     const struct template *template;
     struct text text;
@@ -191,28 +199,60 @@ void job_add_content(struct job *job, const char *name, struct bytes bytes, stru
                            .size = bytes.length,
                            .digest = digest,
                            .data = bytes.data,
-                           .executable = job->file && job->file->executable });
+                           .executable = job->file && job->file->executable,
+                           .rendered = job->templated || !job->file });
 }
 
-/* what identifies the text before it is rendered. */
-static int add_made(struct job *job, const char *name, struct bytes what, entry_maker *make, struct error *err)
+/* what identifies the text before it is rendered. An error will be placed at pos. */
+static void add_blank(struct job *job, const char *name, struct bytes what, entry_maker *make, struct pos pos)
 {
-    struct draft *draft = job->filler->draft;
-    struct digest variables = digest_value(job->variables);
-    struct digest key =
-        CACHE_KEY(job->file ? "file" : "text", what, bytes_of(job->state->class_name), BYTES(variables));
-    const struct entry *entry;
-    if (cache_get(job->subject, key, make, job, draft->arena, &entry, err) < 0)
-        return -1;
-    draft_add_entry(draft, entry);
-    PUSH(draft->arena, job->provenance->entries, job->provenance->entry_count, entry);
+    struct arena *arena = job->filler->draft->arena;
+    const struct digest variables = digest_value(job->variables);
+    struct blank blank = {
+        CACHE_KEY(job->file ? "file" : "text", what, bytes_of(job->state->class_name), BYTES(variables)),
+        make,
+        job->content_count,
+        pos,
+        { .state = memcpy(NEW(arena, struct state), job->state, sizeof(*job->state)),
+          .templated = job->templated,
+          .file = job->file,
+          .argument = job->argument,
+          .path = job->file ? arena_strdup(arena, job->path) : NULL,
+          .variables = job->variables },
+    };
+    struct blank *blanks = (struct blank *)job->provenance->blanks;
+    PUSH(arena, blanks, job->provenance->blank_count, blank);
+    job->provenance->blanks = blanks;
+    job_add_content(job, name, bytes_of(""), (struct digest){ 0 });
+}
 
-    const struct rendered *rendered = entry_result(entry);
-    job->filler->rendered_bytes += rendered->bytes.length;
-    if (job->filler->rendered_bytes > CLASS_MAX_RENDERED_BYTES)
-        return error_set(err, "the files of this class render to more than %zu MiB", CLASS_MAX_RENDERED_BYTES >> 20);
-    job->state->secrecy |= rendered->secret ? SECRET_BODY : 0;
-    job_add_content(job, name, rendered->bytes, rendered->digest);
+int contents_render(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
+{
+    if (provenance->blank_count == 0)
+        return 0;
+    struct draft *draft = filler->draft;
+    struct content *contents = NEW_ARRAY(draft->arena, struct content, state->content_count);
+    state->contents = memcpy(contents, state->contents, state->content_count * sizeof(*contents));
+    provenance->entries = NEW_ARRAY(draft->arena, const struct entry *, provenance->blank_count);
+    for (const struct blank *blank = provenance->blanks; blank < provenance->blanks + provenance->blank_count;
+         blank++) {
+        struct job job = blank->job;
+        const struct entry *entry;
+        job.subject = filler->subject;
+        if (cache_get(job.subject, blank->key, blank->make, &job, draft->arena, &entry, err) < 0)
+            return error_locate(err, blank->pos);
+        draft_add_entry(draft, entry);
+        provenance->entries[provenance->entry_count++] = entry;
+
+        const struct rendered *rendered = entry_result(entry);
+        if ((filler->rendered_bytes += rendered->bytes.length) > CLASS_MAX_RENDERED_BYTES)
+            return error_at(err, blank->pos, "the files of this class render to more than %zu MiB",
+                            CLASS_MAX_RENDERED_BYTES >> 20);
+        state->secrecy |= rendered->secret ? SECRET_BODY : 0;
+        contents[blank->index].data = rendered->bytes.data;
+        contents[blank->index].size = rendered->bytes.length;
+        contents[blank->index].digest = rendered->digest;
+    }
     return 0;
 }
 
@@ -220,16 +260,24 @@ int job_add_file(struct job *job, const char *name, const char *path, const stru
 {
     job->path = path;
     job->file = site_class_file(files_site(job->subject->files), path);
+    if (!job->templated && job->file->large) {
+        struct content content = *job->file->large;
+        content.name = name;
+        content.executable = job->file->executable;
+        PUSH(job->filler->draft->arena, job->contents, job->content_count, content);
+        return 0;
+    }
     if (!job->templated) {
         job_add_content(job, name, job->file->content, files_digest(job->subject->files, job->file));
         return 0;
     }
-    struct value *url = value_string(job->scratch, arena_printf(job->scratch, SALT_URL "%s", path));
+    struct value *url = value_string(job->filler->draft->arena, arena_join(job->scratch, SALT_URL, path));
     url->secret = value_has_secret(source);
     const char *target = *name ? arena_printf(job->scratch, "%s/%s", job->state->name, name) : job->state->name;
     if (gather_variables(job, target, url, err) < 0)
         return -1;
-    return add_made(job, name, bytes_of(path), make_from_file, err);
+    add_blank(job, name, bytes_of(path), make_from_file, job->state->pos);
+    return 0;
 }
 
 int job_add_argument(struct job *job, const char *name, struct error *err)
@@ -241,7 +289,6 @@ int job_add_argument(struct job *job, const char *name, struct error *err)
     if (job->templated && gather_variables(job, job->state->name, NULL, err) < 0)
         return -1;
     struct digest arguments = digest_value(job->state->args);
-    if (add_made(job, "", BYTES(arguments), make_from_argument, err) < 0)
-        return error_locate(err, written->pos);
+    add_blank(job, "", BYTES(arguments), make_from_argument, written->pos.line ? written->pos : job->state->pos);
     return 0;
 }

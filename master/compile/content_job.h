@@ -39,8 +39,8 @@ static inline bool job_flag(const struct job *job, const char *name, bool fallba
 
 void job_add_content(struct job *job, const char *name, struct bytes bytes, struct digest digest);
 
-/* Renders the file at path if the job is templated. name is "" or the path below a tree, and must last as long as the
- * compiler. */
+/* Adds the file at path, as a blank if the job is templated. name is "" or the path below a tree, and must last as long
+ * as the compiler. */
 int job_add_file(struct job *job, const char *name, const char *path, const struct value *source, struct error *err);
 
 /* The same for the text that the argument name holds or names. */

@@ -16,11 +16,11 @@ static const char *salt_path(struct arena *arena, const struct value *source)
     const char *url = value_text(value_is(source, VALUE_MAP) ? value_key_at(source, 0) : source);
     if (!url || !starts_with(url, SALT_URL))
         return NULL;
-    AUTO_BUF struct buf path = { 0 };
+    char *path = arena_alloc(arena, strlen(url), 1), *end = path;
     for (const char *c = url + strlen(SALT_URL); *c && !streq(c, "?saltenv=base"); c++)
         if (*c != '/' || c[-1] != '/')
-            buf_add_char(&path, *c);
-    return arena_strdup(arena, buf_text(&path));
+            *end++ = *c;
+    return path;
 }
 
 /* The paths under salt:// that source stands for, added to the map found, each under the name of its content.
@@ -136,6 +136,8 @@ static int fill_sums(struct job *job, struct error *err)
     const struct tree_file *file = site_class_file(files_site(job->subject->files), path);
     if (!file)
         return no_source(job, hash, err);
+    if (file->large)
+        return error_at(err, hash->pos, "%s is too large for a file of sums", file->path);
     job->sums = value_string(job->filler->draft->arena, arena_printf(job->scratch, "%s\n", file->content.data));
     return 0;
 }
@@ -337,7 +339,7 @@ static void default_source(struct arena *arena, struct state *state)
     state->args = value_freeze(args);
 }
 
-int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
+int contents_prepare(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err)
 {
     enum content_kind kind = state_content_kind(state->function);
     if (kind == CONTENT_NONE)
@@ -348,7 +350,7 @@ int contents_fill(struct filler *filler, struct state *state, struct provenance 
         default_source(filler->draft->arena, state);
         kind = CONTENT_FILE;
     }
-    AUTO_ARENA struct arena *scratch = arena_new();
+    AUTO_ARENA struct arena *scratch = arena_new_sized(KIB(4));
     struct job job = { filler, filler->subject, state, provenance, scratch };
     if (kind == CONTENT_DATASET)
         return add_dataset(&job, err);

@@ -1,4 +1,8 @@
-/* contents.h - the bytes that a state writes, from salt://, from its arguments or from data, rendered if it says so. */
+/*
+ * contents.h - the bytes that a state writes, from salt://, from its arguments or from data, rendered if it says so.
+ *
+ * Which contents a state has is the same for many nodes, so that is settled first. Rendering them comes second.
+ */
 #pragma once
 
 #include "master/compile/cache.h"
@@ -8,6 +12,8 @@ struct provenance {
     const struct value *source;   /* as in struct origin */
     const struct entry **entries; /* the renders and lookups that made it */
     size_t entry_count;
+    const struct blank *blanks; /* its contents that are left to be rendered */
+    size_t blank_count;
 };
 
 /* Serves the states of one class, whose parameters are in subject->params. */
@@ -17,5 +23,8 @@ struct filler {
     size_t rendered_bytes;
 };
 
-/* Sets the state's contents, and takes out of its arguments those that it used up. */
-int contents_fill(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err);
+/* Sets the state's contents, some of them blank, and takes out of its arguments those that it used up. */
+int contents_prepare(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err);
+
+/* Fills in the blanks, for copies of both that belong to another draft. */
+int contents_render(struct filler *filler, struct state *state, struct provenance *provenance, struct error *err);

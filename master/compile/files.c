@@ -86,6 +86,8 @@ static void free_arena(void *resource)
 
 int files_template(struct files *files, const struct tree_file *file, const struct template **out, struct error *err)
 {
+    if (file->large)
+        return error_set(err, "%s is larger than %zu MiB, and so can only be copied", file->path, TREE_LARGE >> 20);
     LOCK_UNTIL_RETURN(files);
     const struct template *template = table_get(&files->templates, bytes_of(file->path));
     if (!template) {

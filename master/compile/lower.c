@@ -1,5 +1,6 @@
 #include "master/compile/lower.h"
 
+#include "proto/packing.h"
 #include "states/validate.h"
 
 #define CLASS_MAX_BYTES MIB(256) /* of its states, without their content */
@@ -154,6 +155,14 @@ static int make_states(void *context, struct draft *draft, struct error *err)
         }
     }
     lowered->provenances = NEW_ARRAY(draft->arena, struct provenance, lowered->count);
+    struct filler filler = { job->subject, draft };
+    for (size_t i = 0; i < lowered->count && !job->low; i++) {
+        if (lowered->refused[i] || contents_prepare(&filler, &lowered->states[i], &lowered->provenances[i], err) == 0)
+            continue;
+        if (tolerate(job->subject->sink, err) < 0)
+            return -1;
+        lowered->refused[i] = true;
+    }
     return 0;
 }
 
@@ -163,23 +172,26 @@ static int get_states(struct job *job, struct arena *holder, const struct entry 
                      holder, out, err);
 }
 
-/* An entry of its own, so that nodes whose files differ still share the checking of arguments. */
+/* An entry of its own, so that nodes whose files differ still share all but the rendering. */
 static int make_filled_states(void *context, struct draft *draft, struct error *err)
 {
     struct job *job = context;
     const struct entry *entry;
     if (get_states(job, draft->arena, &entry, err) < 0)
         return -1;
+    draft_add_entry(draft, entry);
     const struct lowered *checked = entry_result(entry);
     struct lowered *filled = NEW(draft->arena, struct lowered);
     *filled = (struct lowered){ NEW_ARRAY(draft->arena, struct state, checked->count),
                                 NEW_ARRAY(draft->arena, struct provenance, checked->count), checked->refused,
                                 checked->count };
+    filled->section = section_new(draft->arena, filled->states, filled->count);
     draft->result = filled;
     struct filler filler = { job->subject, draft };
     for (size_t i = 0; i < checked->count; i++) {
         filled->states[i] = checked->states[i];
-        if (!checked->refused[i] && contents_fill(&filler, &filled->states[i], &filled->provenances[i], err) < 0 &&
+        filled->provenances[i] = checked->provenances[i];
+        if (!checked->refused[i] && contents_render(&filler, &filled->states[i], &filled->provenances[i], err) < 0 &&
             tolerate(job->subject->sink, err) < 0)
             return -1;
     }

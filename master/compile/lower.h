@@ -9,6 +9,7 @@ struct lowered {
     struct provenance *provenances; /* one for each state */
     bool *refused;                  /* the same: whether it failed its check, which only a sink lets pass */
     size_t count;
+    struct section *section; /* of the same states, once they have their content */
 };
 
 /* With low, arguments stay as they were written. The entry's result is a struct lowered. */

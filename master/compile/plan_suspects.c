@@ -87,9 +87,9 @@ static struct diff_run take_line(struct diff_run *run)
 static struct value *find_edits(struct arena *arena, const struct tree_file *old, const struct tree_file *new)
 {
     struct value *found = value_list(arena);
-    if (old && new ? bytes_equal(old->content, new->content) : old == new)
+    if (old && new ? tree_files_alike(old, new) : old == new)
         return found;
-    if (!old || !new || !diff_can_show(old->content) || !diff_can_show(new->content)) {
+    if (!old || !new || old->large || new->large || !diff_can_show(old->content) || !diff_can_show(new->content)) {
         list_add(found, hold(arena, (struct suspect){ .files = { old, new } }));
         return found;
     }

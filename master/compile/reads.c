@@ -4,7 +4,7 @@
 #include "master/compile/reads_parts.h"
 
 /* With more reads than this below it, a subtree is first compared by its digest, which frozen data remembers. */
-enum { SHORTCUT_WEIGHT = 16 };
+enum { SHORTCUT_WEIGHT = 16, HEAD = 3 };
 
 struct asked {
     struct query query;
@@ -51,7 +51,6 @@ void recorder_import(struct recorder *recorder, const char *path)
  */
 static struct digest glance(const struct value *value)
 {
-    enum { HEAD = 3 };
     if (!value)
         return (struct digest){ { UINT8_MAX } };
     struct bytes body = value->type == VALUE_STRING                              ? value->string
@@ -88,15 +87,24 @@ static const struct digest *keep_digest(struct arena *arena, struct digest diges
     return memcpy(NEW(arena, struct digest), &digest, sizeof digest);
 }
 
-static const struct value *keep_key(struct arena *arena, const struct value *key, struct hasher *fingerprint)
+/* Without the zeros that end most glances. */
+static void add_glance(struct buf *fingerprint, const struct digest *glance)
 {
-    struct digest digest = key_digest(key);
-    hasher_add(fingerprint, BYTES(digest));
+    static const uint8_t zeros[DIGEST_BYTES / 2];
+    const bool is_short = memcmp(glance->bytes + sizeof zeros, zeros, sizeof zeros) == 0;
+    buf_add_char(fingerprint, (char)is_short);
+    buf_add(fingerprint, glance, is_short ? sizeof zeros : DIGEST_BYTES);
+}
+
+static const struct value *keep_key(struct arena *arena, const struct value *key, struct buf *fingerprint)
+{
+    const struct digest digest = key_digest(key);
+    add_glance(fingerprint, &digest);
     return key ? value_freeze(value_copy(arena, key)) : NULL;
 }
 
 /* Returns the number of reads at and below trace. */
-static size_t keep(struct arena *arena, const struct trace *trace, struct read *read, struct hasher *fingerprint)
+static size_t keep(struct arena *arena, const struct trace *trace, struct read *read, struct buf *fingerprint)
 {
     read->time = trace->fetched_at;
     read->listed_time = trace->listed_at;
@@ -104,11 +112,11 @@ static size_t keep(struct arena *arena, const struct trace *trace, struct read *
     for (const struct trace *child = trace->children; child; child = child->next)
         read->child_count++;
     uint32_t counts[] = { read->time, read->listed_time, (uint32_t)read->child_count };
-    hasher_add(fingerprint, BYTES(counts));
-    hasher_add(fingerprint, BYTES(read->answer));
+    buf_add(fingerprint, counts, sizeof counts);
+    add_glance(fingerprint, &read->answer);
     if (trace->listed) {
         read->listing = keep_digest(arena, listing(trace->seen));
-        hasher_add(fingerprint, BYTES(*read->listing));
+        buf_add(fingerprint, read->listing, DIGEST_BYTES);
     }
 
     size_t weight = 1, index = read->child_count;
@@ -133,17 +141,17 @@ const struct reads *reads_keep(struct arena *arena, const struct recorder *recor
         reads->count++;
     reads->roots = NEW_ARRAY(arena, struct root, reads->count);
 
-    struct hasher fingerprint;
-    hasher_start(&fingerprint);
+    AUTO_BUF struct buf fingerprint = { 0 };
+    buf_reserve(&fingerprint, 1000);
     struct root *root = reads->roots + reads->count;
     for (const struct asked *asked = recorder->asked; asked; asked = asked->earlier) {
         uint8_t kind[] = { asked->query.kind, asked->query.merge };
-        hasher_add(&fingerprint, BYTES(kind));
+        buf_add(&fingerprint, kind, sizeof kind);
         (--root)->query = asked->query;
         root->query.key = keep_key(arena, asked->query.key, &fingerprint);
         keep(arena, &asked->trace, &root->read, &fingerprint);
     }
-    reads->fingerprint = hasher_finish(&fingerprint);
+    reads->fingerprint = digest_bytes(buf_bytes(&fingerprint));
     return reads;
 }
 
@@ -181,6 +189,12 @@ static void compare(const struct read *read, const struct value *value, size_t *
 
 bool reads_agree(const struct reads *reads, struct subject *subject, struct difference *difference)
 {
+    /* The files of a class tend to read the same things. */
+    struct agreement *last = &subject->last_agreement;
+    if (last->params == subject->params && !subject->pretence && digest_equal(last->reads, reads->fingerprint)) {
+        *difference = last->difference;
+        return difference->time == UINT32_MAX;
+    }
     struct difference earliest = { .time = UINT32_MAX };
     for (size_t i = 0; i < reads->count && reads->roots[i].read.time < earliest.time; i++) {
         const struct root *root = &reads->roots[i];
@@ -192,6 +206,8 @@ bool reads_agree(const struct reads *reads, struct subject *subject, struct diff
             compare(&root->read, answer, &subject->checks, &earliest);
     }
     *difference = earliest;
+    *last = subject->pretence ? (struct agreement){ 0 }
+                              : (struct agreement){ reads->fingerprint, subject->params, earliest };
     return earliest.time == UINT32_MAX;
 }
 

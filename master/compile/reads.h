@@ -36,15 +36,6 @@ const struct value *reads_imports(const struct reads *reads);
 /* Equal for records with the same questions and answers in the same order. */
 const struct digest *reads_fingerprint(const struct reads *reads);
 
-/*
- * The earliest read that a subject answers otherwise. Up to there its own render would have gone the same way, so it
- * would have made this read too: subjects that render alike have the same difference from any record.
- */
-struct difference {
-    uint32_t time;
-    struct digest answer;
-};
-
 /* Fills in difference unless the subject agrees with all the reads. */
 bool reads_agree(const struct reads *reads, struct subject *subject, struct difference *difference);
 

@@ -57,6 +57,7 @@ int subject_answer(struct subject *subject, const struct query *query, const str
     case QUERY_LOOKUP:
         return lookup_key(subject->lookup, value_text(query->key), query->merge, out, err);
     case QUERY_NODES:
+        subject->asked_for_nodes = true;
         if (!subject->roster)
             subject->roster = files_listed_nodes(subject->files);
         return roster_peers(subject->arena, subject->roster, value_text(query->key), out, err);

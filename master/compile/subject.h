@@ -4,6 +4,22 @@
 #include "master/compile/compile.h"
 #include "master/data/classify.h"
 
+/*
+ * The earliest read that a subject answers otherwise. Up to there its own render would have gone the same way, so it
+ * would have made this read too: subjects that render alike have the same difference from any record.
+ */
+struct difference {
+    uint32_t time;
+    struct digest answer;
+};
+
+/* How the subject compared with a record of reads. */
+struct agreement {
+    struct digest reads;
+    const struct value *params;
+    struct difference difference;
+};
+
 /* Belongs to one thread. */
 struct subject {
     struct arena *arena; /* freed when the compile ends */
@@ -16,9 +32,11 @@ struct subject {
     const struct roster *roster;     /* NULL until nodes() first needs the site's own */
     const struct value *params;      /* of the class whose files are being rendered */
     const struct pretence *pretence; /* or NULL */
-    size_t checks;                   /* for cache_stats */
-    struct sink *sink;               /* if set, it takes errors and the compile goes on, to find more */
-    bool incomplete;                 /* an error cost it states, so what refers to a missing one proves nothing */
+    struct agreement last_agreement;
+    size_t checks;     /* for cache_stats */
+    struct sink *sink; /* if set, it takes errors and the compile goes on, to find more */
+    bool asked_for_nodes;
+    bool incomplete; /* an error cost it states, so what refers to a missing one proves nothing */
 };
 
 /* As tolerate, for an error that leaves states out. */

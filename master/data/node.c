@@ -1,5 +1,6 @@
 #include "master/data/node.h"
 
+#include "common/msgpack.h"
 #include "master/data/grains.h"
 #include "master/data/lookup.h"
 #include "master/data/settle.h"
@@ -51,6 +52,14 @@ static const struct value *apply_pins(struct arena *arena, const struct site *si
     return facts;
 }
 
+bool node_is_pinned(const struct site *site, const struct value *pins)
+{
+    FOR_EACH_ENTRY(name, path, site->choosing_facts)
+        if (!map_find(pins, name))
+            return false;
+    return true;
+}
+
 const struct value *node_pin_facts(struct arena *arena, const struct site *site, const struct value *facts,
                                    const struct value *pins)
 {
@@ -65,10 +74,19 @@ const struct value *node_pin_facts(struct arena *arena, const struct site *site,
     return value_freeze(all);
 }
 
+const struct value *node_reported_facts(struct arena *arena, const struct node_input *input)
+{
+    struct value *facts;
+    struct error never; /* they were read once before they were kept */
+    if (!value_text(input->facts))
+        return input->facts;
+    return value_freeze(msgpack_read(arena, input->facts->string, &facts, &never) < 0 ? value_map(arena) : facts);
+}
+
 static const struct value *facts_with(struct arena *arena, const struct site *site, const struct node_input *input,
                                       const struct value *listed)
 {
-    const struct value *facts = input->facts ? input->facts : site_sample_facts(site, input->name);
+    const struct value *facts = input->facts ? node_reported_facts(arena, input) : site_sample_facts(site, input->name);
     facts = merge_overlay(arena, apply_pins(arena, site, facts, input->pins), listed);
     return value_freeze((struct value *)facts);
 }
@@ -76,6 +94,20 @@ static const struct value *facts_with(struct arena *arena, const struct site *si
 const struct value *node_facts(struct arena *arena, const struct site *site, const struct node_input *input)
 {
     return facts_with(arena, site, input, inventory_listing(arena, site->inventory, input->name).facts);
+}
+
+const struct value *node_fact(struct arena *arena, const struct site *site, const struct node_input *input,
+                              const struct value *listed, const struct value *key)
+{
+    struct node_input narrowed = *input;
+    if (value_text(input->facts)) {
+        const struct value *fact = msgpack_read_entry(arena, input->facts->string, key->string);
+        struct value *alone = value_map(arena);
+        if (fact)
+            map_put(alone, key, fact);
+        narrowed.facts = value_freeze(alone);
+    }
+    return map_find(facts_with(arena, site, &narrowed, listed), key);
 }
 
 static const struct value *trusted_for(struct arena *arena, const char *name, const struct value *tags)

@@ -6,7 +6,9 @@
 /* What is known of a node before the site has its say. The values are frozen, or NULL. */
 struct node_input {
     const char *name;
-    const struct value *facts;  /* reported; NULL takes the site's sample facts, if it has any */
+    /* Reported: a map, or a string of one in MessagePack, which takes a tenth of the memory. NULL takes the site's
+     * sample facts, if it has any. */
+    const struct value *facts;
     const struct value *tags;   /* granted by its join token */
     const struct value *pins;   /* from node_pin_facts; NULL unless it is enrolled */
     const struct value *relays; /* the names of those that it was last behind */
@@ -27,8 +29,15 @@ struct node {
 int node_resolve(struct arena *arena, const struct site *site, const struct node_input *input, const struct node **out,
                  struct error *err);
 
+/* input->facts as a frozen map, or NULL. */
+const struct value *node_reported_facts(struct arena *arena, const struct node_input *input);
+
 /* Just node.facts, which cannot fail. */
 const struct value *node_facts(struct arena *arena, const struct site *site, const struct node_input *input);
+
+/* One entry of node.facts, or NULL. listed is what the inventory gives the node. */
+const struct value *node_fact(struct arena *arena, const struct site *site, const struct node_input *input,
+                              const struct value *listed, const struct value *key);
 
 /*
  * Returns pins, which may be NULL, with an entry added for each fact that chooses a level of the hierarchy and has
@@ -37,6 +46,9 @@ const struct value *node_facts(struct arena *arena, const struct site *site, con
  */
 const struct value *node_pin_facts(struct arena *arena, const struct site *site, const struct value *facts,
                                    const struct value *pins);
+
+/* Whether node_pin_facts would add nothing. */
+bool node_is_pinned(const struct site *site, const struct value *pins);
 
 /* Letters, digits, dots, dashes and underscores, starting with a letter or digit: safe as one component of a path. */
 bool node_name_valid(const char *name);

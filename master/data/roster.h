@@ -11,16 +11,19 @@ struct roster_entry {
     bool enrolled;
     const struct value *tags;
     const struct value *classes; /* dotted */
-    const struct value *facts;   /* all of them: for operators only */
-    const struct value *listed;  /* those that the inventory gives it */
-    const struct value *peer;    /* {name, tags, facts}: what nodes() shows to other nodes */
-    const struct value *relays;  /* as in node_input */
     const char *problem;         /* why its tags or classes are incomplete, or NULL */
 };
 
 /* Adds the nodes that the inventory and Terraform name. It borrows the values in enrolled. */
 const struct roster *roster_build(struct arena *arena, const struct site *site, const struct node_input *enrolled,
                                   size_t count);
+
+/*
+ * The same for the site of previous, whose entries serve again. An input counts as unchanged if its name is at the same
+ * address, so the inputs of previous must still be alive. One thread at a time may do this to rosters of one descent.
+ */
+const struct roster *roster_update(struct arena *arena, const struct roster *previous,
+                                   const struct node_input *enrolled, size_t count);
 
 enum audience {
     AUDIENCE_OPERATOR, /* G@ sees all facts */
@@ -31,6 +34,11 @@ struct selection {
     const struct roster_entry **entries; /* sorted by name */
     size_t count;
 };
+
+struct selection roster_all(struct arena *arena, const struct roster *roster);
+
+/* Those that were not taken over from an earlier roster, in any order. */
+struct selection roster_fresh(const struct roster *roster);
 
 /* Fails on a malformed target, and points at the place. */
 int roster_select(struct arena *arena, const struct roster *roster, const char *target, enum audience audience,

@@ -92,7 +92,16 @@ static int read_file(struct scan *scan, const struct visit *file, bool data, str
     return 0;
 }
 
-static int take_file(struct scan *scan, const struct visit *file, bool data, struct error *err)
+static int open_large(struct scan *scan, const struct visit *visit, struct error *err)
+{
+    struct tree_file file = { arena_strdup(scan->arena, visit->path), .executable = visit->info.st_mode & S_IXUSR };
+    if (tree_open_large(scan->arena, AT_FDCWD, visit->place, NULL, &file, err) < 0)
+        return -1;
+    tree_add(scan->arena, &scan->tree, file);
+    return 0;
+}
+
+static int take_file(struct scan *scan, const struct walk *walk, const struct visit *file, struct error *err)
 {
     for (size_t i = 0; i < scan->key_count; i++)
         if (same_file(&scan->keys[i], &file->info))
@@ -100,10 +109,12 @@ static int take_file(struct scan *scan, const struct visit *file, bool data, str
     if (table_get(&scan->taken, bytes_of(file->path)))
         return 0;
     table_put(&scan->taken, bytes_of(file->path), scan);
-    if (!scan->stamp)
-        return read_file(scan, file, data, err);
-    stamp_file(scan->stamp, file);
-    return 0;
+    if (scan->stamp) {
+        stamp_file(scan->stamp, file);
+        return 0;
+    }
+    const bool large = walk->fence && file->info.st_size > (off_t)TREE_LARGE && !ends_with(file->path, ".sls");
+    return large ? open_large(scan, file, err) : read_file(scan, file, walk->globs != NULL, err);
 }
 
 /* Follows links. 0 if there is nothing at the place, or at the end of its link. */
@@ -171,7 +182,7 @@ static int walk_entry(struct scan *scan, const struct walk *walk, const struct v
     if (check_fence(walk, &entry, err) < 0)
         return -1;
     if (S_ISREG(entry.info.st_mode) && as_file)
-        return take_file(scan, &entry, walk->globs != NULL, err);
+        return take_file(scan, walk, &entry, err);
     entry.path = as_dir;
     return S_ISDIR(entry.info.st_mode) && enter ? walk_directory(scan, walk, &entry, err) : 0;
 }
@@ -262,7 +273,8 @@ static int take_configuration(struct scan *scan, struct error *err)
             continue;
         if (!S_ISREG(file.info.st_mode))
             return error_set(err, "%s is not a file, or is a link to nothing", file.place);
-        if (take_file(scan, &file, false, err) < 0 || (scan->stamp && read_file(scan, &file, false, err) < 0))
+        if (take_file(scan, &(struct walk){ 0 }, &file, err) < 0 ||
+            (scan->stamp && read_file(scan, &file, false, err) < 0))
             return -1;
     }
     return 0;

@@ -144,7 +144,7 @@ const struct tree_file *site_class_file(const struct site *site, const char *pat
     /* A path that climbs out keeps its "..", which no path in the tree has after a name. */
     path = tree_clean_path(arena, path);
     FOR_EACH_ITEM(root, site->class_roots) {
-        const struct tree_file *file = tree_find(site->tree, arena_printf(arena, "%s%s", value_text(root), path));
+        const struct tree_file *file = tree_find(site->tree, arena_join(arena, value_text(root), path));
         if (file)
             return file;
     }

@@ -19,15 +19,6 @@ enum { MAX_ECHOES = 3 };
 #define FIRST_RUN_PATIENCE SECONDS(10) /* a new agent runs by itself */
 #define RUN_TIMEOUT MINUTES(30)
 
-/* A node's catalog, and all that it was made from. */
-struct verdict {
-    struct id revision;
-    struct roster_digests roster;
-    const struct profile *profile;
-    struct id catalog; /* empty if it does not compile */
-    bool interval_off;
-};
-
 struct standing {
     struct standing *next;
     bool queued;
@@ -94,7 +85,8 @@ static void set_verdict(struct standing *standing, struct verdict verdict)
 {
     const struct verdict *old = &standing->verdict;
     struct arena *old_profile = old->profile ? old->profile->arena : NULL;
-    if (!streq(old->revision.text, verdict.revision.text) || !digest_equal(old->roster.members, verdict.roster.members))
+    if (!streq(old->footing.revision.text, verdict.footing.revision.text) ||
+        !digest_equal(old->members, verdict.members))
         standing->echoes = 0;
     if (verdict.profile)
         arena_retain(verdict.profile->arena);
@@ -162,10 +154,10 @@ void catchup_review_all(struct master *master)
     catchup_of(master)->review_all = true;
 }
 
-static struct verdict verdict_of(const struct edition *edition, const struct profile *profile,
-                                 const struct value *manifest)
+struct verdict verdict_of(const struct edition *edition, struct footing footing, const struct profile *profile,
+                          const struct value *manifest)
 {
-    struct verdict verdict = { edition->revision->id, edition->digests, profile };
+    struct verdict verdict = { footing, edition->digests.members, profile };
     if (manifest)
         verdict.catalog = manifest_id(manifest);
     verdict.interval_off = map_int(manifest, "interval", 0) == NEVER;
@@ -175,22 +167,20 @@ static struct verdict verdict_of(const struct edition *edition, const struct pro
 static bool verdict_holds(const struct master *master, const struct standing *standing)
 {
     const struct verdict *verdict = &standing->verdict;
-    const struct edition *edition = edition_of(master, standing->member);
-    return verdict->profile == standing->member->profile && streq(verdict->revision.text, edition->revision->id.text) &&
-           digest_equal(verdict->roster.peers, edition->digests.peers);
+    return verdict->profile == standing->member->profile &&
+           footing_holds(&verdict->footing, edition_of(master, standing->member));
 }
 
 const char *catchup_wanted(const struct master *master, const struct member *member, const char *revision)
 {
     const struct standing *standing = standing_find(master, member->name);
-    return standing && streq(standing->verdict.revision.text, revision) ? standing->verdict.catalog.text : NULL;
+    return standing && streq(standing->verdict.footing.revision.text, revision) ? standing->verdict.catalog.text : NULL;
 }
 
-void catchup_note_pull(struct master *master, const struct member *member, const struct edition *edition,
-                       const struct profile *profile, const struct value *manifest)
+void catchup_note_pull(struct master *master, const struct member *member, struct verdict verdict)
 {
     struct standing *standing = standing_of(master, member);
-    set_verdict(standing, verdict_of(edition, profile, manifest));
+    set_verdict(standing, verdict);
     standing->given = standing->verdict.catalog;
     catchup_review(master, member);
 }
@@ -319,7 +309,8 @@ static int batch_work(struct task *task, struct error *err)
             error_format(err, &problem);
             trial->problem = arena_strdup(task->arena, problem.data);
         }
-        trial->verdict = verdict_of(trial->edition, trial->profile, package ? package->manifest : NULL);
+        trial->verdict = verdict_of(trial->edition, footing_of(trial->edition, package ? &catalog : NULL),
+                                    trial->profile, package ? package->manifest : NULL);
     }
     return 0;
 }
@@ -377,7 +368,7 @@ static void tell_due(struct master *master)
     for (struct standing *standing; (standing = dequeue(&catchup->due));) {
         /* A node pulls its latest catalog, so a verdict that the roster has outdated is good enough. */
         const char *revision = assigned_revision(master, standing->member->name)->id.text;
-        if (streq(standing->verdict.revision.text, revision) && may_tell(master, standing))
+        if (streq(standing->verdict.footing.revision.text, revision) && may_tell(master, standing))
             list_add(nodes, value_string(arena, standing->member->name));
         else if (!verdict_holds(master, standing))
             enqueue(&catchup->pending, standing);

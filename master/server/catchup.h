@@ -31,9 +31,21 @@ void catchup_free(struct catchup *catchup);
 void catchup_review(struct master *master, const struct member *member);
 void catchup_review_all(struct master *master);
 
-/* The member is about to enforce that manifest, or NULL if its catalog did not compile. */
-void catchup_note_pull(struct master *master, const struct member *member, const struct edition *edition,
-                       const struct profile *profile, const struct value *manifest);
+/* A node's catalog, and all that it was made from. */
+struct verdict {
+    struct footing footing;
+    struct digest members; /* of the roster */
+    const struct profile *profile;
+    struct id catalog; /* empty if it does not compile */
+    bool interval_off;
+};
+
+/* manifest is NULL if it does not compile. */
+struct verdict verdict_of(const struct edition *edition, struct footing footing, const struct profile *profile,
+                          const struct value *manifest);
+
+/* The member is about to enforce that catalog, or to report that it does not compile. */
+void catchup_note_pull(struct master *master, const struct member *member, struct verdict verdict);
 void catchup_note_run(struct master *master, const struct member *member, const struct report *report);
 void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome);
 void catchup_forget_node(struct master *master, const struct member *member);

@@ -14,18 +14,41 @@ struct census census_take(struct arena *holder, const struct fleet *fleet)
     return census;
 }
 
-const struct edition *edition_build(struct arena *holder, struct arena *revision_arena, const struct revision *revision,
-                                    const struct census *census)
+/* previous is an earlier roster of the revision, or NULL. */
+static const struct edition *build(struct arena *holder, struct arena *revision_arena, const struct revision *revision,
+                                   const struct roster *previous, const struct census *census)
 {
-    static _Atomic uint64_t built;
     AUTO_ARENA struct arena *arena = arena_new();
     arena_keep(holder, arena);
     arena_keep(arena, revision_arena);
     arena_keep(arena, census->arena);
-    const struct roster *roster = roster_build(arena, revision->site, census->nodes, census->count);
+    const struct roster *roster = previous ? roster_update(arena, previous, census->nodes, census->count)
+                                           : roster_build(arena, revision->site, census->nodes, census->count);
     struct edition *edition = NEW(arena, struct edition);
-    *edition = (struct edition){ arena, ++built, revision_arena, revision, roster, roster_digests(roster) };
+    *edition = (struct edition){ arena, revision_arena, revision, roster, roster_digests(roster) };
     return edition;
+}
+
+const struct edition *edition_build(struct arena *holder, struct arena *revision_arena, const struct revision *revision,
+                                    const struct census *census)
+{
+    return build(holder, revision_arena, revision, NULL, census);
+}
+
+const struct edition *edition_update(struct arena *holder, const struct edition *old, const struct census *census)
+{
+    return build(holder, old->revision_arena, old->revision, old->roster, census);
+}
+
+struct footing footing_of(const struct edition *edition, const struct catalog *catalog)
+{
+    return (struct footing){ edition->revision->id, !catalog || catalog->reads_roster, edition->digests.peers };
+}
+
+bool footing_holds(const struct footing *footing, const struct edition *edition)
+{
+    return streq(footing->revision.text, edition->revision->id.text) &&
+           (!footing->reads_roster || digest_equal(footing->peers, edition->digests.peers));
 }
 
 int edition_load(struct arena *holder, int state_dir, const char *id, const struct site_options *options,

@@ -6,7 +6,6 @@
 
 struct edition {
     struct arena *arena; /* keep it to use the edition */
-    uint64_t number;     /* no other has it, and it is not 0 */
     struct arena *revision_arena;
     const struct revision *revision;
     const struct roster *roster;
@@ -20,9 +19,15 @@ struct census {
     size_t count;
 };
 
-/* What these three give lasts as long as holder. */
+/* What these give lasts as long as holder. */
 struct census census_take(struct arena *holder, const struct fleet *fleet);
 const struct edition *edition_build(struct arena *holder, struct arena *revision_arena, const struct revision *revision,
                                     const struct census *census);
+const struct edition *edition_update(struct arena *holder, const struct edition *old, const struct census *census);
 int edition_load(struct arena *holder, int state_dir, const char *id, const struct site_options *options,
                  const struct census *census, const struct edition **out, struct error *err);
+
+/* catalog is NULL if it did not compile. */
+struct footing footing_of(const struct edition *edition, const struct catalog *catalog);
+/* Whether the same profile would get the same catalog from edition. */
+bool footing_holds(const struct footing *footing, const struct edition *edition);

@@ -132,7 +132,7 @@ static void replace_profile(struct member *member, const struct profile *draft)
     profile->input.tags = value_freeze(tags);
     drop_profile(member);
     member->profile = profile;
-    member->served.edition = 0;
+    member->served.footing = (struct footing){ 0 };
 }
 
 int member_set_facts(struct member *member, struct bytes packed, struct error *err)
@@ -144,7 +144,7 @@ int member_set_facts(struct member *member, struct bytes packed, struct error *e
     if (facts->type != VALUE_MAP || !value_copy(scratch, facts))
         return error_set(err, "the facts are not a map");
     struct profile draft = *member->profile;
-    draft.input.facts = facts;
+    draft.input.facts = value_binary(scratch, packed);
     draft.facts_digest = digest_bytes(packed);
     replace_profile(member, &draft);
     return 0;

@@ -35,6 +35,13 @@ struct profile {
     struct digest facts_digest;
 };
 
+/* All that a catalog was made from, but for the node's profile. Zero holds for no edition. */
+struct footing {
+    struct id revision;
+    bool reads_roster;
+    struct digest peers;
+};
+
 /* What lasts as long as one session. All zero without one. */
 struct link {
     uint64_t number; /* tells this session from the node's earlier ones */
@@ -97,7 +104,7 @@ struct member {
     bool pulling, reporting, saving; /* one of each at a time, so that a node cannot pile up work */
     bool seen_unsaved, facts_unsaved;
     struct {
-        uint64_t edition; /* a pull in this edition gives this root */
+        struct footing footing; /* while it holds, a pull gives this root */
         struct digest identity;
     } served;
 };

@@ -164,6 +164,7 @@ static int run(char **argv, struct error *err)
 int main(int argc, char **argv)
 {
     pki_init();
+    memory_keep_warm();
     if (argc == 2 && streq(argv[1], INQUIRY_FLAG))
         return inquiry_main();
     if (argc == 2 && streq(argv[1], PORTER_FLAG))

@@ -16,6 +16,7 @@
 #include "master/server/pauses.h"
 #include "master/server/retention.h"
 #include "master/server/sessions.h"
+#include "master/server/thrift.h"
 #include "master/server/trunks.h"
 
 /* So that a flood of frames leaves time for all else. */
@@ -29,7 +30,7 @@ const struct service *const services[SERVICE_COUNT] = {
     [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
     [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
     [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
-    [SERVICE_MIRROR] = &mirror_service,
+    [SERVICE_MIRROR] = &mirror_service,     [SERVICE_THRIFT] = &thrift_service,
 };
 
 void master_log_write_failure(struct task *task)

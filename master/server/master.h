@@ -37,6 +37,7 @@ enum service_id {
     SERVICE_CONTACTS,
     SERVICE_EXPORTS,
     SERVICE_MIRROR,
+    SERVICE_THRIFT,
     SERVICE_COUNT
 };
 extern const struct service *const services[SERVICE_COUNT];

@@ -92,7 +92,7 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     map_set_text(item, "revision", edition_of(master, member)->revision->id.text);
     map_set(item, "pause", pause ? pause : value_null(arena));
     map_set(item, "last_run", last_run(arena, member));
-    map_set(item, "facts", main_facts(arena, member->profile->input.facts));
+    map_set(item, "facts", main_facts(arena, node_reported_facts(arena, &member->profile->input)));
     return item;
 }
 

@@ -3,6 +3,8 @@
 #include "master/server/sessions.h"
 #include "master/server/trunks.h"
 
+#include <errno.h>
+
 void withdraw_offer(struct link *link)
 {
     arena_free(&link->offer_arena);
@@ -24,7 +26,10 @@ static bool send_object(struct master *master, struct member *asker, const struc
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_BUF struct buf object = { 0 };
     const struct digest *digest = (const struct digest *)name->string.data;
-    bool found = offer && package_object(offer, digest, &object);
+    struct error err = { .errnum = ENOENT };
+    bool found = offer && package_object(offer, digest, &object, &err) == 0;
+    if (!found && err.errnum != ENOENT)
+        log_limited(&master->store_warnings, "serving a large file from blobs/: %s", err.message);
     if (found || asker->relay)
         session_send(master, asker, MSG_OBJECT,
                      object_body(arena, digest, (struct bytes){ object.data, object.length }));

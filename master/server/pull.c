@@ -27,6 +27,7 @@ struct pull {
     /* From it */
     struct arena *package_arena;
     const struct package *package;
+    struct footing footing;
     struct digest identity;
     struct bytes sealed; /* empty if the agent has this root */
 };
@@ -45,9 +46,11 @@ static int compile_work(struct task *task, struct error *err)
     const struct revision *revision = pull->edition->revision;
     const struct compile_request request = { pull->profile->input, pull->edition->roster, pull->classes };
     struct catalog catalog;
+    pull->footing = footing_of(pull->edition, NULL);
     if (compile_node(revision->compiler, pull->package_arena, &request, &catalog, err) < 0 ||
         package_build(pull->package_arena, master->packer, &catalog, &pull->package, err) < 0)
         return -1;
+    pull->footing = footing_of(pull->edition, &catalog);
     struct root root = { pull->sequence, revision->id, pull->job.text[0] ? pull->job.text : NULL,
                          pull->package->manifest };
     pull->identity = root_identity(&root);
@@ -83,7 +86,9 @@ static void compile_done(struct task *task)
     if (!asker_waits(pull->asker))
         return;
     if (pull->for_run)
-        catchup_note_pull(master, member, pull->edition, pull->profile, pull->package ? pull->package->manifest : NULL);
+        catchup_note_pull(
+            master, member,
+            verdict_of(pull->edition, pull->footing, pull->profile, pull->package ? pull->package->manifest : NULL));
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);
@@ -91,7 +96,7 @@ static void compile_done(struct task *task)
         session_refuse(master, member, text.data);
         return;
     }
-    member->served.edition = member->profile == pull->profile && !pull->classes ? pull->edition->number : 0;
+    member->served.footing = member->profile == pull->profile && !pull->classes ? pull->footing : (struct footing){ 0 };
     member->served.identity = pull->identity;
     if (!pull->sealed.data) {
         answer_with_flag(master, member, "unchanged");
@@ -109,16 +114,15 @@ void pin_facts(struct master *master, struct member *member)
     AUTO_ARENA struct arena *arena = arena_new();
     const struct node_input *input = &member->profile->input;
     const struct site *site = edition_of(master, member)->revision->site;
-    const struct value *pins = node_pin_facts(arena, site, input->facts, input->pins);
-    if (value_equal(pins, input->pins))
+    if (node_is_pinned(site, input->pins))
         return;
+    const struct value *pins = node_pin_facts(arena, site, node_reported_facts(arena, input), input->pins);
     struct task *task = task_new(master, NULL);
     struct value *parameters = member_parameters(task->arena, member);
     map_set_binary(parameters, "pins", msgpack_bytes(arena, pins));
     task_add_change(task, SQL_SET_PINS, parameters);
     master_write(master, task);
-    member_set_pins(member, pins);
-    survey_outdate(master);
+    member_set_pins(member, pins); /* the roster stays right, since they are what the facts say now */
 }
 
 static void start_compile(struct master *master, const struct pull *asked)
@@ -153,7 +157,7 @@ static void edition_ready(struct task *task)
     struct member *member = pull->asker.member;
     if (!asker_waits(pull->asker)) {
         end_pull(master, member);
-    } else if (!pull->classes && member->served.edition == edition_of(master, member)->number &&
+    } else if (!pull->classes && footing_holds(&member->served.footing, edition_of(master, member)) &&
                digest_equal(member->served.identity, pull->have)) {
         end_pull(master, member);
         answer_with_flag(master, member, "unchanged");

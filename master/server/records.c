@@ -1,6 +1,6 @@
 #include "master/server/records.h"
 
-#include "common/msgpack.h"
+#include "common/json.h"
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/sessions.h"
@@ -12,46 +12,39 @@
 enum { MAX_FACT_ROWS = 10000, MAX_FACT_PATH = 512 };
 #define STORE_DELAY SECONDS(30)
 
-struct flattener {
-    struct task *task;
-    const struct value *node;
-    struct buf path;
-};
-
-static void add_fact_rows(struct flattener *self, const struct value *fact)
+/* Adds the leaves at and below fact to the map, by their paths. */
+static void add_leaves(struct arena *arena, const struct value *fact, struct buf *path, struct value *leaves)
 {
-    struct arena *arena = self->task->arena;
-    if (self->task->change_count > MAX_FACT_ROWS || self->path.length > MAX_FACT_PATH)
+    if (value_count(leaves) >= MAX_FACT_ROWS || path->length > MAX_FACT_PATH)
         return;
-    if (!value_is_container(fact)) {
-        struct value *row = value_map(arena);
-        map_set(row, "node", self->node);
-        map_set_text(row, "path", buf_text(&self->path));
-        map_set(row, "value", fact->type == VALUE_BOOL ? value_string(arena, fact->boolean ? "true" : "false") : fact);
-        task_add_change(self->task, SQL_ADD_FACT, row);
-    }
-    size_t length = self->path.length;
+    if (!value_is_container(fact) && !map_get(leaves, buf_text(path)))
+        map_set(leaves, buf_text(path),
+                fact->type == VALUE_BOOL ? value_string(arena, fact->boolean ? "true" : "false") : fact);
+    size_t length = path->length;
     for (size_t i = 0; i < value_count(fact); i++) {
         const char *key = value_text(value_key_at(fact, i));
-        buf_add_text(&self->path, length ? "." : "");
+        buf_add_text(path, length ? "." : "");
         if (key)
-            buf_add_text(&self->path, key);
+            buf_add_text(path, key);
         else
-            buf_printf(&self->path, "%zu", i);
-        add_fact_rows(self, value_at(fact, i));
-        buf_truncate(&self->path, length);
+            buf_printf(path, "%zu", i);
+        add_leaves(arena, value_at(fact, i), path, leaves);
+        buf_truncate(path, length);
     }
 }
 
 static void add_facts(struct task *task, const struct profile *profile, struct value *parameters)
 {
+    AUTO_ARENA struct arena *scratch = arena_new_sized(KIB(64));
+    AUTO_BUF struct buf path = { 0 };
+    AUTO_BUF struct buf json = { 0 };
+    struct value *leaves = value_map(scratch);
+    add_leaves(scratch, node_reported_facts(scratch, &profile->input), &path, leaves);
+    json_write(leaves, false, &json);
     arena_keep(task->arena, profile->arena);
-    map_set_binary(parameters, "facts", msgpack_bytes(task->arena, profile->input.facts));
+    map_set(parameters, "facts", profile->input.facts);
+    map_set_text(parameters, "leaves", json.data);
     task_add_change(task, SQL_SET_FACTS, parameters);
-    task_add_change(task, SQL_CLEAR_FACTS, parameters);
-    struct flattener flattener = { task, map_get(parameters, "node") };
-    add_fact_rows(&flattener, profile->input.facts);
-    buf_free(&flattener.path);
 }
 
 struct saving {

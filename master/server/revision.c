@@ -11,10 +11,9 @@
 #define CURRENT "current"
 enum { REVISION_FORMAT = 1 };
 
-static const char *blob_name(struct arena *arena, struct bytes content)
+static const char *blob_name(struct arena *arena, struct digest digest)
 {
     AUTO_BUF struct buf hex = { 0 };
-    struct digest digest = digest_bytes(content);
     hex_encode(BYTES(digest), &hex);
     return arena_strdup(arena, hex.data);
 }
@@ -26,13 +25,16 @@ static void name_revision(struct arena *arena, struct revision *revision)
         const struct tree_file *file = &revision->tree.files[i];
         struct value *entry = value_map(arena);
         map_set_text(entry, "path", file->path);
-        map_set_text(entry, "blob", blob_name(arena, file->content));
+        map_set_text(entry, "blob", blob_name(arena, tree_file_digest(file)));
         map_set_bool(entry, "executable", file->executable);
+        if (file->large)
+            map_set_bool(entry, "large", true);
         list_add(files, entry);
     }
     revision->listing = msgpack_record(arena, REVISION_FORMAT);
     map_set(revision->listing, "files", files);
-    memcpy(revision->id.text, blob_name(arena, msgpack_bytes(arena, revision->listing)), sizeof revision->id.text - 1);
+    const struct digest digest = digest_bytes(msgpack_bytes(arena, revision->listing));
+    memcpy(revision->id.text, blob_name(arena, digest), sizeof revision->id.text - 1);
 }
 
 int revision_scan(struct arena *arena, const char *site_dir, struct revision **out, struct error *err)
@@ -71,6 +73,16 @@ static int read_listing(struct arena *arena, int state_dir, const char *id, stru
     return msgpack_read_record(arena, packed, "revision", REVISION_FORMAT, out, err);
 }
 
+/* Whether it is sound shows when it is first cut into pieces. */
+static int open_blob(struct arena *arena, int state_dir, const char *name, struct tree_file *file, struct error *err)
+{
+    AUTO_BUF struct buf digest = { 0 };
+    if (!hex_decode(bytes_of(name), &digest) || digest.length != DIGEST_BYTES)
+        return error_set(err, "its list of files is damaged");
+    return tree_open_large(arena, state_dir, arena_printf(arena, "blobs/%s", name), (const struct digest *)digest.data,
+                           file, err);
+}
+
 static int load(struct arena *arena, int state_dir, const char *id, struct revision *revision, struct error *err)
 {
     struct value *listing;
@@ -80,7 +92,9 @@ static int load(struct arena *arena, int state_dir, const char *id, struct revis
         struct tree_file file = { .path = map_text(entry, "path"), .executable = map_bool(entry, "executable") };
         if (!file.path || !map_text(entry, "blob"))
             return error_set(err, "its list of files is damaged");
-        if (read_stored(arena, state_dir, "blobs", map_text(entry, "blob"), &file.content, err) < 0)
+        const char *blob = map_text(entry, "blob");
+        if ((map_bool(entry, "large") ? open_blob(arena, state_dir, blob, &file, err)
+                                      : read_stored(arena, state_dir, "blobs", blob, &file.content, err)) < 0)
             return -1;
         tree_add(arena, &revision->tree, file);
     }
@@ -119,6 +133,34 @@ static int store_file(int dir, const char *name, struct bytes content, struct er
     return file_replace(dir, name, content, err);
 }
 
+/* The descriptor of the blob, if it is there and sound; else -1. */
+static int open_if_sound(int blobs, const char *name, const struct content *wanted)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct tree_file stored = { 0 };
+    struct error ignored;
+    if (tree_open_large(arena, blobs, name, NULL, &stored, &ignored) < 0 ||
+        !digest_equal(stored.large->digest, wanted->digest))
+        return -1;
+    return fcntl(stored.large->extent->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int write_large(void *content, int fd, struct error *err)
+{
+    return content_write(content, fd, err);
+}
+
+/* From then on the content is read from the blob, since the site's file may be edited. */
+static int store_large(int blobs, const char *name, const struct content *content, struct error *err)
+{
+    AUTO_CLOSE int blob = open_if_sound(blobs, name, content);
+    if (blob < 0 && file_replace_by(blobs, name, write_large, (void *)content, err) < 0)
+        return -1;
+    if (blob < 0 && (blob = open_if_sound(blobs, name, content)) < 0)
+        return error_set(err, "a large file changed while it was being copied");
+    return dup3(blob, content->extent->fd, O_CLOEXEC) < 0 ? error_errno(err, errno, "dup3") : 0;
+}
+
 int revision_mark_current(struct id id, int state_dir, struct error *err)
 {
     AUTO_CLOSE int revisions = dir_ensure(state_dir, "revisions", err);
@@ -134,8 +176,9 @@ int revision_make_current(const struct revision *revision, int state_dir, struct
     const struct value *files = map_get(revision->listing, "files");
     for (size_t i = 0; i < revision->tree.count; i++) {
         const char *name = map_text(value_at(files, i), "blob");
-        struct bytes content = revision->tree.files[i].content;
-        if (store_file(blobs, name, content, err) < 0)
+        const struct tree_file *file = &revision->tree.files[i];
+        if ((file->large ? store_large(blobs, name, file->large, err) : store_file(blobs, name, file->content, err)) <
+            0)
             return -1;
     }
     AUTO_BUF struct buf listing = { 0 };

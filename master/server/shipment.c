@@ -166,22 +166,21 @@ static bool is_current(const struct shipment *self, const struct recipient *reci
            strcmp(recipient->last_run.text, timestamp_of(label.expires - self->ttl).text) < 0;
 }
 
-/* Returns the size of the object that it added, if the share lacked it. */
-static size_t ship_object(struct shipment *self, struct arena *arena, struct value *deliveries)
+/* Fills in delivery, unless the share has the next object. */
+static int ship_object(struct shipment *self, struct value *delivery, struct error *err)
 {
     struct load *load = &self->load;
     const struct digest *name = (const struct digest *)(load->names.data + load->sent);
     load->sent += sizeof(*name);
     if (map_find(self->objects, value_binary(load->arena, BYTES(*name))))
         return 0;
-    map_put(self->objects, value_binary(self->arena, BYTES(*name)), value_bool(self->arena, true));
     AUTO_BUF struct buf data = { 0 };
-    struct value *delivery = value_map(arena);
-    package_object(load->package, name, &data);
+    if (package_object(load->package, name, &data, err) < 0)
+        return -1;
+    map_put(self->objects, value_binary(self->arena, BYTES(*name)), value_bool(self->arena, true));
     map_set_binary(delivery, "object", BYTES(*name));
     map_set_binary(delivery, "data", buf_bytes(&data));
-    list_add(deliveries, delivery);
-    return data.length;
+    return 0;
 }
 
 static int add_file(const struct shipment *self, const struct recipient *recipient, struct value *delivery,
@@ -220,15 +219,19 @@ static size_t step(struct shipment *self, struct arena *arena, struct value *del
 {
     const struct recipient *recipient = &self->recipients[self->next];
     struct error err;
-    if (self->load.sent < self->load.names.length)
-        return ship_object(self, arena, deliveries);
     struct value *delivery = value_map(arena);
-    if (self->load.package)
+    if (self->load.sent < self->load.names.length) {
+        if (ship_object(self, delivery, &err) < 0)
+            settle(self, delivery, &err, deliveries);
+        else if (value_count(delivery) > 0)
+            list_add(deliveries, delivery);
+    } else if (self->load.package) {
         settle(self, delivery, add_file(self, recipient, delivery, &err) < 0 ? &err : NULL, deliveries);
-    else if (load_pack(self, recipient, &err) < 0)
+    } else if (load_pack(self, recipient, &err) < 0) {
         settle(self, delivery, &err, deliveries);
-    else if (is_current(self, recipient))
+    } else if (is_current(self, recipient)) {
         settle(self, delivery, NULL, deliveries);
+    }
     return map_bytes(delivery, "data").length;
 }
 

@@ -46,7 +46,7 @@ static bool edit_is_at_fault(const struct edition *old, const struct revision *r
     if (!has_syntax_error(revision, roster, node, err) || has_syntax_error(old->revision, old->roster, node, &other))
         return false;
     struct node_input stand_in = *node;
-    stand_in.facts = value_freeze(tamed(arena, node->facts));
+    stand_in.facts = value_freeze(tamed(arena, node_reported_facts(arena, node)));
     return has_syntax_error(revision, roster, &stand_in, &other);
 }
 

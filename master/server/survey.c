@@ -5,6 +5,7 @@
 
 /* Files have settled when two glances in a row find them the same. A large site is glanced at less often. */
 #define GLANCE_INTERVAL 400
+#define LONGEST_REST SECONDS(2)
 #define RETRY_INTERVAL SECONDS(5)
 enum { GLANCE_REST_FACTOR = 50 };
 
@@ -15,24 +16,24 @@ struct plan {
     const struct edition **editions; /* those that are outdated, and after the work their successors */
     size_t edition_count;
     struct snapshot snapshot;
+    int64_t started;
 };
 
 static int survey_work(struct task *task, struct error *err)
 {
     struct plan *plan = task->data;
-    for (size_t i = 0; i < plan->edition_count; i++) {
-        const struct edition *old = plan->editions[i];
-        plan->editions[i] = edition_build(task->arena, old->revision_arena, old->revision, &plan->census);
-    }
+    for (size_t i = 0; i < plan->edition_count; i++)
+        plan->editions[i] = edition_update(task->arena, plan->editions[i], &plan->census);
     return plan->rescan ? snapshot_take(task->arena, task->master, plan->base, &plan->census, &plan->snapshot, err) : 0;
 }
 
-static void store_changed_tags(struct master *master)
+static void store_changed_tags(struct master *master, struct selection suspects)
 {
     struct task *task = task_new(master, NULL);
-    FOR_EACH_IN_TABLE(struct member, member, &master->fleet.by_name) {
-        const struct roster_entry *entry = roster_find(master->survey.edition->roster, member->name);
-        if (!entry || !entry->enrolled || digest_equal(digest_value(entry->tags), member->stored_tags))
+    for (size_t i = 0; i < suspects.count; i++) {
+        const struct roster_entry *entry = suspects.entries[i];
+        struct member *member = fleet_find(&master->fleet, entry->name);
+        if (!member || !entry->enrolled || digest_equal(digest_value(entry->tags), member->stored_tags))
             continue;
         member->stored_tags = digest_value(entry->tags);
         struct value *parameters = member_parameters(task->arena, member);
@@ -70,7 +71,8 @@ void survey_put(struct survey *survey, const struct edition *edition)
 void survey_set_base(struct master *master, const char *revision)
 {
     master->survey.edition = survey_find(&master->survey, revision);
-    store_changed_tags(master);
+    AUTO_ARENA struct arena *arena = arena_new();
+    store_changed_tags(master, roster_all(arena, master->survey.edition->roster));
 }
 
 static void note_refusal(struct survey *survey, const struct error *err)
@@ -113,10 +115,12 @@ static void survey_done(struct task *task)
     else if (plan->rescan)
         take_snapshot(master, &plan->snapshot, task->result < 0 ? &task->err : NULL);
     if (plan->edition_count > 0) {
-        store_changed_tags(master);
+        store_changed_tags(master, roster_fresh(survey->edition->roster));
         deploys_note_editions(master);
     }
     survey->busy = false;
+    survey->done++;
+    survey->rested = clock_steady() + MIN(clock_steady() - plan->started, LONGEST_REST);
     task_list_finish(&survey->surveyed);
 }
 
@@ -125,7 +129,8 @@ static struct task *survey_task(struct master *master)
     struct survey *survey = &master->survey;
     struct task *task = task_new(master, survey_done);
     struct plan *plan = task->data = NEW(task->arena, struct plan);
-    *plan = (struct plan){ survey->edition, survey->rescan, census_take(task->arena, &master->fleet) };
+    *plan = (struct plan){ survey->edition, survey->rescan, census_take(task->arena, &master->fleet),
+                           .started = clock_steady() };
     FOR_EACH_IN_TABLE(const struct edition, edition, &survey->live) {
         arena_keep(task->arena, edition->arena);
         if (survey->outdated)
@@ -196,10 +201,12 @@ static void glance_done(struct task *task)
 int64_t survey_tend(struct master *master)
 {
     struct survey *survey = &master->survey;
-    if (!survey->busy && (survey->rescan || survey->outdated || survey->waiting.first))
+    if (!survey->busy &&
+        (survey->rescan || survey->waiting.first || (survey->outdated && clock_steady() >= survey->rested)))
         workers_submit(master->surveyor, survey_task(master));
+    const int64_t next = !survey->busy && survey->outdated ? survey->rested : NEVER;
     if (!survey->watching)
-        return NEVER;
+        return next;
     if (!survey->glancing && clock_steady() >= survey->next_glance) {
         struct task *task = task_new(master, glance_done);
         task->data = NEW(task->arena, struct glance);
@@ -207,7 +214,7 @@ int64_t survey_tend(struct master *master)
         survey->glancing = true;
         workers_submit(master->surveyor, task);
     }
-    return survey->glancing ? NEVER : survey->next_glance;
+    return survey->glancing ? next : MIN(next, survey->next_glance);
 }
 
 void survey_outdate(struct master *master)

@@ -18,6 +18,8 @@ struct survey {
     bool outdated, rescan;              /* what the next survey is for */
     struct task_list waiting, surveyed; /* for the next survey, and for the one under way */
     uint64_t fleet_changes;             /* counts the calls of survey_outdate */
+    int64_t rested;                     /* before then, no survey starts that nobody waits for */
+    uint64_t done;                      /* counts the surveys */
     bool glancing;
     int64_t next_glance, next_retry;
     struct digest last_stamp, scanned_stamp;

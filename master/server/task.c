@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { BACKGROUND_NICENESS = 5 };
 
 /* Templates recurse, and a thread's default stack follows a limit that may be small. */
 #define STACK_SIZE MIB(16)
@@ -136,6 +140,8 @@ static void commit_group(struct store *store, struct task *first)
 static void *serve(void *context)
 {
     struct workers *workers = context;
+    if (!workers->store) /* in a storm, handshakes and operators go first */
+        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICENESS);
     for (struct task_list tasks; (tasks = await_tasks(workers)).first;) {
         if (workers->store)
             commit_group(workers->store, tasks.first);

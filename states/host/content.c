@@ -14,45 +14,12 @@ const struct content *content_of(struct arena *arena, struct bytes bytes)
     return content;
 }
 
-static int hash_piece(void *hasher, struct bytes piece, struct error *err)
-{
-    (void)err;
-    hasher_add(hasher, piece);
-    return 0;
-}
-
-int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
-                      struct error *err)
-{
-    struct extent *kept = NEW(arena, struct extent);
-    struct content *content = NEW(arena, struct content);
-    *kept = extent;
-    *content = (struct content){ .name = "", .size = size, .extent = kept };
-    struct hasher hasher;
-    hasher_start(&hasher);
-    if (content_stream(content, hash_piece, &hasher, err) < 0)
-        return -1;
-    content->digest = hasher_finish(&hasher);
-    *out = content;
-    return 0;
-}
-
 int content_of_file(struct arena *arena, int fd, const struct content **out, struct error *err)
 {
     struct stat info;
     if (fstat(fd, &info) < 0)
         return error_errno(err, errno, "looking at a source");
     return content_of_extent(arena, (struct extent){ fd, 0 }, (uint64_t)info.st_size, out, err);
-}
-
-static int write_piece(void *fd, struct bytes piece, struct error *err)
-{
-    return fd_write_all(*(int *)fd, piece, err);
-}
-
-int content_write(const struct content *content, int fd, struct error *err)
-{
-    return content_stream(content, write_piece, &fd, err);
 }
 
 static int write_unless_zeros(void *fd, struct bytes piece, struct error *err)
@@ -62,7 +29,7 @@ static int write_unless_zeros(void *fd, struct bytes piece, struct error *err)
         struct bytes block = { piece.data + at, MIN(sizeof(zeros), piece.length - at) };
         if (memcmp(block.data, zeros, block.length) == 0)
             lseek(*(int *)fd, (off_t)block.length, SEEK_CUR);
-        else if (write_piece(fd, block, err) < 0)
+        else if (fd_write_all(*(int *)fd, block, err) < 0)
             return -1;
     }
     return 0;

@@ -5,13 +5,9 @@
 
 /* Borrows bytes. */
 const struct content *content_of(struct arena *arena, struct bytes bytes);
-/* A part of an open file, which is borrowed. It is read once here, for its digest. */
-int content_of_extent(struct arena *arena, struct extent extent, uint64_t size, const struct content **out,
-                      struct error *err);
-/* The same for all of it. */
+/* As content_of_extent, for a whole file. */
 int content_of_file(struct arena *arena, int fd, const struct content **out, struct error *err);
 
-int content_write(const struct content *content, int fd, struct error *err);
 /* Into an empty file, with a hole for each block of zeros. */
 int content_write_sparse(const struct content *content, int fd, struct error *err);
 /* All the bytes, with a NUL after them. */

@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#define SYNCED_ONE_BY_ONE 64
 #define PERMISSIONS 07777
 #define ACCESS_ACL "system.posix_acl_access"
 
@@ -267,7 +268,7 @@ static int dress_draft(const struct host *host, const struct place *place, int f
     if (set_owner(fd, &info, result, place->path, err) < 0 || (model && copy_xattrs(model, fd, err) < 0) ||
         (write->mtime.set && set_times(fd, (struct number){ 0 }, write->mtime, place->path, err) < 0))
         return -1;
-    return fchmod(fd, result.mode) < 0 || fsync(fd) < 0 ? error_errno(err, errno, "writing %s", place->path) : 0;
+    return fchmod(fd, result.mode) < 0 ? error_errno(err, errno, "writing %s", place->path) : 0;
 }
 
 /* Returns its descriptor. */
@@ -342,6 +343,16 @@ static int is_mount_point(const struct place *place, struct error *err)
     return own != parents;
 }
 
+/*
+ * A sync for each file is most of the cost of building a host. Without it, a power cut during the run can leave a file
+ * short. That is let pass only where nothing is lost, and the next run mends it.
+ */
+static bool may_sync_later(struct host *host, const struct place *place, int fd, const struct file_write *write)
+{
+    return ++host->files_written > SYNCED_ONE_BY_ONE && !place_exists(place) && write->enforced &&
+           identity_uid() == host->self && filesystem_is_plain(fd);
+}
+
 int files_write(struct host *host, const struct place *place, const struct file_write *write, struct error *err)
 {
     if (write->check_command && vet(host, place, write, err) < 0)
@@ -353,7 +364,13 @@ int files_write(struct host *host, const struct place *place, const struct file_
     }
     AUTO(draft_discard) struct draft draft = draft_beside(place, NULL);
     AUTO_CLOSE int fd = fill_draft(&draft, place, write, err);
-    return fd < 0 || dress_draft(host, place, fd, write, err) < 0 ? -1 : draft_commit(host, &draft, place, err);
+    if (fd < 0 || dress_draft(host, place, fd, write, err) < 0)
+        return -1;
+    if (may_sync_later(host, place, fd, write))
+        sync_later(host, draft.dir, draft.name);
+    else if (fsync(fd) < 0)
+        return error_errno(err, errno, "writing %s", place->path);
+    return draft_commit(host, &draft, place, err);
 }
 
 static int walk(const struct host *host, const struct place *directory, unsigned depth, tree_visitor *visit,

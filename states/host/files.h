@@ -46,6 +46,7 @@ struct file_write {
     const char *check_command;       /* must accept the new file, whose path is added to it; or NULL */
     const char *suffix;              /* for that path, or NULL */
     bool keep_hard_links;            /* a file that has any is overwritten in place */
+    bool enforced;                   /* any later run would put this content back */
     bool sparse;                     /* runs of zeros become holes */
     const char *check_directory;     /* where that path is; NULL for beside the file */
     const struct place *xattrs_from; /* NULL for the old file */

@@ -5,7 +5,9 @@
 #include "states/host/packages.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Past this many files and directories, syncing their whole file system is cheaper. */
@@ -108,4 +110,11 @@ const char *host_foreseen(const struct host *host, const char *kind, const char 
 int host_require_whole(const struct host *host, const char *what, struct error *err)
 {
     return host->root ? error_set(err, "%s cannot be confined to --root, so nothing was done", what) : 0;
+}
+
+bool filesystem_is_plain(int fd)
+{
+    struct statfs info;
+    return fstatfs(fd, &info) == 0 && (info.f_type == EXT4_SUPER_MAGIC || info.f_type == XFS_SUPER_MAGIC ||
+                                       (uint32_t)info.f_type == BTRFS_SUPER_MAGIC);
 }

@@ -36,6 +36,7 @@ struct host {
     struct value *foreseen_settings;      /* for host_foresee */
     bool uncertain;                       /* a command or a package would have made things that nobody can list */
 
+    size_t files_written;
     struct unsynced *unsynced;
     size_t unsynced_count;
     int sync_errnum;
@@ -58,3 +59,6 @@ int host_require_whole(const struct host *host, const char *what, struct error *
 /* An error about something that is not there, and that an earlier state might have made. */
 #define error_missing(err, ...)                                                                                        \
     (error_fill(err, ERROR_OTHER, (struct pos){ 0 }, __VA_ARGS__), (err)->errnum = ENOENT, -1)
+
+/* ext4, XFS or Btrfs: it dates every change, and takes a file's space as the file is written. */
+bool filesystem_is_plain(int fd);

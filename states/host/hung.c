@@ -35,6 +35,7 @@ struct remote {
 struct hung_mounts {
     struct arena *arena;
     int table;             /* mountinfo, whose poll tells of a change */
+    int64_t polled;        /* once in a millisecond is enough: no state mounts anything that fast */
     struct arena *reading; /* holds the suspects; NULL until the table is read */
     struct table suspects; /* by mount point */
     struct table remotes;  /* by id and path */
@@ -106,7 +107,10 @@ static void read_line(struct hung_mounts *mounts, char *line)
 
 static int refresh(struct hung_mounts *mounts, struct error *err)
 {
-    if (mounts->table < 0 || (poll(&(struct pollfd){ mounts->table, POLLPRI }, 1, 0) <= 0 && mounts->reading))
+    const int64_t last = mounts->polled;
+    mounts->polled = clock_steady();
+    if (mounts->table < 0 ||
+        (mounts->reading && (last == mounts->polled || poll(&(struct pollfd){ mounts->table, POLLPRI }, 1, 0) <= 0)))
         return 0;
     AUTO_BUF struct buf text = { 0 };
     lseek(mounts->table, 0, SEEK_SET);
@@ -149,6 +153,24 @@ static const struct suspect *suspect_at(const struct hung_mounts *mounts, const 
     const struct suspect *above =
         table_get(&mounts->suspects, (struct bytes){ point, (size_t)(strrchr(point, '/') - point) });
     return own ? own : above && above->automatic ? above : NULL;
+}
+
+bool hung_cannot_be(const struct host *host, const char *path)
+{
+    struct error ignored;
+    if (refresh(host->mounts, &ignored) < 0)
+        return false;
+    if (host->mounts->suspects.count == 0)
+        return true;
+    AUTO_BUF struct buf whole = { 0 };
+    buf_add_text(&whole, host->root ? host->root : "");
+    const size_t start = whole.length;
+    buf_add_text(&whole, path);
+    for (size_t end = start; end <= whole.length; end++)
+        if ((whole.data[end] == '/' || !whole.data[end]) &&
+            table_get(&host->mounts->suspects, (struct bytes){ whole.data, MAX(end, 1) }))
+            return false;
+    return true;
 }
 
 int hung_check(const struct host *host, const char *path, struct error *err)

@@ -13,3 +13,6 @@ struct hung_mounts *hung_mounts_new(struct arena *arena);
 
 /* Fails with ETIMEDOUT if path, a place's, leads to a mount that does not answer. It waits only once for each. */
 int hung_check(const struct host *host, const char *path, struct error *err);
+
+/* Whether all of path, which has no links or dots, is on local file systems. */
+bool hung_cannot_be(const struct host *host, const char *path);

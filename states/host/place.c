@@ -4,7 +4,9 @@
 #include "states/host/hung.h"
 
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MAX_LINKS 40
@@ -157,6 +159,39 @@ static int walk_path(struct walk *walk, char **path, enum follow follow, struct 
     return 0;
 }
 
+static bool is_clean(const char *path)
+{
+    for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
+        const size_t dots = strspn(slash + (*slash == '/'), ".");
+        if (*slash != '/' || (dots <= 2 && (slash[1 + dots] == '/' || !slash[1 + dots])))
+            return false;
+    }
+    return true;
+}
+
+int path_open_plain(const struct host *host, const char *path, const char *part, int flags)
+{
+    const struct open_how how = { (unsigned)(O_PATH | O_CLOEXEC | flags), .resolve = RESOLVE_NO_SYMLINKS };
+    if (!is_clean(path) || host->foreseen_files.count > 0 || !hung_cannot_be(host, path))
+        return -1;
+    return (int)syscall(SYS_openat2, host->root_fd, part, &how, sizeof how);
+}
+
+static bool find_plain(struct arena *arena, const struct host *host, const char *path, enum follow follow,
+                       struct place *place)
+{
+    const char *slash = strrchr(path, '/');
+    const char *parent = slash && slash > path ? arena_copy(arena, path + 1, (size_t)(slash - path) - 1) : ".";
+    if ((place->dir = path_open_plain(host, path, parent, O_DIRECTORY)) < 0)
+        return false;
+    place->path = arena_strdup(arena, path);
+    place->name = place->path + (slash - path) + 1;
+    place->fd = openat(place->dir, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (place->fd < 0)
+        return errno == ENOENT;
+    return fstat(place->fd, &place->info) == 0 && (follow == NO_FOLLOW || !S_ISLNK(place->info.st_mode));
+}
+
 int place_find(struct arena *arena, const struct host *host, const char *path, enum follow follow, struct place **out,
                struct error *err)
 {
@@ -164,7 +199,7 @@ int place_find(struct arena *arena, const struct host *host, const char *path, e
     place->dir = place->fd = -1;
     arena_defer(arena, release_both, place);
     struct walk walk = { .arena = arena, .host = host, .place = place, .planter = NOBODY };
-    char *rest = arena_strdup(arena, path);
+    char *rest = find_plain(arena, host, path, follow, place) ? NULL : arena_strdup(arena, path);
     for (unsigned restarts = 0; rest; restarts++) {
         if (restarts > MAX_RESTARTS || strlen(rest) >= PATH_MAX)
             return error_errno(err, ENAMETOOLONG, "%s", path);
@@ -237,10 +272,10 @@ int place_open(const struct place *place, int flags, struct error *err)
     flags |= O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     AUTO_CLOSE int fd =
         S_ISDIR(place->info.st_mode) ? openat(place->fd, ".", flags) : openat(place->dir, place->name, flags);
-    struct stat opened, found;
-    if (fd < 0 || fstat(fd, &opened) < 0 || fstat(place->fd, &found) < 0)
+    struct stat opened;
+    if (fd < 0 || fstat(fd, &opened) < 0)
         return error_errno(err, errno, "opening %s", place->path);
-    if (opened.st_dev != found.st_dev || opened.st_ino != found.st_ino)
+    if (opened.st_dev != place->info.st_dev || opened.st_ino != place->info.st_ino)
         return error_set(err, "%s was replaced while it was being looked at", place->path);
     return take_fd(&fd);
 }
@@ -297,6 +332,21 @@ int place_content(struct arena *arena, const struct place *place, const struct c
     return 0;
 }
 
+/* It reads no more than is needed to tell that the file is longer. */
+static int has_digest(int fd, const struct content *content)
+{
+    struct hasher hasher;
+    hasher_start(&hasher);
+    char piece[KIB(64)];
+    ssize_t got = 1;
+    for (uint64_t total = 0; got > 0 && total <= content->size; total += (uint64_t)got) {
+        if ((got = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)))) < 0)
+            return -1;
+        hasher_add(&hasher, (struct bytes){ piece, (size_t)got });
+    }
+    return digest_equal(hasher_finish(&hasher), content->digest);
+}
+
 int place_holds(const struct place *place, const struct content *content, struct error *err)
 {
     if ((uint64_t)place->info.st_size != content->size)
@@ -306,17 +356,8 @@ int place_holds(const struct place *place, const struct content *content, struct
     AUTO_CLOSE int fd = place_open(place, O_RDONLY, err);
     if (fd < 0)
         return -1;
-    struct hasher hasher;
-    hasher_start(&hasher);
-    char piece[KIB(64)];
-    ssize_t got = 1;
-    for (uint64_t total = 0; got > 0 && total <= content->size; total += (uint64_t)got) {
-        got = TEMP_FAILURE_RETRY(read(fd, piece, sizeof(piece)));
-        if (got < 0)
-            return error_errno(err, errno, "reading %s", place->path);
-        hasher_add(&hasher, (struct bytes){ piece, (size_t)got });
-    }
-    return digest_equal(hasher_finish(&hasher), content->digest);
+    const int same = has_digest(fd, content);
+    return same < 0 ? error_errno(err, errno, "reading %s", place->path) : same;
 }
 
 int place_read_link(struct arena *arena, const struct place *place, const char **out, struct error *err)

@@ -2,6 +2,7 @@
 #include "states/host/marks.h"
 #include "states/modules/file_common.h"
 #include "states/modules/source.h"
+#include "states/validate.h"
 
 struct args {
     const char *path, *check_cmd, *tmp_dir, *tmp_ext, *backup, *attrs;
@@ -160,6 +161,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         return -1;
     if (S_ISLNK(goal.place->info.st_mode) && !goal.write.content && (args->attrs || args->selinux))
         return error_set(err, "%s stays a link, which is given neither attrs nor selinux", goal.place->path);
+    goal.write.enforced = !place_exists(goal.place) && state_always_writes(plan->state);
     goal.parents = attributes_of_parents(goal.write.attributes, args->dir_mode);
     goal.backup = args->backup ? backup_in_cache(plan->arena, goal.place) : NULL;
     if (plan_marks(args, goal.place, work, plan, err) < 0 || file_plan(host, &goal, plan, err) < 0)

@@ -136,12 +136,12 @@ def test_an_altered_catalog_is_refused_before_anything_changes(tmp):
         agent.write("/etc/motd", "drift\n")
         files = [agent.state / "catalog", *(agent.state / "objects").iterdir()]
         for path in files:
-            flip(path, 70)
+            flip(path, 20)
             contains(agent.once(status=2).stderr, "refusing the cached catalog", "altered")
             same(agent.read("/etc/motd"), "drift\n")
-            flip(path, 70)
+            flip(path, 20)
         # With the master back, the refusals are reported and a damaged cache mends itself.
-        flip(files[-1], 70)
+        flip(files[-1], 20)
         cluster.master.start()
         agent.once()
         same(agent.read("/etc/motd"), "hello node1\n")

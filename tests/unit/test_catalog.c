@@ -115,59 +115,101 @@ TEST(a_join_proves_its_token_and_gets_its_own_verdict)
 
 struct damaging_source {
     const struct package *package;
-    int reads_before_damage;
+    int reads_before_damage, reads, doubts;
 };
 
 static bool read_from_package(void *self, const struct digest *name, struct buf *out)
 {
     struct damaging_source *source = self;
-    bool found = package_object(source->package, name, out);
+    struct error ignored;
+    bool found = package_object(source->package, name, out, &ignored) == 0;
+    source->reads++;
     if (found && source->reads_before_damage-- == 0)
         out->data[out->length - 1] ^= 1;
     return found;
 }
 
+static void count_doubt(void *self)
+{
+    ((struct damaging_source *)self)->doubts++;
+}
+
+static struct content random_content(struct arena *arena, size_t size, bool rendered)
+{
+    char *data = arena_alloc(arena, size + 1, 1);
+    random_fill(data, size);
+    return (struct content){ "", size, digest_bytes((struct bytes){ data, size }), data, .rendered = rendered };
+}
+
+static bool holds_same_bytes(const struct content *back, const struct content *sent)
+{
+    AUTO_BUF struct buf bytes = { 0 };
+    struct error ignored;
+    return content_read(back, &bytes, &ignored) == 0 &&
+           bytes_equal(buf_bytes(&bytes), (struct bytes){ sent->data, sent->size });
+}
+
 TEST(a_package_unpacks_whole_or_names_what_is_damaged)
 {
-    size_t size = 2 * PIECE_SIZE + 1;
-    char *data = arena_alloc(arena, size, 1);
-    random_fill(data, size);
-    const struct content large = { "", size, digest_bytes((struct bytes){ data, size }), data };
-    const struct content empty = { "", 0, digest_bytes(bytes_of("")), "" };
+    const struct content large = random_content(arena, 2 * PIECE_SIZE + 1, false),
+                         empty = random_content(arena, 0, false);
     const struct state states[] = {
         { "a", "one", "file.managed", "/a", from_json(arena, "{'mode': 644}"), { 0 }, SECRET_BODY, &large, 1 },
         { "b", "two", "file.managed", "/b", value_map(arena), { 0 }, 0, &empty, 1 },
     };
-    const struct catalog catalog = { states, COUNT(states), from_json(arena, "['one', 'two']"), 5000 };
+    struct section *sections[] = { section_new(arena, states, 1), section_new(arena, states + 1, 1) };
+    const struct catalog catalog = { states, COUNT(states), from_json(arena, "['one', 'two']"), 5000, 0, sections, 2 };
     struct damaging_source damage = { .reads_before_damage = -1 };
-    const struct object_source source = { read_from_package, &damage };
+    const struct object_source source = { read_from_package, count_doubt, &damage };
     CHECK_OK(package_build(arena, packer_new(arena, &(struct secret){ { 1 } }), &catalog, &damage.package, err));
     CHECK_JSON(map_get(damage.package->manifest, "features"), "[\"file.managed\"]");
 
     struct unpacked back;
-    AUTO_BUF struct buf content = { 0 };
     CHECK_OK(unpack(arena, damage.package->manifest, &source, &back, err));
     CHECK_INT(value_count(back.needed), 5);
+    CHECK_INT(value_count(back.unread), 3);
     CHECK_INT(value_count(back.missing), 0);
     CHECK_INT(back.catalog.state_count, 2);
     CHECK_INT(back.catalog.interval, 5000);
     CHECK_INT(back.catalog.states[0].secrecy, SECRET_BODY);
     CHECK_JSON(back.catalog.states[0].args, "{\"mode\": 644}");
-    CHECK_OK(content_read(back.catalog.states[0].contents, &content, err));
-    CHECK(bytes_equal(buf_bytes(&content), (struct bytes){ data, size }));
+    CHECK(holds_same_bytes(back.catalog.states[0].contents, &large));
     for (int i = 0; i < 5; i++) {
         damage.reads_before_damage = i;
         CHECK_OK(unpack(arena, damage.package->manifest, &source, &back, err));
-        CHECK_INT(value_count(back.missing), 1);
+        CHECK_INT(value_count(back.missing), i < 2);
+        CHECK(i < 2 || !holds_same_bytes(back.catalog.states[0].contents, &large));
+        CHECK_INT(damage.doubts, i + 1);
     }
+}
+
+TEST(small_files_are_bundled_by_kind_and_each_bundle_is_read_once)
+{
+    enum { FILES = 200 };
+    struct content contents[FILES];
+    for (size_t i = 0; i < FILES; i++)
+        contents[i] = random_content(arena, i % 2 ? 4096 : i + 1, i % 2);
+    const struct state state = { "a", "one", "file.recurse", "/a", value_map(arena), { 0 }, 0, contents, FILES };
+    struct section *section = section_new(arena, &state, 1);
+    const struct catalog catalog = { &state, 1, from_json(arena, "['one']"), 0, 0, &section, 1 };
+    struct damaging_source counter = { .reads_before_damage = -1 };
+    const struct object_source source = { read_from_package, count_doubt, &counter };
+    struct unpacked back;
+    CHECK_OK(package_build(arena, packer_new(arena, &(struct secret){ { 1 } }), &catalog, &counter.package, err));
+    CHECK_OK(unpack(arena, counter.package->manifest, &source, &back, err));
+    CHECK_INT(counter.reads, 1);
+    CHECK_INT(value_count(back.unread), 3);
+    for (size_t i = 0; i < FILES; i++)
+        CHECK(holds_same_bytes(&back.catalog.states[0].contents[i], &contents[i]));
+    CHECK_INT(counter.reads, 4);
 }
 
 TEST(holding_an_objects_key_is_not_enough_to_replace_it)
 {
     struct object_ref ref = object_make_ref(&(struct secret){ { 1 } }, bytes_of("genuine"));
     AUTO_BUF struct buf forged = { 0 };
-    AUTO_BUF struct buf plain = { 0 };
-    object_encrypt(&ref, bytes_of("forgery"), &forged);
-    CHECK(!object_decrypt(&ref, buf_bytes(&forged), &plain));
+    buf_add_text(&forged, "forgery");
+    object_encrypt(&ref, forged.data, forged.length);
+    CHECK(!object_decrypt(&ref, &forged));
     CHECK(!digest_equal(ref.name, object_make_ref(&(struct secret){ { 2 } }, bytes_of("genuine")).name));
 }

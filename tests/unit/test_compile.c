@@ -111,11 +111,24 @@ TEST(finding_an_entry_scans_no_others)
         one_file(arena, "{% if not facts.plain %}{{ lookup('own::' ~ trusted.certname, 0) }}{% endif %}", "");
     for (int i = 0; i < 10000; i++)
         CHECK_INT(cost(compiler, arena_printf(arena, "n%d", i), "{'plain': false}").misses, i ? 2 : 6);
-    struct cache_stats again = cost(compiler, "n7777", "{'plain': false}");
+    struct cache_stats again = cost(compiler, "n9990", "{'plain': false}");
     CHECK_INT(again.misses, 0);
     CHECK(again.checks < 40);
+    CHECK(compiler_stats(compiler).bytes < MIB(2)); /* what one node asked for once is not kept for long */
     CHECK_INT(cost(compiler, "p1", "{'plain': true}").misses, 2);
     CHECK_INT(cost(compiler, "p2", "{'plain': true}").misses, 0);
+}
+
+TEST(what_two_nodes_have_asked_for_is_kept)
+{
+    struct compiler *compiler = one_file(arena, "{{ facts.role }}", "");
+    size_t misses[3];
+    for (size_t round = 0; round < COUNT(misses); round++) {
+        for (int i = 0; i < 200; i++)
+            cost(compiler, "other", arena_printf(arena, "{'role': 'own-%zu-%d'}", round, i));
+        misses[round] = cost(compiler, arena_printf(arena, "n%zu", round), "{'role': 'rare'}").misses;
+    }
+    CHECK(misses[0] == 2 && misses[1] > 0 && misses[2] < 2);
 }
 
 TEST(the_cap_holds_and_catalogs_outlive_it)

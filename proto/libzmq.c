@@ -1,0 +1,21 @@
+#include "proto/libzmq.h"
+
+#include <dlfcn.h>
+
+struct libzmq zmq;
+
+int libzmq_load(struct error *err)
+{
+    if (zmq.socket)
+        return 0;
+    void *library = dlopen("libzmq.so.5", RTLD_LAZY);
+    struct libzmq found;
+    bool whole = library != NULL;
+#define FIND(name) whole = whole && (found.name = dlsym(library, "zmq_" #name));
+    LIBZMQ_FUNCTIONS(FIND)
+#undef FIND
+    if (!whole)
+        return error_set(err, "loading ZeroMQ: %s", dlerror());
+    zmq = found;
+    return 0;
+}

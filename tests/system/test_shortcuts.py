@@ -1,0 +1,181 @@
+"""What Reeve skips for the sake of speed never changes a result."""
+
+import json
+import mmap
+import os
+import random
+import shutil
+import subprocess
+import time
+import unittest
+
+from cluster import Cluster
+from support import contains, reeve, same, write_files
+
+PLAIN = {
+    "data/common.yaml": "site::all: [plain]\n",
+    "classes/plain.sls": (
+        "/etc/dir: {file.directory: [mode: '0750']}\n"
+        "/etc/dir/file: {file.managed: [contents: right, mode: '0640', user: keeper]}\n"
+        "/etc/link: {file.symlink: [target: dir/file]}\n"
+    ),
+}
+
+
+def stamped_agent(cluster):
+    """One whose three states are all passed over."""
+    if os.geteuid() != 0:
+        raise unittest.SkipTest("needs root")
+    agent = cluster.agent("node1")
+    agent.write("/etc/passwd", "keeper:x:61031:61031::/:/bin/sh\n")
+    agent.write("/etc/group", "")
+    agent.once()
+    if stamps_after_a_run(agent) == 0:
+        raise unittest.SkipTest("needs ext4, XFS or Btrfs, and Linux 5.6")
+    return agent
+
+
+def stamps_after_a_run(agent):
+    time.sleep(0.02)  # a tick of the clock that dates files
+    contains(agent.once().stderr, " 0 changed")
+    stamps = agent.state / "stamps"
+    return stamps.stat().st_size // 32 if stamps.exists() else 0
+
+
+def test_every_kind_of_drift_is_found(tmp):
+    with Cluster(tmp, PLAIN) as cluster:
+        agent = stamped_agent(cluster)
+        folder, file, link = (agent.root / "etc" / name for name in ("dir", "dir/file", "link"))
+
+        def edit_keeping_size_and_time():
+            before = file.stat()
+            file.write_text("wrong\n")
+            os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+        def swap_the_parent():
+            folder.rename(tmp / "old")
+            subprocess.run(["cp", "-a", tmp / "old", folder], check=True)
+            edit_keeping_size_and_time()
+
+        drifts = [
+            edit_keeping_size_and_time,
+            swap_the_parent,
+            lambda: file.chmod(0o644),
+            lambda: os.chown(file, 0, 0),
+            lambda: folder.chmod(0o777),
+            lambda: (link.unlink(), link.symlink_to("dir/else")),
+            lambda: agent.write("/etc/passwd", "keeper:x:61032:61032::/:/bin/sh\n"),
+        ]
+        for drift in drifts:
+            same(stamps_after_a_run(agent), 3)
+            drift()
+            contains(agent.once().stderr, " 1 changed")
+        same((file.read_text(), file.stat().st_uid), ("right\n", 61032))
+
+
+def test_a_file_that_is_mapped_for_writing_is_read_every_time(tmp):
+    """Only the first write through a mapping moves the ctime."""
+    with Cluster(tmp, PLAIN) as cluster:
+        agent = stamped_agent(cluster)
+        with open(agent.root / "etc/dir/file", "r+b") as file:
+            mapping = mmap.mmap(file.fileno(), 0)
+        with mapping:
+            mapping[:1] = b"r"
+            same(stamps_after_a_run(agent), 2)
+            mapping[:1] = b"f"
+            contains(agent.once().stderr, " 1 changed")
+
+
+def test_a_file_system_that_is_not_known_gets_no_stamps(tmp):
+    with Cluster(tmp) as cluster:
+        agent = cluster.agent("node1")
+        root = f"/dev/shm/{tmp.name}"
+        os.makedirs(f"{root}/etc")
+        try:
+            agent.options[agent.options.index(agent.root)] = root
+            agent.once()
+            same(stamps_after_a_run(agent), 0)
+        finally:
+            shutil.rmtree(root)
+
+
+def test_a_large_file_stays_on_disk(tmp):
+    large = random.Random(1).randbytes(17 << 20)
+    site = {
+        "data/common.yaml": "site::all: [large]\n",
+        "classes/large.sls": "/etc/large: {file.managed: [source: 'salt://large']}\n",
+        "classes/large": large,
+    }
+    with Cluster(tmp, site, ["--no-auto-deploy"]) as cluster:
+        agent, source = cluster.agent("node1"), cluster.site / "classes/large"
+        with open(source, "r+b") as file:
+            file.write(b"edited in place, and not deployed")
+        agent.once()
+        assert (agent.root / "etc/large").read_bytes() == large
+        for options in [], ["--site", cluster.site]:
+            contains(cluster.reeve("plan", *options).stdout, "/etc/large")
+
+        cluster.reeve("backup", tmp / "backup")
+        reeve("restore", tmp / "backup", "--state-dir", tmp / "restored", "--site", tmp / "restored-site")
+        assert (tmp / "restored-site/classes/large").read_bytes() == large
+
+        (tmp / "root/etc").mkdir(parents=True)
+        reeve("apply", "--site", cluster.site, "--root", tmp / "root")
+        assert (tmp / "root/etc/large").read_bytes() == source.read_bytes()
+        cluster.edit({"classes/large.sls": "/a: {file.managed: [source: 'salt://large', template: jinja]}\n"})
+        contains(reeve("compile", "--site", cluster.site, "--node", "a", status=2).stderr, "can only be copied")
+
+        cluster.master.stop()
+        with open(max((cluster.master.state / "blobs").iterdir(), key=os.path.getsize), "r+b") as blob:
+            blob.write(b"rot")
+        cluster.master.start(*cluster.master_args)
+        contains(agent.once(status=2).stderr, "is damaged")
+
+
+def random_edit(dice, cluster, agents):
+    """To the data, a class, a template, the inventory or one node's facts."""
+    word, node = f"w{dice.randrange(3)}", dice.choice(agents)
+    reads = ["lookup('a')", "lookup('b', default=0)", "facts.rack", "trusted.certname", "trusted.tags | join"]
+    reads += ["nodes('T@w0') | map(attribute='name') | join", "facts.get('shelf')", "'constant'"]
+    said = " ".join("{{ " + read + " }}" for read in dice.sample(reads, 2))
+    listed = {
+        each.name: {"tags": [f"w{dice.randrange(2)}"], "facts": {"shelf": word}} for each in dice.sample(agents, 2)
+    }
+    edits = [
+        {"data/common.yaml": f"site::all: [one, two]\na: {word}\n"},
+        {f"data/nodes/{node.name}.yaml": f"{dice.choice('ab')}: {word}\n"},
+        {"classes/two.sls": f"/etc/two: {{file.managed: [contents: 'is {said}']}}\n"},
+        {"classes/one.j2": said * dice.choice([1, 2000])},
+        {"inventory.yaml": json.dumps({"nodes": listed})},
+        None,
+    ]
+    if edit := dice.choice(edits):
+        cluster.edit(edit)
+    else:
+        write_files(node.root, {"etc/reeve/facts.d/rack.json": json.dumps({"rack": word})})
+
+
+def test_a_master_that_has_seen_many_edits_agrees_with_a_cold_compile(tmp):
+    levels = [{"name": "node", "path": "nodes/%{trusted.certname}.yaml"}, {"name": "all", "path": "common.yaml"}]
+    site = {
+        "hiera.yaml": json.dumps({"version": 5, "hierarchy": levels}),
+        "data/common.yaml": "site::all: [one, two]\na: first\n",
+        "classes/one.sls": "/etc/one: {file.managed: [source: 'salt://one.j2', template: jinja]}\n",
+        "classes/one.j2": "first",
+        "classes/two.sls": "/etc/two: {file.managed: [contents: first]}\n",
+    }
+    seed = int(os.environ.get("REEVE_SEED", "7"))
+    dice, seen = random.Random(seed), set()
+    with Cluster(tmp, site) as cluster:
+        agents = cluster.start_agents("node1", "node2", "node3")
+        for agent in agents:
+            write_files(agent.root, {"etc/reeve/facts.d/rack.json": '{"rack": "first"}'})
+        for step in range(24):
+            random_edit(dice, cluster, agents)
+            cluster.reeve("run", "*")
+            agent = dice.choice(agents)
+            cold = cluster.site, "--node", agent.name, "--root", agent.root
+            states = json.loads(reeve("apply", "--test", "--json", "--site", *cold).stdout)["states"]
+            assert [state["status"] for state in states] == ["ok", "ok"], f"seed {seed}, step {step}: {states}"
+            seen.add((agent.read("/etc/one"), agent.read("/etc/two")))
+    assert len(seen) > 8

@@ -6,6 +6,7 @@
 #include "common/msgpack.h"
 #include "pki/seal.h"
 #include "proto/report.h"
+#include "proto/unpack.h"
 #include "proto/uplink.h"
 
 enum { STATES = 1000 };
@@ -75,19 +76,6 @@ static void say_alive(struct swarm *swarm, struct drone *drone, enum phase phase
     ask(swarm, drone, MSG_ALIVE, body, phase);
 }
 
-static void go_on(struct swarm *swarm, struct drone *drone)
-{
-    if (drone->phase == PHASE_AWAY)
-        return;
-    drone->job = drone->next_job;
-    drone->next_job = (struct id){ 0 };
-    drone->running = drone->runs_owed > 0 || drone->job.text[0];
-    if (drone->running)
-        say_alive(swarm, drone, PHASE_HEARD);
-    else
-        enter(swarm, drone, PHASE_IDLE);
-}
-
 static void pull(struct swarm *swarm, struct drone *drone)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -97,6 +85,23 @@ static void pull(struct swarm *swarm, struct drone *drone)
     if (drone->job.text[0])
         map_set_text(body, "job", drone->job.text);
     ask(swarm, drone, MSG_PULL, body, PHASE_CATALOG);
+}
+
+static void go_on(struct swarm *swarm, struct drone *drone)
+{
+    if (drone->phase == PHASE_AWAY)
+        return;
+    drone->job = drone->next_job;
+    drone->next_job = (struct id){ 0 };
+    drone->running = drone->runs_owed > 0 || drone->job.text[0];
+    if (clock_steady() >= drone->next_alive) {
+        say_alive(swarm, drone, PHASE_HEARD);
+    } else if (drone->running) {
+        pull(swarm, drone);
+    } else {
+        enter(swarm, drone, PHASE_IDLE);
+        drone->wake = drone->next_alive;
+    }
 }
 
 static void report(struct swarm *swarm, struct drone *drone)
@@ -194,6 +199,7 @@ static int on_heard(struct swarm *swarm, struct drone *drone, struct arena *aren
         if (!bytes_equal(map_bytes(body, "facts"), BYTES(digest)))
             say(swarm, drone, MSG_FACTS, update);
     }
+    drone->next_alive = clock_steady() + KEEP_ALIVE;
     if (drone->running)
         pull(swarm, drone);
     else
@@ -214,6 +220,7 @@ static void fetch_more(struct swarm *swarm, struct drone *drone, struct arena *a
     ask(swarm, drone, MSG_FETCH, body, PHASE_OBJECTS);
     if (drone->awaited == 0) {
         buf_free(missing);
+        buf_free(&drone->parts);
         report(swarm, drone);
     }
 }
@@ -222,11 +229,19 @@ static bool must_fetch(struct swarm *swarm, const struct drone *drone, struct by
 {
     if (swarm->fetching != FETCH_SHARED)
         return swarm->fetching == FETCH_ALL &&
-               !memmem(buf_text(&drone->parts), drone->parts.length, name.data, name.length);
+               !memmem(buf_text(&drone->held), drone->held.length, name.data, name.length);
     if (table_get(&swarm->fetched, name))
         return false;
     table_put(&swarm->fetched, (struct bytes){ arena_copy(swarm->arena, name.data, name.length), name.length }, swarm);
     return true;
+}
+
+static void need(struct swarm *swarm, struct drone *drone, struct bytes name)
+{
+    if (must_fetch(swarm, drone, name))
+        buf_add(&drone->missing, name.data, name.length);
+    if (swarm->fetching != FETCH_SHARED)
+        buf_add(&drone->held, name.data, name.length);
 }
 
 static int on_catalog(struct swarm *swarm, struct drone *drone, struct arena *arena, const struct value *body,
@@ -253,14 +268,43 @@ static int on_catalog(struct swarm *swarm, struct drone *drone, struct arena *ar
     struct bytes parts = map_bytes(root.manifest, "parts");
     drone->awaited = 0;
     buf_truncate(&drone->missing, 0);
-    for (size_t at = 0; at < parts.length; at += sizeof(struct object_ref))
-        if (must_fetch(swarm, drone, (struct bytes){ parts.data + at, DIGEST_BYTES }))
-            buf_add(&drone->missing, parts.data + at, DIGEST_BYTES);
     buf_truncate(&drone->parts, 0);
-    if (swarm->fetching == FETCH_ALL)
-        buf_add(&drone->parts, parts.data, parts.length);
+    buf_add(&drone->parts, parts.data, parts.length);
+    for (size_t at = 0; at < parts.length; at += sizeof(struct object_ref))
+        need(swarm, drone, (struct bytes){ parts.data + at, DIGEST_BYTES });
     fetch_more(swarm, drone, arena);
     return 0;
+}
+
+static bool read_arrived(void *body, const struct digest *name, struct buf *out)
+{
+    (void)name;
+    buf_add(out, map_bytes(body, "data").data, map_bytes(body, "data").length);
+    return true;
+}
+
+static void doubt_nothing(void *self)
+{
+    (void)self;
+}
+
+/* If the object is a part, the drone needs those that it names. */
+static int look_into(struct swarm *swarm, struct drone *drone, struct arena *arena, const struct value *body,
+                     struct error *err)
+{
+    const struct bytes name = map_bytes(body, "name");
+    const char *ref = memmem(buf_text(&drone->parts), drone->parts.length, name.data, name.length);
+    const struct object_source source = { read_arrived, doubt_nothing, (void *)body };
+    struct value *manifest = value_map(arena);
+    struct unpacked unpacked;
+    if (!ref)
+        return 0;
+    map_set_binary(manifest, "parts", (struct bytes){ ref, sizeof(struct object_ref) });
+    if (unpack(arena, manifest, &source, &unpacked, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(other, unpacked.unread)
+        need(swarm, drone, other->string);
+    return value_count(unpacked.missing) == 0 ? 0 : error_set(err, "a part does not open");
 }
 
 static int on_object(struct swarm *swarm, struct drone *drone, struct arena *arena, const struct value *body,
@@ -268,6 +312,8 @@ static int on_object(struct swarm *swarm, struct drone *drone, struct arena *are
 {
     if (!map_get(body, "data"))
         return error_set(err, "an object was not to be had");
+    if (look_into(swarm, drone, arena, body, err) < 0)
+        return -1;
     swarm->counts.objects++;
     if (--drone->awaited == 0)
         fetch_more(swarm, drone, arena);
@@ -323,6 +369,7 @@ void drone_take(struct swarm *swarm, struct drone *drone, struct bytes frame)
     } else if (message.type == MSG_JOB) {
         take_job(swarm, drone, arena, message.body);
     } else if (message.type == MSG_PROBE) {
+        drone->next_alive = 0;
         drone->wake = drone->phase == PHASE_IDLE ? 0 : drone->wake;
     } else if (message.type == MSG_RETRY) {
         int64_t after = map_int(message.body, "after", 0);

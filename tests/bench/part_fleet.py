@@ -1,15 +1,73 @@
 """A real master with a fleet of simulated agents."""
 
-from cluster import Cluster
-from measures import Bench, Running, write_workload
-from swarm import Swarm
+import time
+
+from measures import Bench
+from stage import edited_template, master_of, operator_waits, settled_memory, swarm_of, timed, workload_cluster
 
 
 def bench_direct(bench: Bench) -> None:
-    count = bench.size(10_000)
-    cluster = Cluster(bench.tmp)
-    write_workload("reeve", cluster.site, "/srv/bench", nodes=count)
-    with cluster, Swarm(bench.build / "tests/simulator", cluster, count) as swarm:
+    count, waits = bench.size(10_000), []
+    with workload_cluster(bench.tmp, nodes=count) as cluster, swarm_of(bench, cluster, count, objects="none") as swarm:
+
+        def storm(title, function):
+            with operator_waits(cluster, waits):
+                bench.record("storms", f"{count:,} agents {title}", "s", timed(function))
+
+        storm("enrol together", swarm.connect)
+        swarm.run()
+        swarm.order("fetch all")
+        cluster.deploy(edited_template(cluster.site, "c02", 1))
+        storm("pull a new revision, fetch what changed, and report", swarm.run)
+
+        rates, costs, peak = [], [], master_of(cluster).peak()
+        for _ in range(5):
+            with master_of(cluster).cost() as cost:
+                swarm.run(2)
+            rates.append(2 * count / cost.wall)
+            costs.append(1e6 * cost.cpu / (2 * count))
+        title = "Unchanged pulls with their stored reports"
+        bench.record("fleet", title, "/s", rates, floor=5000, aim=10_000, more_is_better=True)
+        bench.record("fleet", "The master's CPU for one of those", "µs", costs)
+        pings = [timed(cluster.reeve, "ping", "*") for _ in range(5)]
+        bench.record("fleet", f"`reeve ping '*'` to {count:,} agents", "s", pings, floor=1.5, aim=0.8)
+        title = f"Master with {count:,} connected agents, after all that"
+        bench.record("fleet", title, "MiB", settled_memory(cluster), floor=600, aim=400)
+        bench.record("storms", "The master's peak", "MiB", peak)
+
+        cluster.master.stop()
+        swarm.until(lambda counts: counts["online"] == 0)
+        start = time.perf_counter()
+        cluster.master.start(*cluster.master_args)
+        with operator_waits(cluster, waits):
+            swarm.until(lambda counts: counts["online"] == count)
+        bench.record("storms", f"{count:,} agents are back after a restart", "s", time.perf_counter() - start)
+        bench.record("storms", "An operator's command during these", "ms", waits)
+
+
+def bench_aged(bench: Bench) -> None:
+    """libzmq's queues for a connection become resident as messages pass through them, up to a limit."""
+    count = bench.size(500)
+    cluster = workload_cluster(bench.tmp, classes=1, nodes=count)
+    with cluster, swarm_of(bench, cluster, count, objects="none") as swarm:
         swarm.connect()
-        memory = Running(cluster.master.process.pid).resident()
-        bench.record("fleet", f"Master with {count:,} connected agents", "MiB", memory, floor=600, aim=400)
+        swarm.run(10)
+        young = settled_memory(cluster)
+        swarm.run(300)
+        growth = 1024 * (settled_memory(cluster) - young) / count
+        bench.record("fleet", "What a connection gains by its 600th message, after about ten hours", "KiB", growth)
+
+
+def bench_relayed(bench: Bench) -> None:
+    """The worst interval: every node has a new catalog. Then an ordinary one."""
+    count = bench.size(100_000)
+    cluster = workload_cluster(bench.tmp)
+    cluster.edit({"inventory.yaml": "nodes:\n  'node*': {tags: [node], facts: {role: compute}}\n"})
+    with cluster, swarm_of(bench, cluster, count, objects="shared", relays=4) as swarm:
+        title = f"{count:,} nodes behind relays"
+        bench.record("relayed", f"{title} enrol", "s", timed(swarm.connect))
+        goals = {"floor": 1800}
+        bench.record("relayed", "They each pull a new catalog, fetch it and report", "s", timed(swarm.run), **goals)
+        bench.record("relayed", "They each pull an unchanged one and report", "s", timed(swarm.run), **goals)
+        assert cluster.sql("SELECT count(*) FROM runs")[0][0] == 2 * count
+        bench.record("relayed", "The master's peak", "MiB", master_of(cluster).peak())

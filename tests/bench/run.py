@@ -11,6 +11,7 @@ import importlib
 import json
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -52,6 +53,20 @@ def run(name: str, part: Part, build: Path, scale: float) -> list[Measure] | Non
     return bench.measures
 
 
+def isolate() -> None:
+    """Start again with only a loopback network and an empty /run, so no peer can call home or meet a real agent."""
+    if os.environ.pop("REEVE_BENCH_ISOLATED", None):
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "tmpfs", "/run"], check=True)
+        # Under Puppet, Facter reads only this file, and without it asks for cloud metadata.
+        Path("/run/etc/facter").mkdir(parents=True)
+        Path("/run/etc/facter/facter.conf").write_text('facts: {blocklist: ["EC2", "GCE", "az_metadata", "cloud"]}\n')
+        subprocess.run(["mount", "-t", "overlay", "-o", "lowerdir=/run/etc:/etc", "overlay", "/etc"], check=True)
+        return
+    command = ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else []), *sys.orig_argv]
+    os.execvpe(command[0], command, {**os.environ, "REEVE_BENCH_ISOLATED": "1"})
+
+
 def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     system = re.search(r'PRETTY_NAME="(.*)"', Path("/etc/os-release").read_text())
@@ -77,6 +92,8 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1, help="try them at this share of their size; keep nothing")
     parser.add_argument("--publish", action="store_true", help="run nothing; write the kept results into docs/")
     args = parser.parse_args()
+    if not args.publish:
+        isolate()
     build = args.build.resolve()
     os.environ["REEVE_BUILD"] = str(build)
     known = dict(parts())

@@ -3,6 +3,7 @@
  *
  *   connect   all agents dial at once, and join if they have not
  *   run N     each makes N more runs, one after another
+ *   fetch X   from now on they fetch as with --objects X
  *   count     nothing
  */
 #include "tests/bench/swarm.h"
@@ -44,13 +45,19 @@ static struct key_pair new_pair(void)
     return pair;
 }
 
+static bool choose_fetching(struct swarm *swarm, const char *word)
+{
+    static const char *const words[] = { [FETCH_ALL] = "all", [FETCH_SHARED] = "shared", [FETCH_NONE] = "none" };
+    for (swarm->fetching = 0; swarm->fetching < COUNT(words); swarm->fetching++)
+        if (starts_with(word, words[swarm->fetching]))
+            return true;
+    return false;
+}
+
 static int swarm_open(struct swarm *swarm, const struct settings *settings, struct error *err)
 {
-    static const char *const fetchings[] = { [FETCH_ALL] = "all", [FETCH_SHARED] = "shared", [FETCH_NONE] = "none" };
     struct value *facts;
-    while (swarm->fetching < COUNT(fetchings) && !streq(fetchings[swarm->fetching], settings->objects))
-        swarm->fetching++;
-    if (!settings->join || swarm->fetching == COUNT(fetchings) || !settings->relay_join != !settings->state_dir)
+    if (!settings->join || !choose_fetching(swarm, settings->objects) || !settings->relay_join != !settings->state_dir)
         return error_set(err, "it needs --join, --objects from the list, and --relay-join with --state-dir");
     if (token_parse(settings->join, &swarm->token, err) < 0 || facts_gather(swarm->arena, NULL, &facts, err) < 0)
         return -1;
@@ -73,6 +80,8 @@ static int swarm_open(struct swarm *swarm, const struct settings *settings, stru
 static void obey(struct swarm *swarm, const char *order)
 {
     const struct counts *counts = &swarm->counts;
+    if (starts_with(order, "fetch "))
+        choose_fetching(swarm, order + strlen("fetch "));
     for (struct drone *drone = swarm->drones; !starts_with(order, "count") && drone < swarm->drones + swarm->count;
          drone++) {
         if (starts_with(order, "connect") && drone->wake == NEVER)

@@ -2,7 +2,7 @@
  * swarm.h - thousands of simulated agents in one thread, which speak the real protocol with real keys.
  *
  * They join, hold sessions, answer pings and jobs, verify each root, fetch objects and report. They do not decrypt
- * objects, enforce anything or touch a disk, and all have one host's facts but for its name.
+ * files, enforce anything or touch a disk, and all have one host's facts but for its name.
  */
 #pragma once
 
@@ -37,7 +37,8 @@ struct drone {
     struct key_pair box, curve;
     bool joined;
     enum phase phase;
-    int64_t wake;      /* when to dial, ask again, say ALIVE or give up */
+    int64_t wake; /* when to dial, ask again, say ALIVE or give up */
+    int64_t next_alive;
     bool told_to_wait; /* wake is the end of a RETRY */
     unsigned failures;
     struct nonce nonce;
@@ -52,7 +53,8 @@ struct drone {
     struct digest identity; /* of its root */
     struct id revision, catalog, run;
     struct sequence newest;
-    struct buf parts, missing; /* names of objects: those of its root, and those to fetch */
+    struct buf parts;         /* the refs in its root */
+    struct buf held, missing; /* names of objects */
     size_t awaited;
 };
 

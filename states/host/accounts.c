@@ -18,6 +18,8 @@ struct directory {
 struct account_cache {
     struct arena *arena; /* NULL until the files are read */
     struct directory users, groups;
+    const char *passwd, *group; /* the files' text; NULL once there is an entry from elsewhere */
+    bool in_doubt;              /* the files may have changed */
     uint32_t foreseen_ids;
 };
 
@@ -41,7 +43,7 @@ struct account_cache *account_cache_new(struct arena *arena)
 
 void accounts_forget(struct host *host)
 {
-    cache_clear(host->accounts);
+    host->accounts->in_doubt = true;
 }
 
 /* Of two with one name or id the first counts, as it does for the C library, unless the second replaces it. */
@@ -57,6 +59,7 @@ static const struct user *add_user(struct account_cache *cache, const struct use
 {
     struct arena *arena = cache->arena;
     struct user *user = NEW(arena, struct user);
+    cache->passwd = NULL;
     *user = *from;
     user->name = arena_strdup(arena, from->name);
     user->gecos = arena_strdup(arena, from->gecos);
@@ -69,6 +72,7 @@ static const struct user *add_user(struct account_cache *cache, const struct use
 static const struct user_group *add_group(struct account_cache *cache, const struct user_group *from, bool replace)
 {
     struct user_group *group = NEW(cache->arena, struct user_group);
+    cache->group = NULL;
     *group = *from;
     group->name = arena_strdup(cache->arena, from->name);
     group->members = from->members ? value_copy(cache->arena, from->members) : NULL;
@@ -116,14 +120,19 @@ static int read_records(struct arena *arena, const struct host *host, const char
 static int load(const struct host *host, struct error *err)
 {
     struct account_cache *cache = host->accounts;
-    if (cache->arena)
+    if (cache->arena && !cache->in_doubt)
         return 0;
     AUTO_ARENA struct arena *scratch = arena_new();
     char *users, *groups;
     if (read_records(scratch, host, "/etc/passwd", &users, err) < 0 ||
         read_records(scratch, host, "/etc/group", &groups, err) < 0)
         return -1;
+    cache->in_doubt = false;
+    if (cache->passwd && cache->group && streq(cache->passwd, users) && streq(cache->group, groups))
+        return 0;
+    cache_clear(cache);
     cache->arena = arena_new();
+    const char *passwd_text = arena_strdup(cache->arena, users), *group_text = arena_strdup(cache->arena, groups);
     for (const char *field[7]; account_record_next(&users, field, COUNT(field));) {
         struct user user = { field[0], field[4], field[5], field[6], .local = true };
         if (parse_id(field[2], &user.uid) && parse_id(field[3], &user.gid))
@@ -140,6 +149,8 @@ static int load(const struct host *host, struct error *err)
     /* A root without accounts has these all the same. */
     add_user(cache, &(struct user){ "root", "", "/root", "/bin/sh" }, false);
     add_group(cache, &(struct user_group){ "root" }, false);
+    cache->passwd = passwd_text;
+    cache->group = group_text;
     return 0;
 }
 

@@ -18,6 +18,7 @@ from support import BIN, same
 
 # Of CFEngine's CPU time, which is the best peer's: the shares that are the floor and the aim.
 GOALS = {"First W1000 run": (1 / 3, 1 / 10), "No-change W1000 run": (1 / 20, 1 / 40)}
+RESIDENT_RUNS = 50
 
 
 def tree_of(top):
@@ -41,28 +42,28 @@ def reeve_contender(cluster):
     command = [BIN / "reeve-agent", "--state-dir", state, "--name", NODE, "--join", cluster.token()]
     cost_of([*command, "--once"])
     caches = [state / name for name in ("catalog", "objects", "enforced", "managed", "settled", "stamps")]
-    return Contender(REEVE, [*command, "--once"], caches, 15, command)
+    return Contender(REEVE, [*command, "--once"], caches, 9, command, repeats=4)
 
 
-def race(bench, contender, target, size):
-    """Returns the tree that it leaves."""
-    firsts = []
-    for _ in range(contender.samples):
-        for path in target, *contender.caches:
-            set_aside(path, bench.tmp)
-        target.mkdir()
-        os.sync()
-        firsts.append(cost_of(contender.apply, **contender.options))
+def take_turn(bench, contender, target, costs):
+    """A first run, and those after it. Returns the tree that they leave."""
+    for path in target, *contender.caches:
+        set_aside(path, bench.tmp)
+    target.mkdir()
+    os.sync()
+    costs["First"].append(cost_of(contender.apply, **contender.options))
     tree = tree_of(target)
-    repeats = [cost_of(contender.apply, **contender.options) for _ in range(contender.samples)]
+    costs["No-change"] += [cost_of(contender.apply, **contender.options) for _ in range(contender.repeats)]
     same(tree_of(target), tree)
-    for run, costs in (f"No-change {size} run", repeats), (f"First {size} run", firsts):
-        table, options = f"agent-{size}", {"who": contender.name}
-        cpu = [1000 * cost.cpu for cost in costs]
-        bench.record(table, f"{run}: CPU", "ms", cpu, headline=run in GOALS, **options)
-        bench.record(table, f"{run}: wall time", "ms", [1000 * cost.wall for cost in costs], **options)
-        bench.record(table, f"{run}: peak memory", "MiB", [cost.peak for cost in costs], **options)
     return tree
+
+
+def record_runs(bench, who, size, costs_by_kind):
+    for kind, costs in costs_by_kind.items():
+        table, run = f"agent-{size}", f"{kind} {size} run"
+        bench.record(table, f"{run}: CPU", "ms", [1000 * cost.cpu for cost in costs], headline=run in GOALS, who=who)
+        bench.record(table, f"{run}: wall time", "ms", [1000 * cost.wall for cost in costs], who=who)
+        bench.record(table, f"{run}: peak memory", "MiB", [cost.peak for cost in costs], who=who)
 
 
 def set_goals(bench):
@@ -80,13 +81,19 @@ def peers_in(tmp, target, classes):
 
 
 def runs_of(bench, classes):
-    target, size = bench.tmp / "target", f"W{50 * classes}"
+    """They take turns, since the speed of a shared machine drifts."""
+    target, size, tree = bench.tmp / "target", f"W{50 * classes}", None
     target.mkdir()
     with workload_cluster(bench.tmp / "reeve", target, classes) as cluster:
-        tree = race(bench, reeve_contender(cluster), target, size)
+        contenders = [reeve_contender(cluster), *peers_in(bench.tmp, target, classes)]
+        costs = {each.name: {"No-change": [], "First": []} for each in contenders}
+        for turn in range(max(each.turns for each in contenders)):
+            for contender in (each for each in contenders if turn < each.turns):
+                left = take_turn(bench, contender, target, costs[contender.name])
+                assert left == (tree := tree or left), f"{contender.name} leaves another tree"
     same(len(tree), 50 * classes)
-    for contender in peers_in(bench.tmp, target, classes):
-        assert race(bench, contender, target, size) == tree, f"{contender.name} leaves another tree"
+    for who, costs_by_kind in costs.items():
+        record_runs(bench, who, size, costs_by_kind)
     set_goals(bench)
 
 
@@ -111,7 +118,7 @@ def wake_ups(process):
 
 
 def bench_idle(bench: Bench) -> None:
-    """All idle side by side for two minutes, Reeve after three runs. The peers have no server."""
+    """All idle side by side for two minutes, Reeve after its runs. The peers have no server."""
     target, daemons = bench.tmp / "target", {}
     target.mkdir()
     with workload_cluster(bench.tmp / "reeve", target) as cluster:
@@ -122,8 +129,13 @@ def bench_idle(bench: Bench) -> None:
             cluster.await_online(NODE)
             for _ in range(3):
                 cluster.reeve("run", NODE)
-            time.sleep(1)
             agent = Running(daemons[REEVE].pid)
+            with agent.cost() as cost:
+                for _ in range(RESIDENT_RUNS):
+                    cluster.reeve("run", NODE)
+            title = f"No-change W1000 run of an agent that stays connected: CPU, as the mean of {RESIDENT_RUNS}"
+            bench.record("idle", title, "ms", 1000 * cost.cpu / RESIDENT_RUNS)
+            time.sleep(1)
             before, seconds = wake_ups(agent), 125 * bench.scale
             time.sleep(seconds)
             for who, daemon in daemons.items():

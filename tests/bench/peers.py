@@ -19,9 +19,10 @@ class Contender:
     name: str
     apply: list  # the command of one run
     caches: list[Path]  # what a first run starts without
-    samples: int
+    turns: int  # each is a first run, and the repeats
     daemon: list | None = None
     options: dict = field(default_factory=dict)  # Popen's
+    repeats: int = 1
 
 
 def is_chosen(name):
@@ -41,7 +42,7 @@ def cfengine(home, target, classes):
     for program in "cf-promises", "cf-agent":
         (home / "bin" / program).symlink_to(shutil.which(program))
     options = environment(CFENGINE_TEST_OVERRIDE_WORKDIR=home)
-    return Contender("CFEngine", ["cf-agent", "-K"], [home / "state"], 5, ["cf-execd", "--no-fork"], options)
+    return Contender("CFEngine", ["cf-agent", "-K"], [home / "state"], 9, ["cf-execd", "--no-fork"], options, repeats=4)
 
 
 def puppet_options(home):
@@ -55,7 +56,7 @@ def puppet(home, target, classes):
     site = write_workload("puppet", home / "environments/production", target, classes)
     apply = ["puppet", "apply", *puppet_options(home), "--no-report", site / "manifests/site.pp"]
     daemon = ["puppet", "agent", *puppet_options(home), "--no-daemonize", "--server=127.0.0.1"]
-    return Contender("Puppet", apply, [home / "var"], 3, daemon, environment(FACTER_role=ROLE))
+    return Contender("Puppet", apply, [home / "var"], 2, daemon, environment(FACTER_role=ROLE))
 
 
 def salt(home, target, classes):
@@ -80,7 +81,7 @@ def salt(home, target, classes):
         return [sys.executable, "-c", f"import salt.scripts; salt.scripts.salt_{name}()", "-c", home / "conf"]
 
     apply = [*script("call"), "--local", "--retcode-passthrough", "state.apply"]
-    return Contender("Salt", apply, [home / "root"], 3, script("minion"), environment(PYTHONPATH=source))
+    return Contender("Salt", apply, [home / "root"], 2, script("minion"), environment(PYTHONPATH=source))
 
 
 def ansible(home, target, classes):

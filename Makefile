@@ -2,9 +2,10 @@
 # make demo       a master and three agents in build/demo; make demo-stop ends them
 # make test       all tests; ONLY=GLOB picks some by name
 # make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
+# make test-cluster  the same for tests/cluster, which builds a Slurm cluster from the class library
 # make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/
 # make lint       formatting and static checks; make format mends the formatting
-# make docs       writes docs/state-reference.md from the argument tables
+# make docs       writes the references in docs/, from the argument tables and the classes
 # make install    honours PREFIX and DESTDIR
 #
 # SANITIZE=address,undefined builds with those sanitizers. Give it a BUILD directory of its own.
@@ -50,13 +51,14 @@ TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,unit rogue-relay)
 BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,simulator compiler)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
-# Beside it is the site that reeve init copies.
-STARTER := $(BUILD)/share/reeve/site
+# Beside it are the sites that reeve init copies.
+STARTERS := $(addprefix $(BUILD)/share/reeve/,site cluster)
+REFERENCES := $(BUILD)/state-reference.md $(BUILD)/class-reference.md
 
-.PHONY: all demo demo-stop test test-hosts bench bench-docs check docs lint format install clean
+.PHONY: all demo demo-stop test test-hosts test-cluster bench bench-docs check docs lint format install clean
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(LIBRARY) $(STARTER)
+all: $(PROGRAMS) $(LIBRARY) $(STARTERS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -87,8 +89,8 @@ $(PROGRAMS) $(TEST_PROGRAMS) $(BENCH_PROGRAMS): $(ARCHIVE)
 $(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
 	@rm -rf $@ && mkdir -p $(@D) && cp -R states/classes $@
 
-$(STARTER): $(shell find packaging/site)
-	@rm -rf $@ && mkdir -p $(@D) && cp -R packaging/site $@
+$(STARTERS): $(shell find packaging/site packaging/cluster)
+	@rm -rf $@ && mkdir -p $(@D) && cp -R packaging/$(@F) $@
 
 demo:
 	@packaging/install-deps.sh build
@@ -108,6 +110,9 @@ check: all $(TEST_PROGRAMS)
 test-hosts: all
 	@tests/hosts.sh $(BUILD) '$(ONLY)'
 
+test-cluster: all
+	@TEST_SCRIPTS=cluster tests/hosts.sh $(BUILD) '$(ONLY)'
+
 bench: all $(BENCH_PROGRAMS)
 	@packaging/install-deps.sh bench
 	@$(PYTHON) -B tests/bench/run.py --build $(BUILD) --only '$(ONLY)'
@@ -115,17 +120,19 @@ bench: all $(BENCH_PROGRAMS)
 bench-docs:
 	@$(PYTHON) -B tests/bench/run.py --build $(BUILD) --publish
 
-$(BUILD)/state-reference.md: packaging/state_reference.py $(BUILD)/bin/reeve $(LIBRARY)
+$(BUILD)/%-reference.md: packaging/%_reference.py $(BUILD)/bin/reeve $(LIBRARY)
 	@$(PYTHON) -B $< $(BUILD)/bin/reeve >$@
 
-docs: $(BUILD)/state-reference.md
-	@cp $< docs/
+docs: $(REFERENCES)
+	@cp $^ docs/
 
-lint: $(BUILD)/state-reference.md $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
+lint: $(REFERENCES) $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache .
-	@cmp -s $< docs/state-reference.md || { echo "docs/state-reference.md is out of date: run 'make docs'"; exit 1; }
+	@for page in $(notdir $(REFERENCES)); do \
+	    cmp -s $(BUILD)/$$page docs/$$page || { echo "docs/$$page is out of date: run 'make docs'"; exit 1; }; \
+	done
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
@@ -139,8 +146,8 @@ format:
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
-	rm -rf $(DESTDIR)$(PREFIX)/share/reeve/classes $(DESTDIR)$(PREFIX)/share/reeve/site
-	cd packaging && find site -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
+	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/share/reeve/,classes site cluster)
+	cd packaging && find site cluster -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 
 clean: demo-stop

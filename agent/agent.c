@@ -259,6 +259,15 @@ static void log_report(const struct report *report)
              counts[STATUS_CHANGED], counts[STATUS_FAILED], counts[STATUS_SKIPPED], counts[STATUS_OK]);
 }
 
+/* Other nodes may be waiting for what the run has made, such as a host key. */
+static void tell_changed_facts(struct agent *agent, const struct report *report)
+{
+    struct error err;
+    if (report->counts[STATUS_CHANGED] > 0 && !report->test && uplink_is_open(&agent->uplink) &&
+        send_facts(&agent->uplink, agent->host_root, &err) < 0)
+        log_limited(&agent->warnings, "%s", err.message);
+}
+
 int agent_finish_run(struct agent *agent, struct error *err)
 {
     if (agent->runner.pid && runner_finish(&agent->runner, err) < 0)
@@ -270,6 +279,7 @@ int agent_finish_run(struct agent *agent, struct error *err)
         agent->rested = false;
         agent->last_status = report_status(&report);
         log_report(&report);
+        tell_changed_facts(agent, &report);
     }
     return filed < 0 ? -1 : 0;
 }

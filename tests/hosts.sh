@@ -4,6 +4,7 @@
 #   tests/hosts.sh BUILD [GLOB]
 #
 # TEST_HOSTS_IMAGE names an image to reuse, and TEST_HOSTS_DIR a place for the hosts; see test-hosts.sh.
+# TEST_SCRIPTS names another folder than hosts.
 set -euo pipefail
 REEVE_BUILD=$(realpath "$1")
 here=$(dirname "$(realpath "$0")")
@@ -16,7 +17,7 @@ trap 'th down && rm -rf --one-file-system "$scratch"' EXIT
 
 export SKIPPED=77 # the status of a script that lacks what it needs
 passed=0 skipped=0 failed=()
-for script in "$here"/hosts/*.sh; do
+for script in "$here/${TEST_SCRIPTS:-hosts}"/*.sh; do
     name=$(basename "$script" .sh)
     # shellcheck disable=SC2053 # the glob is meant to match
     [[ $name != prelude && $name == ${2:-*} ]] || continue

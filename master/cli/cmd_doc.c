@@ -63,7 +63,7 @@ static struct value *describe_class(struct arena *arena, const struct manual *ma
     for (size_t i = 0; i < manual->param_count; i++) {
         const struct template_param *param = &manual->params[i];
         list_add(params, field(arena, param->name, param->type ? param->type : "Any", param->default_text,
-                               !param->default_text, param->doc));
+                               !param->default_text && !param_is_unsupported(param), param->doc));
     }
     map_set_text(page, "kind", "class");
     map_set_text(page, "file", manual->file->path);

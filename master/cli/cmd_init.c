@@ -1,6 +1,7 @@
-/* cmd_init.c - reeve init: writes the starter site, or a site that uses a Salt master's states and pillar. */
+/* cmd_init.c - reeve init: writes the starter site, a cluster's, or one that uses a Salt master's states and pillar. */
 #include "common/fileio.h"
 #include "common/utf8.h"
+#include "master/cli/cluster_site.h"
 #include "master/cli/command.h"
 #include "master/cli/import.h"
 #include "master/data/scan.h"
@@ -12,11 +13,14 @@
 
 struct settings {
     const char *salt[2];
+    bool cluster;
 };
 
 static const struct option_spec options[] = {
     { "from-salt", OPTION_PAIR, offsetof(struct settings, salt), "STATES PILLAR",
       "Link to these directories of Salt's, and turn their top.sls into tags." },
+    { "cluster", OPTION_FLAG, offsetof(struct settings, cluster), NULL,
+      "Write a Slurm cluster's site, with new secrets. Their key goes beside it, in DIR.key." },
     { 0 },
 };
 
@@ -27,6 +31,8 @@ struct plan {
     struct tree files;
     struct value *links; /* from name to target */
     struct value *leftovers;
+    const char *key_path; /* or NULL */
+    struct buf *key;
 };
 
 static const char *in_site(const struct plan *plan, const char *path)
@@ -115,21 +121,33 @@ static int plan_starter(struct plan *plan, struct error *err)
     return scan_directory(plan->arena, starter, "", &plan->files, err);
 }
 
-static int write_file(const struct plan *plan, const struct tree_file *file, struct error *err)
+static int plan_cluster(struct plan *plan, struct error *err)
 {
-    const char *path = in_site(plan, file->path);
-    if (dir_make_path(arena_copy(plan->arena, path, (size_t)(strrchr(path, '/') - path)), 0777, err) < 0)
+    const char *site = real_dir(plan->arena, plan->dir);
+    plan->key_path = arena_printf(plan->arena, "%.*s.key", (int)strlen(site) - 1, site);
+    if (access(plan->key_path, F_OK) == 0)
+        return error_set(err, "%s exists already, so nothing was written", plan->key_path);
+    return cluster_site_make(plan->arena, &plan->files, plan->key, err);
+}
+
+static int write_new(const char *path, mode_t mode, struct bytes content, struct error *err)
+{
+    const char *slash = strrchr(path, '/');
+    AUTO_FREE char *dir = xprintf("%.*s", (int)MAX(slash - path, 1), path);
+    if (dir_make_path(dir, 0777, err) < 0)
         return -1;
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return error_errno(err, errno, "making %s", path);
-    return fd_write_all(fd, file->content, err) < 0 ? error_wrap(err, "%s", path) : 0;
+    return fd_write_all(fd, content, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
 static int write_site(const struct plan *plan, struct error *err)
 {
+    if (plan->key_path && write_new(plan->key_path, 0600, buf_bytes(plan->key), err) < 0)
+        return -1;
     for (size_t i = 0; i < plan->files.count; i++)
-        if (write_file(plan, &plan->files.files[i], err) < 0)
+        if (write_new(in_site(plan, plan->files.files[i].path), 0666, plan->files.files[i].content, err) < 0)
             return -1;
     FOR_EACH_ENTRY(name, target, plan->links)
         if (symlink(value_text(target), in_site(plan, value_text(name))) < 0)
@@ -145,6 +163,8 @@ static void print_as_json(const struct plan *plan)
     map_set_text(answer, "site", plan->dir);
     map_set(answer, "files", files);
     map_set(answer, "links", plan->links);
+    if (plan->key_path)
+        map_set_text(answer, "secret_key", plan->key_path);
     map_set(answer, "left_over", plan->leftovers);
     print_json(answer);
 }
@@ -152,6 +172,10 @@ static void print_as_json(const struct plan *plan)
 static const char try_starter[] = "  reeve check --site .\n"
                                   "  reeve lookup motd::text --site . --node node2 --explain\n"
                                   "  reeve apply --site . --node node1 --root \"$(mktemp -d)\"\n";
+
+static const char try_cluster[] = "  reeve check --site .\n"
+                                  "  reeve classes --site . --node mgmt1\n"
+                                  "  reeve doc profile::users::ldap\n";
 
 static const char try_import[] = "  reeve classes --site . --node NAME\n"
                                  "  reeve lookup KEY --site . --node NAME --explain\n"
@@ -173,6 +197,9 @@ static void print_for_people(const struct plan *plan, const char *things_to_try)
             buf_printf(&text, ":%lld", (long long)map_int(leftover, "line", 0));
         buf_printf(&text, ": %s\n", map_text(leftover, "message"));
     }
+    if (plan->key_path)
+        buf_printf(&text, "\nThe key to its secrets is %s. Back it up, and give it to the master as --secret-key.\n",
+                   plan->key_path);
     buf_printf(&text, "\nIn that directory, try:\n%s", things_to_try);
     utf8_add_printable(&printable, buf_bytes(&text));
     fputs(buf_text(&printable), stdout);
@@ -183,16 +210,22 @@ static int run(const struct invocation *call, struct error *err)
     const struct settings *settings = call->settings;
     const char *dir = value_text(value_at(call->operands, 0));
     struct plan plan = { call->arena, dir ? dir : ".", { 0 }, value_map(call->arena), value_list(call->arena) };
+    AUTO(buf_wipe) struct buf key = { 0 };
+    plan.key = &key;
+    if (settings->cluster && settings->salt[0])
+        return error_set(err, "--cluster and --from-salt exclude each other");
     if (!*plan.dir)
         return error_set(err, "the name of the site's directory is empty");
     if ((dir ? check_no_site(&plan, err) : check_here_is_empty(call->arena, err)) < 0 ||
-        (settings->salt[0] ? plan_import(&plan, settings->salt, err) : plan_starter(&plan, err)) < 0 ||
+        (settings->salt[0]   ? plan_import(&plan, settings->salt, err)
+         : settings->cluster ? plan_cluster(&plan, err)
+                             : plan_starter(&plan, err)) < 0 ||
         write_site(&plan, err) < 0)
         return -1;
     if (call->json)
         print_as_json(&plan);
     else
-        print_for_people(&plan, settings->salt[0] ? try_import : try_starter);
+        print_for_people(&plan, settings->salt[0] ? try_import : settings->cluster ? try_cluster : try_starter);
     return value_count(plan.leftovers) > 0 ? EXIT_FAILED : EXIT_OK;
 }
 
@@ -200,7 +233,7 @@ const struct command command_init = {
     .name = "init",
     .operands = "[DIR]",
     .max_operands = 1,
-    .summary = "Write a small site to start from, or one for a Salt tree.",
+    .summary = "Write a small site to start from, a cluster's, or one for a Salt tree.",
     .details = "It overwrites nothing. Without DIR it writes to the current directory, if that is empty.\n"
                "The exit status is 1 if the site was written, but something of Salt's was not carried over.",
     .options = options,

@@ -28,7 +28,8 @@ static void check_type(const struct audit *audit, const struct tree_file *file, 
 {
     const struct type *type;
     struct error err;
-    if (param->type && starts_with(file->path, "classes/") && type_parse(audit->arena, param->type, &type, &err) < 0) {
+    if (param->type && !param_is_unsupported(param) && starts_with(file->path, "classes/") &&
+        type_parse(audit->arena, param->type, &type, &err) < 0) {
         error_place(&err, param->pos);
         tolerate(&audit->findings->sink, &err);
     }

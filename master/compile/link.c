@@ -1,5 +1,6 @@
 #include "master/compile/link.h"
 
+#include "master/compile/lacks.h"
 #include "states/graph.h"
 
 #include <fnmatch.h>
@@ -12,9 +13,9 @@ struct linker {
     struct program program;
     struct unit **by_arrival; /* a class before its includes: the order in which extensions apply */
     size_t arrived;
-    struct table seen;     /* the dotted names that were tried */
-    struct table ids;      /* to the struct place of the id's first declaration */
-    struct value *missing; /* the names that no class has */
+    struct table seen; /* the dotted names that were tried */
+    struct table ids;  /* to the struct place of the id's first declaration */
+    struct lacks lacks;
 };
 
 struct place {
@@ -60,6 +61,8 @@ static int add_class(struct linker *linker, const struct class_file *class, stru
     unit->sls = entry_result(unit->entry);
     unit->declarations = unit->sls->declarations;
     unit->identity = *entry_identity(unit->entry);
+    FOR_EACH_ITEM(sentence, unit->sls->unhonoured)
+        list_add(linker->lacks.settings, sentence);
 
     PUSH(linker->arena, linker->by_arrival, linker->arrived, unit);
     FOR_EACH_ITEM(name, unit->sls->includes)
@@ -90,35 +93,9 @@ static int add_matches(struct linker *linker, const struct value *name, const st
     }
     if (!matched && !table_get(&linker->seen, bytes_of(dotted))) {
         table_put(&linker->seen, bytes_of(dotted), linker);
-        list_add(linker->missing, name);
+        list_add(linker->lacks.classes, name);
     }
     return 0;
-}
-
-static int report_missing(const struct linker *linker, struct error *err)
-{
-    struct files *files = linker->subject->files;
-    if (value_count(linker->missing) == 1 || linker->subject->sink) {
-        FOR_EACH_ITEM(name, linker->missing) {
-            error_fill(err, ERROR_OTHER, name->pos, "%s", files_no_such_class(files, linker->arena, name));
-            if (subject_lose(linker->subject, err) < 0)
-                return -1;
-        }
-        return 0;
-    }
-    AUTO_BUF struct buf lines = { 0 }, names = { 0 };
-    FOR_EACH_ITEM(name, linker->missing) {
-        buf_printf(&names, "%s%s", name_index ? ", " : "  ", shown(name));
-        buf_add_text(&lines, name_index ? "\n  " : "  ");
-        if (name->pos.file)
-            buf_printf(&lines, "%s:%u: ", name->pos.file, name->pos.line);
-        if (lines.length < sizeof err->notes)
-            buf_add_text(&lines, files_no_such_class(files, linker->arena, name));
-    }
-    error_fill(err, ERROR_OTHER, (struct pos){ 0 }, "%zu classes of %s do not exist:", value_count(linker->missing),
-               linker->subject->node->name);
-    /* All the names matter more than their places. */
-    return error_note(err, "%s", buf_text(lines.length + 1 < sizeof err->notes ? &lines : &names));
 }
 
 static struct declaration *declaration_at(struct place place)
@@ -345,7 +322,7 @@ static int link_all(struct linker *linker, const struct value *names, struct err
     FOR_EACH_ITEM(name, names)
         if (add_matches(linker, name, NULL, 0, err) < 0)
             return -1;
-    if (value_count(linker->missing) > 0 && report_missing(linker, err) < 0)
+    if (lacks_report(linker->subject, &linker->lacks, err) < 0)
         return -1;
 
     program->class_count = program->count;
@@ -364,7 +341,8 @@ static int link_all(struct linker *linker, const struct value *names, struct err
 
 int link_classes(struct subject *subject, const struct value *names, struct program *out, struct error *err)
 {
-    struct linker linker = { subject, subject->arena, .missing = value_list(subject->arena) };
+    struct linker linker = { subject, subject->arena,
+                             .lacks = { value_list(subject->arena), value_list(subject->arena) } };
     int status = link_all(&linker, names, err);
     table_free(&linker.seen);
     table_free(&linker.ids);

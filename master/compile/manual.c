@@ -79,6 +79,11 @@ bool param_is_sensitive(const struct template_param *param)
     return param->type && strstr(param->type, "Sensitive");
 }
 
+bool param_is_unsupported(const struct template_param *param)
+{
+    return param->type && streq(param->type, "Unsupported");
+}
+
 bool manual_key_is_sensitive(struct arena *arena, struct files *files, const char *key)
 {
     const char *last = strrchr(key, ':');

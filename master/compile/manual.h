@@ -17,5 +17,8 @@ int manual_read(struct arena *arena, struct files *files, const struct class_fil
 
 bool param_is_sensitive(const struct template_param *param);
 
+/* Whether its type is Unsupported: the class knows the name, and cannot honour it. */
+bool param_is_unsupported(const struct template_param *param);
+
 /* Whether key, as in "app::password", sets a parameter that is Sensitive in whole or in part. */
 bool manual_key_is_sensitive(struct arena *arena, struct files *files, const char *key);

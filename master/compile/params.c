@@ -96,6 +96,10 @@ static int wrong_type(const struct world *world, const struct template_param *pa
 static int settle(struct world *world, const struct template_param *param, struct value **value, struct error *err)
 {
     const struct type *type;
+    if (param_is_unsupported(param)) { /* the linker names all that are set in one error */
+        *value = *value ? *value : value_null(world->arena);
+        return 0;
+    }
     if (type_parse(world->arena, param->type ? param->type : "Any", &type, err) < 0)
         return error_locate(err, param->pos);
     if (!*value)

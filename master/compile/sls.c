@@ -1,6 +1,7 @@
 #include "master/compile/sls.h"
 
 #include "common/yaml.h"
+#include "master/compile/manual.h"
 #include "master/compile/world.h"
 #include "master/data/sls_root.h"
 
@@ -261,6 +262,27 @@ struct job {
     const struct class_file *class;
 };
 
+static int find_unhonoured(const struct job *job, struct arena *arena, struct sls *sls, struct error *err)
+{
+    struct manual manual;
+    if (manual_read(job->subject->arena, job->subject->files, job->class, &manual, err) < 0)
+        return -1;
+    struct value *sentences = value_list(arena);
+    for (size_t i = 0; i < manual.param_count; i++) {
+        const struct template_param *param = &manual.params[i];
+        const struct value *value = map_get(sls->params, param->name);
+        if (!param_is_unsupported(param) || !value || !template_truth(value))
+            continue;
+        struct value *sentence =
+            value_string(arena, arena_printf(arena, "%s::%s cannot be honoured%s%s", manual.name, param->name,
+                                             param->doc ? ". " : "", param->doc ? param->doc : ""));
+        sentence->pos = value->pos.file ? value->pos : param->pos;
+        list_add(sentences, sentence);
+    }
+    sls->unhonoured = value_freeze(sentences);
+    return 0;
+}
+
 static int render_document(const struct job *job, struct draft *draft, struct sls *sls, struct value **document,
                            struct error *err)
 {
@@ -273,7 +295,7 @@ static int render_document(const struct job *job, struct draft *draft, struct sl
         return -1;
     sls->params = value_freeze(value_copy(draft->arena, params));
     draft_add_reads(draft, reads_keep(draft->arena, &recorder));
-    return 0;
+    return find_unhonoured(job, draft->arena, sls, err);
 }
 
 static bool has_use(const struct declarations *list)

@@ -31,8 +31,9 @@ struct sls {
     struct declarations declarations, extensions;
     struct exclusion *exclusions;
     size_t exclusion_count;
-    const struct value *params; /* a map from name to value */
-    bool inherits;              /* a declaration or an extension has use or use_in */
+    const struct value *params;     /* a map from name to value */
+    const struct value *unhonoured; /* as the settings of struct lacks; or NULL */
+    bool inherits;                  /* a declaration or an extension has use or use_in */
 };
 
 /* The entry's result is a struct sls. It lasts until the compile ends. */

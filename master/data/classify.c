@@ -129,3 +129,18 @@ int classify(struct arena *arena, const struct node *node, struct lookup *lookup
     *out = result;
     return 0;
 }
+
+int classify_whole_site(struct arena *arena, struct lookup *lookup, struct value **listed, struct value **skipped,
+                        struct error *err)
+{
+    const struct value *all, *by_tag, *skip;
+    *listed = value_map(arena);
+    *skipped = value_map(arena);
+    if (site_key(lookup, "all", &all, err) < 0 || site_key(lookup, "tags", &by_tag, err) < 0 ||
+        site_key(lookup, "skip", &skip, err) < 0 || add_classes(arena, *listed, all, err) < 0)
+        return -1;
+    FOR_EACH_ENTRY(tag, names, by_tag)
+        if (add_classes(arena, *listed, names, err) < 0)
+            return -1;
+    return add_classes(arena, *skipped, skip, err);
+}

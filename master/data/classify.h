@@ -15,5 +15,9 @@ extern const char *const site_key_prefixes[], *const site_key_names[];
 int classify(struct arena *arena, const struct node *node, struct lookup *lookup, struct classification *out,
              struct error *err);
 
+/* The classes of all tags, and those that are skipped, as maps from dotted names to names as they were written. */
+int classify_whole_site(struct arena *arena, struct lookup *lookup, struct value **listed, struct value **skipped,
+                        struct error *err);
+
 /* profile::ssh::base becomes profile.ssh.base. */
 const char *class_name_dotted(struct arena *arena, const char *name);

@@ -116,8 +116,12 @@ static const struct value *make_peer(struct arena *arena, const struct descent *
         facts = merge_overlay(arena, facts, peer_terraform_facts(arena, instance));
     struct value *peer = value_map(arena);
     map_set_text(peer, "name", name);
+    facts = merge_overlay(arena, facts, resident->listed);
+    const char *address = map_text(map_get(facts, "networking"), "ip");
+    map_set(peer, "hostname", value_bytes(arena, label_of(name)));
+    map_set_text(peer, "address", address ? address : name);
     map_set(peer, "tags", resident->entry.tags);
-    map_set(peer, "facts", merge_overlay(arena, facts, resident->listed));
+    map_set(peer, "facts", facts);
     return value_freeze(peer);
 }
 

@@ -10,6 +10,9 @@ enum { COMPILES_PER_BATCH = 16, REVIEWS_PER_TURN = 1024, MAX_TARGET_LENGTH = 100
 
 /* Runs can change facts that change each other's catalogs. After this many, a node waits for its own timer. */
 enum { MAX_ECHOES = 3 };
+/* A node's first facts, and their first changes, are no echoes: a host that is being built gains an address and keys.
+ */
+enum { NEWS_PER_NODE = 3 };
 
 /* Nodes are told once no more have come for a moment, or the first has waited long enough. */
 #define QUIET_TIME SECONDS(1)
@@ -30,6 +33,8 @@ struct standing {
     bool spared;                 /* from running its present catalog, which may not be known yet */
     int64_t known_since;
     unsigned echoes; /* times told since the revision or the members changed, or it ran by itself */
+    unsigned news_given;
+    uint64_t news_heard; /* the catchup's count, when echoes was last started again for it */
 };
 
 static struct catchup *catchup_of(const struct master *master)
@@ -192,6 +197,15 @@ void catchup_note_run(struct master *master, const struct member *member, const 
     catchup_review(master, member);
 }
 
+void catchup_note_facts(struct master *master, const struct member *member)
+{
+    struct standing *standing = standing_of(master, member);
+    if (standing->news_given < NEWS_PER_NODE) {
+        standing->news_given++;
+        catchup_of(master)->news++;
+    }
+}
+
 /* A job that is gone could not be stored, and may have been one. */
 static bool is_real_run(const struct job *job)
 {
@@ -260,6 +274,9 @@ static bool may_tell(struct master *master, struct standing *standing)
     review_sparing(master, standing);
     if (standing->spared || !needs_run(master, standing))
         return false;
+    if (standing->news_heard != catchup_of(master)->news)
+        standing->echoes = 0;
+    standing->news_heard = catchup_of(master)->news;
     if (standing->echoes >= MAX_ECHOES) {
         if (standing->echoes++ == MAX_ECHOES)
             log_limited(&master->compile_warnings,

@@ -22,6 +22,7 @@ struct catchup {
     bool review_all, compiling;
     int64_t next_review, next_retry;
     int64_t first_due, last_due; /* when the first and the last node joined due */
+    uint64_t news;               /* how often facts have changed that were no echoes */
 };
 
 int catchup_load(struct master *master, struct error *err);
@@ -46,6 +47,7 @@ struct verdict verdict_of(const struct edition *edition, struct footing footing,
 
 /* The member is about to enforce that catalog, or to report that it does not compile. */
 void catchup_note_pull(struct master *master, const struct member *member, struct verdict verdict);
+void catchup_note_facts(struct master *master, const struct member *member);
 void catchup_note_run(struct master *master, const struct member *member, const struct report *report);
 void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome);
 void catchup_forget_node(struct master *master, const struct member *member);

@@ -87,6 +87,7 @@ int on_facts(struct master *master, const struct peer *peer, const struct value 
     if (member_set_facts(peer->member, map_bytes(body, "facts"), err) < 0)
         return -1;
     survey_outdate(master);
+    catchup_note_facts(master, peer->member);
     peer->member->facts_unsaved = true;
     member_save(master, peer->member);
     return 0;

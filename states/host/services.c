@@ -47,7 +47,8 @@ static int show_settled(struct arena *arena, const char *name, int64_t patience,
         return 0;
     }
     struct process show = { ARGV("systemctl", "show", "-p",
-                                 "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,Job", "--", name) };
+                                 "Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,FragmentPath,Job", "--",
+                                 name) };
     for (int64_t deadline = clock_steady() + patience;; clock_pause(SETTLE_NAP)) {
         struct bytes shown;
         if (tool_run(arena, show, &shown, err) < 0)
@@ -134,6 +135,17 @@ static void allow_for_dry_run(const struct host *host, const struct unit_files *
     service->exists |= files->present;
 }
 
+/* systemd looks only at the files that it has read, and so misses a new one in /etc that takes a package's place. */
+static bool is_outdated(struct arena *arena, const char *shown)
+{
+    const char *read = property(arena, shown, "FragmentPath");
+    struct stat own;
+    bool packaged = starts_with(read, "/lib/") || starts_with(read, "/usr/") || strstr(read, "/generator.late/");
+    return streq(property(arena, shown, "NeedDaemonReload"), "yes") ||
+           (packaged && lstat(arena_printf(arena, "/etc/systemd/system/%s", basename(read)), &own) == 0 &&
+            S_ISREG(own.st_mode));
+}
+
 int service_find(struct arena *arena, const struct host *host, const char *name, int64_t patience, struct service *out,
                  struct error *err)
 {
@@ -155,7 +167,7 @@ int service_find(struct arena *arena, const struct host *host, const char *name,
         .queued = strtol(property(arena, shown, "Job"), NULL, 10) != 0,
         .masked = { files.masked[MASK_LASTING], files.masked[MASK_RUNTIME] },
         .occupied = { files.occupied[MASK_LASTING], files.occupied[MASK_RUNTIME] },
-        .stale = loaded ? streq(property(arena, shown, "NeedDaemonReload"), "yes") : files.present,
+        .stale = loaded ? is_outdated(arena, shown) : files.present,
     };
     if (find_enabled(arena, property(arena, shown, "UnitFileState"), out, err) < 0)
         return -1;

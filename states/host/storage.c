@@ -2,6 +2,7 @@
 
 #include "common/fileio.h"
 
+#include <glob.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -151,6 +152,25 @@ static int require_readable(const char *path, struct error *err)
     if (length < 0)
         return error_errno(err, errno, "reading %s", path);
     return length == 0 ? error_missing(err, "%s has no size", path) : 0;
+}
+
+int devices_expand(struct arena *arena, const struct value **paths, struct error *err)
+{
+    struct value *devices = value_list(arena);
+    FOR_EACH_ITEM(path, *paths) {
+        AUTO(globfree) glob_t matches = { 0 };
+        if (glob(value_text(path), GLOB_NOMAGIC, NULL, &matches) != 0)
+            return error_missing(err, "no device matches %s", value_text(path));
+        for (size_t i = 0; i < matches.gl_pathc; i++) {
+            bool known = false;
+            FOR_EACH_ITEM(device, devices)
+                known |= device_same(value_text(device), matches.gl_pathv[i]);
+            if (!known)
+                list_add(devices, value_string(arena, matches.gl_pathv[i]));
+        }
+    }
+    *paths = devices;
+    return 0;
 }
 
 int device_signatures(struct arena *arena, const char *path, struct value **out, struct error *err)

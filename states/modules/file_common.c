@@ -95,8 +95,20 @@ int plan_diff(struct plan *plan, const char *key, const struct place *place, con
     return 0;
 }
 
+/* A host's first run makes files by the hundred, whose text would crowd edits and failures out of its report. */
+static int plan_new_content(const struct host *host, const struct file_goal *goal, struct plan *plan, struct error *err)
+{
+    enum { FILES_SHOWN = 64 };
+    const struct content *content = goal->write.content;
+    if (host->files_written < FILES_SHOWN || goal->hide_diff)
+        return plan_diff(plan, "diff", goal->place, content, goal->hide_diff, err);
+    plan_change_text(plan, "diff",
+                     bytes_of(arena_printf(plan->arena, "\\ A new file of %" PRIu64 " bytes\n", content->size)));
+    return 0;
+}
+
 /* Leaves content in goal only if it is to be written. */
-static int plan_content(struct file_goal *goal, struct plan *plan, struct error *err)
+static int plan_content(const struct host *host, struct file_goal *goal, struct plan *plan, struct error *err)
 {
     const struct place *place = goal->place;
     if (S_ISLNK(place->info.st_mode) && !goal->write.content)
@@ -105,7 +117,7 @@ static int plan_content(struct file_goal *goal, struct plan *plan, struct error 
         plan_change(plan, "type", place_kind(place), "file");
         if (!goal->write.content)
             goal->write.content = content_of(plan->arena, bytes_of(""));
-        return plan_diff(plan, "diff", place, goal->write.content, goal->hide_diff, err);
+        return plan_new_content(host, goal, plan, err);
     }
     int same = goal->write.content ? place_holds(place, goal->write.content, err) : 1;
     if (same == 0)
@@ -124,7 +136,7 @@ int file_plan(const struct host *host, const struct file_goal *goal, struct plan
     struct file_goal *work = plan->work = NEW(plan->arena, struct file_goal);
     *work = *goal;
     plan_attributes(host, plan, "", place, goal->write.attributes);
-    if (plan_content(work, plan, err) < 0)
+    if (plan_content(host, work, plan, err) < 0)
         return -1;
     if (work->write.content && work->write.check_command && shell_check(plan->arena, host, NULL, err) < 0)
         return error_wrap(err, "check_cmd");

@@ -98,7 +98,8 @@ static const struct arg_spec pv_absent_table[] = {
 
 static const struct arg_spec vg_present_table[] = {
     { "name", ARG_WORD, FIELD(name), "The volume group.", ARG_REQUIRED },
-    { "devices", ARG_TEXT, FIELD(devices), "Devices that must be in it, as a list or with commas.", ARG_LIST },
+    { "devices", ARG_TEXT, FIELD(devices), "Devices, or globs of them, that must be in it, as a list or with commas.",
+      ARG_LIST },
     { "force", ARG_FLAG, FIELD(force), "Wipe a file system or other signature that is on one of them." },
     { "", ARG_GROUP, FIELD(options), .group = vg_options },
     { 0 },
@@ -301,7 +302,7 @@ static int check_vg_present(const struct host *host, const void *bound, struct p
     const struct args *args = bound;
     const struct value *devices = devices_of(plan->arena, args);
     bool exists;
-    if (find_vg(host, plan->arena, args->name, &exists, err) < 0)
+    if (find_vg(host, plan->arena, args->name, &exists, err) < 0 || devices_expand(plan->arena, &devices, err) < 0)
         return -1;
     if (!exists && value_count(devices) == 0)
         return error_missing(err, "the volume group does not exist, and 'devices' names none to make it of");

@@ -16,6 +16,9 @@ def bench_direct(bench: Bench) -> None:
 
         storm("enrol together", swarm.connect)
         swarm.run()
+        goals = {"floor": 600, "aim": 400}
+        title = f"Master with {count:,} connected agents, after a run of each"
+        bench.record("fleet", title, "MiB", settled_memory(cluster), **goals)
         swarm.order("fetch all")
         cluster.deploy(edited_template(cluster.site, "c02", 1))
         storm("pull a new revision, fetch what changed, and report", swarm.run)
@@ -31,8 +34,7 @@ def bench_direct(bench: Bench) -> None:
         bench.record("fleet", "The master's CPU for one of those", "µs", costs)
         pings = [timed(cluster.reeve, "ping", "*") for _ in range(5)]
         bench.record("fleet", f"`reeve ping '*'` to {count:,} agents", "s", pings, floor=1.5, aim=0.8)
-        title = f"Master with {count:,} connected agents, after all that"
-        bench.record("fleet", title, "MiB", settled_memory(cluster), floor=600, aim=400)
+        bench.record("fleet", "The master after a new revision and all those", "MiB", settled_memory(cluster), **goals)
         bench.record("storms", "The master's peak", "MiB", peak)
 
         cluster.master.stop()

@@ -1,35 +1,9 @@
 #!/bin/bash
-# What takes a kernel of its own: LVM, modules, swap and autofs. A test host boots a copy of itself in QEMU.
+# What takes a kernel of its own: LVM, modules, swap and autofs.
 # shellcheck source=tests/hosts/prelude.sh
 . "$(dirname "$0")/prelude.sh"
+in_vm thin-provisioning-tools lvm2 autofs
 
-if [ $$ != 1 ]; then
-    packages=(qemu-system-x86 lvm2 thin-provisioning-tools kmod e2fsprogs autofs)
-    on_test_host "${packages[@]}" linux-image-cloud-amd64
-    apt-get -qq install -y "${packages[@]}" >/dev/null 2>&1
-    kernels=(/srv/repo/linux-image-[0-9]*-cloud-amd64_*.deb)
-    dpkg --fsys-tarfile "${kernels[-1]}" | tar -C / --keep-directory-symlink -x
-    depmod "$(basename /lib/modules/*)"
-    mkdir -p /vm/root
-    mount --bind / /vm/root
-    truncate -s 2G /dev/shm/root.img
-    mke2fs -q -t ext4 -d /vm/root /dev/shm/root.img
-    timeout 900 qemu-system-x86_64 -accel tcg -m 512 -nic none -display none -serial stdio -no-reboot \
-        -drive file=/dev/shm/root.img,format=raw,if=none,id=root,cache=unsafe -device nvme,drive=root,serial=root \
-        -kernel /boot/vmlinuz-* -append "console=ttyS0 loglevel=0 panic=-1 rw rootwait root=/dev/nvme0n1 init=$here/kernel.sh" \
-        </dev/null | tee /vm/console
-    grep -q '^all passed' /vm/console
-    exit
-fi
-
-export PATH=/usr/local/bin:/usr/sbin:/usr/bin
-trap 'sleep 1' EXIT # for the console
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t tmpfs tmpfs /run
-mountpoint -q /dev || mount -t devtmpfs dev /dev
-ln -s /proc/self/fd /dev/fd
-hostname vm
 class() { cat >$site/classes/t.sls; }
 loaded() { grep -oE '^(dummy|loop|nf_nat|nf_conntrack) ' /proc/modules | sort | xargs; }
 

@@ -33,6 +33,39 @@ on_test_host() {
     exit
 }
 
+# in_vm PACKAGE...: the rest of the script is the first process of a kernel in QEMU, on a copy of a host that has those
+# packages. It ends by printing 'all passed'.
+in_vm() {
+    [ $$ = 1 ] || boot_vm qemu-system-x86 kmod e2fsprogs "$@"
+    export PATH=/usr/local/bin:/usr/sbin:/usr/bin
+    trap 'sleep 1' EXIT # for the console
+    mount -t proc proc /proc
+    mount -t sysfs sysfs /sys
+    mount -t tmpfs tmpfs /run
+    mountpoint -q /dev || mount -t devtmpfs dev /dev
+    ln -s /proc/self/fd /dev/fd
+    hostname vm
+    ip link set lo up
+}
+
+boot_vm() {
+    on_test_host "$@" linux-image-cloud-amd64
+    apt-get -qq install -y "$@" >/dev/null 2>&1
+    local kernels=(/srv/repo/linux-image-[0-9]*-cloud-amd64_*.deb)
+    dpkg --fsys-tarfile "${kernels[-1]}" | tar -C / --keep-directory-symlink -x
+    depmod "$(basename /lib/modules/*)"
+    mkdir -p /vm/root
+    mount --bind / /vm/root
+    truncate -s 2G /dev/shm/root.img
+    mke2fs -q -t ext4 -d /vm/root /dev/shm/root.img
+    timeout 900 qemu-system-x86_64 -accel tcg -m 512 -nic none -display none -serial stdio -no-reboot \
+        -drive file=/dev/shm/root.img,format=raw,if=none,id=root,cache=unsafe -device nvme,drive=root,serial=root \
+        -kernel /boot/vmlinuz-* -append "console=ttyS0 loglevel=0 panic=-1 rw rootwait root=/dev/nvme0n1 init=$0" \
+        </dev/null | tee /vm/console
+    grep -q '^all passed' /vm/console
+    exit
+}
+
 await() {
     local deadline=$((SECONDS + 120))
     until "$@" >/dev/null 2>&1; do

@@ -162,3 +162,13 @@ same "$(apply --test --json | tr -d ' \n' | grep -o '"unmanaged".*')" \
     '"unmanaged":[{"id":"/run/gone","function":"file.managed","name":"/run/gone"}]}'
 same "$(apply | grep 'no longer')" 'no longer managed: file.managed /run/gone'
 same "$(apply | grep -c 'no longer')" 0
+
+echo "a unit in /etc takes the place of a package's that is running"
+printf '%s\n' '[Service]' 'ExecStart=sleep 1000' >/usr/lib/systemd/system/shadowed.service
+systemctl start shadowed
+class <<END
+$units/shadowed.service: {file.managed: [contents: ['[Service]', 'ExecStart=sleep 2000']]}
+shadowed: {service.running: [watch: [file: '*']]}
+END
+converge 2 t
+pgrep -fx 'sleep 2000' >/dev/null

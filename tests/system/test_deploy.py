@@ -420,4 +420,15 @@ def test_runs_that_change_each_others_catalogs_come_to_rest(tmp):
         eventually(lambda: told(cluster) == {"n1": 1, "n2": 1}, "each has written a key")
         cluster.reeve("run", "n1")
         eventually(lambda: "it is left to its timer" in cluster.master.log(), "the master gives up")
-        same(max(told(cluster).values()), 3)
+        assert max(told(cluster).values()) <= 3 + 3 * 2 * 2  # three, and as many again for each piece of news
+
+
+def test_hosts_that_gain_their_keys_one_by_one_are_no_echo(tmp):
+    keys = "/keys: {file.managed: [contents: \"{{ nodes('*') | map(attribute='facts.ssh', default='') | list }}\"]}"
+    names = [f"n{i}" for i in range(1, 6)]
+    with Cluster(tmp, {"classes/keys.sls": keys, "data/nodes/first.yaml": "site::all: [keys]\n"}) as cluster:
+        first, *others = start_on_timers(cluster, "first", *names)
+        for count, (name, agent) in enumerate(zip(names, others, strict=True), 1):
+            write_files(agent.root, {"etc/ssh/ssh_host_rsa_key.pub": "ssh-rsa AAAA\n"})
+            cluster.reeve("run", name)
+            eventually(lambda count=count: (first.root / "keys").read_text().count("AAAA") == count, "it has the key")

@@ -483,3 +483,14 @@ def test_bad_arguments_are_compile_errors(tmp):
     }.items():
         write_files(host.site, {"classes/t.sls": f"/a:\n  {text}\n"})
         contains(reeve(*host.args, status=2).stderr, "t.sls:", message)
+
+
+def test_many_new_files_leave_room_in_the_report_for_an_edit(tmp):
+    states = {f"/f{i}": ("file.managed", {"contents": "x" * 49_999}) for i in range(10, 30)}
+    states = {f"/e{i}": ("file.managed", {"contents": "new"}) for i in range(64)} | states
+    host = Host(tmp, states | {"/old": ("file.managed", {"contents": "new"})}, {"old": "old\n"})
+    contains(host.apply("--test")["/f29"]["changes"]["diff"], "+xxx")
+    diffs = {key: state["changes"]["diff"] for key, state in host.apply().items()}
+    contains(diffs["/e63"], "+new")
+    same(diffs["/f10"], "\\ A new file of 50000 bytes\n")
+    contains(diffs["/old"], "-old\n+new")

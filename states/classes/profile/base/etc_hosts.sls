@@ -1,11 +1,9 @@
 {# Lists the cluster's hosts in one block of /etc/hosts, and keeps the other lines.
    They come from terraform.instances or, without Terraform data, from every node whose address is known. #}
-{% param domain: Optional[String] = none %} {# The hosts' domain. By default int. and Terraform's domain_name, else each node's own. #}
+{% param domain: Optional[String] = lookup('terraform.data.domain_name', default=none)
+     and 'int.' ~ lookup('terraform.data.domain_name') %} {# The hosts' domain. Without one, each keeps its own. #}
 
 {% set instances = lookup('terraform.instances', default={}) %}
-{% set cluster_domain = lookup('terraform.data.domain_name', default=none) %}
-{% set suffix = domain or (cluster_domain and 'int.' ~ cluster_domain) %}
-
 {% set addresses = {} %}
 {% for name, instance in instances.items() %}
   {% do addresses.update({name: instance.get('local_ip')}) %}
@@ -18,7 +16,7 @@
 {% set lines = [] %}
 {% for name, address in addresses | dictsort if address %}
   {% set short = name.split('.')[0] %}
-  {% set full = short ~ '.' ~ suffix if suffix else name %}
+  {% set full = short ~ '.' ~ domain if domain else name %}
   {% do lines.append([address, full, short] | unique | join(' ')) %}
 {% endfor %}
 

@@ -1,6 +1,6 @@
 {# Runs sshd without the algorithms that audits count as weak.
    Each list only takes away from what the host's OpenSSH offers, so any version accepts it and keeps its newest. #}
-{% from 'profile/ssh/check.jinja' import sshd_check %}
+{% from 'profile/checks.jinja' import sshd_check %}
 
 include:
   - profile::ssh::server

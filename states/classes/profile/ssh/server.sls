@@ -1,9 +1,6 @@
 {# Installs OpenSSH's server and keeps it running. Classes that put a file in /etc/ssh/sshd_config.d include this. #}
+{% from 'profile/platform.jinja' import platform %}
 
-{% set service = {'Debian': 'ssh', 'RedHat': 'sshd'}.get(facts.os.family) %}
-{% if not service %}
-  {{ raise('profile::ssh::server knows only the Debian and Red Hat families') }}
-{% endif %}
 {% if facts.os.family == 'RedHat' and facts.os.release.major | int < 9 %}
   {{ raise('profile::ssh::server needs an sshd that reads /etc/ssh/sshd_config.d: release 9 or later') }}
 {% endif %}
@@ -13,7 +10,7 @@ openssh-server:
 
 sshd:
   service.running:
-    - name: {{ service }}
+    - name: {{ platform.ssh.service }}
     - enable: true
     - reload: true
     - require:

@@ -23,7 +23,7 @@
      Optional[selinux_user] => String,
      Optional[mls_range] => String,
    }]] = {} %} {# The users, by name. #}
-{% from 'profile/ssh/check.jinja' import sshd_check %}
+{% from 'profile/checks.jinja' import sshd_check %}
 
 {% set managed = '# Managed by Reeve: profile::users::local' %}
 {% set gids, homes, shared, sudo_rules, sshd_rules = {}, {}, [], [], [] %}

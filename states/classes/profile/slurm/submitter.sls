@@ -1,0 +1,4 @@
+{# Lets this host's users submit jobs. #}
+
+include:
+  - profile::slurm::base

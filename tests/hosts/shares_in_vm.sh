@@ -15,7 +15,8 @@ profile::volumes::devices:
   nfs: {project: {glob: '/dev/by-id/*f00d', mode: '0777', quota: {bhard: 1m}}}
   local: {work: {glob: /dev/loop1, filesystem: ext4, bind_mount: false, enable_resize: true}}
 END
-converge any profile::volumes
+apply profile::volumes >/dev/null
+converge 0 profile::volumes
 same "$(findmnt -no FSTYPE /project) $(stat -c %a /project) $(findmnt -no FSTYPE /mnt/local/work)" 'xfs 777 ext4'
 if runuser -u nobody -- fallocate -l 2M /project/large 2>/dev/null; then fail 'the quota does not hold'; fi
 truncate -s 640M /disk1 && losetup -c /dev/loop1

@@ -2,7 +2,7 @@
 # The classes of the library that the cluster in ../cluster does without, by what they leave on a host.
 # shellcheck source=tests/hosts/prelude.sh
 . "$(dirname "$0")/prelude.sh"
-on_test_host postfix opendkim openssl ceph-common fail2ban python3-systemd waagent udev
+on_test_host postfix opendkim openssl ceph-common fail2ban python3-systemd waagent udev dnf createrepo-c
 
 mkdir -p /opt/stack && echo 'STACK=loaded' >/opt/stack/init
 echo 'nodes: {node1: {tags: [public]}}' >$site/inventory.yaml
@@ -47,3 +47,12 @@ converge any profile::base::azure profile::base::powertools profile::ceph::clien
 if dpkg -s waagent >/dev/null 2>&1; then fail 'the guest agent is still there'; fi
 test -s /etc/udev/rules.d/66-azure-storage.rules
 ceph --version
+
+apt-get -qq install -y dnf createrepo-c >/dev/null 2>&1
+mkdir -p /etc/yum.repos.d /srv/empty && createrepo_c -q /srv/empty
+printf '%s\n' '[powertools]' baseurl=file:///srv/empty enabled=0 >/etc/yum.repos.d/Rocky-PowerTools.repo
+rm /etc/os-release
+printf '%s\n' ID=rocky 'ID_LIKE="rhel centos fedora"' VERSION_ID=8.10 >/etc/os-release
+echo releasever=8 >>/etc/dnf/dnf.conf
+converge 1 profile::base::powertools
+same "$(xargs </etc/yum.repos.d/Rocky-PowerTools.repo)" '[powertools] baseurl=file:///srv/empty enabled=1'

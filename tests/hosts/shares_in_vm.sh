@@ -12,7 +12,7 @@ echo 'nodes: {vm: {tags: [nfs], facts: {networking: {ip: 127.0.0.1}}}}' >$site/i
 cat >$site/data/common.yaml <<'END'
 profile::nfs::shares: [/project]
 profile::volumes::devices:
-  nfs: {project: {glob: '/dev/by-id/*f00d', mode: '0777', quota: {bhard: 1m}}}
+  nfs: {project: {glob: '/dev/by-id/*f00d', size: 0, mode: '0777', quota: {bhard: 1m}}}
   local: {work: {glob: /dev/loop1, filesystem: ext4, bind_mount: false, enable_resize: true}}
 END
 apply profile::volumes >/dev/null

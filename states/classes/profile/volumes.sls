@@ -1,7 +1,7 @@
 {# Makes an LVM volume of each disk, formats it, and mounts it at /mnt/TAG/NAME. A disk that holds anything is refused.
    A volume's keys in the data:
      glob                the disk, or a glob of several
-     size                the disk's size in GB, as a note: the volume takes all of it
+     size                the GB that the disk must have, and is waited for. The volume takes all of it
      filesystem          xfs or ext4 (xfs)
      bind_mount          whether it is mounted at bind_target too (true)
      bind_target         (/NAME)
@@ -9,8 +9,8 @@
      enable_resize       whether it grows when its disk has (false)
      quota               on xfs, each user's bsoft, bhard, isoft and ihard. They are set when they change in the data #}
 {% param devices: Variant[Enum[''], Hash[Pattern[/\A\w+\z/], Hash[Pattern[/\A\w+\z/], Struct[{
-     glob => Pattern[/\A\/[^\s,]+\z/],
-     Optional[size] => Integer,
+     glob => Pattern[/\A\/[\w\/.:*?\[\]-]+\z/],
+     Optional[size] => Integer[0],
      Optional[filesystem] => Enum['xfs', 'ext4'],
      Optional[bind_mount] => Boolean,
      Optional[bind_target] => Stdlib::Absolutepath,
@@ -34,6 +34,16 @@ volume-tools:
     {% if volume.get('quota') and type != 'xfs' %}
       {{ raise('profile::volumes sets quotas only on xfs') }}
     {% endif %}
+    {% if 'size' in volume %}
+{{ id }}-disk:
+  wait.command:
+    - name: >-
+        blockdev --getsize64 {{ volume.glob }} | awk '{ all += $1 } END { exit !(NR && all >= {{ volume.size }}e9) }'
+    - timeout: 120
+    - require_in:
+      - lvm: {{ id }}-group
+    {% endif %}
+
 {{ id }}-group:
   lvm.vg_present:
     - name: {{ name }}_vg

@@ -62,12 +62,13 @@ def run(test: Test) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--only", default="*", help="a glob over names such as unit/value/* or fleet/*")
+    parser.add_argument("--only", default="*", help="globs over names, such as 'unit/value/* fleet/*'")
     args = parser.parse_args()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's "&" ignores it, and the programs would too
     build = args.build.resolve()
     os.environ["REEVE_BUILD"] = str(build)
-    tests = [test for test in (*system_tests(), *unit_tests(build)) if fnmatch.fnmatchcase(test[0], args.only)]
+    known = [*system_tests(), *unit_tests(build)]
+    tests = [test for test in known if any(fnmatch.fnmatchcase(test[0], glob) for glob in args.only.split())]
     # Many tests wait on timers, so more of them run than there are cores.
     with ThreadPoolExecutor(2 * len(os.sched_getaffinity(0))) as pool:
         counts = Counter(pool.map(run, tests))

@@ -3,6 +3,9 @@
 #include "master/compile/manual.h"
 #include "master/compile/sls.h"
 
+#define SKIP "\nsite::skip:"
+#define ADVICE "to do without what is not there, put these lines in the data, above the files that set them:"
+
 /* For all tags, so that one file mends every node. It keeps what is skipped already. */
 static void add_skips(struct subject *subject, struct buf *out)
 {
@@ -18,7 +21,7 @@ static void add_skips(struct subject *subject, struct buf *out)
             map_put(skipped, dotted, name);
     }
     FOR_EACH_ENTRY(dotted, name, value_count(skipped) > before ? skipped : NULL)
-        buf_printf(out, "%s\n  - %s", name_index ? "" : "\nsite::skip:", value_text(name));
+        buf_printf(out, "%s\n  - %s", name_index ? "" : SKIP, value_text(name));
 }
 
 static void add_nulls(struct subject *subject, struct buf *out)
@@ -66,21 +69,23 @@ static const struct value *complaints(struct subject *subject, const struct lack
     return all;
 }
 
-#define ADVICE "to do without what is not there, put these lines in the data, above the files that set them:"
+/* One missing class is more likely misspelt than unwanted. */
+static bool is_one_skip(const char *lines)
+{
+    return starts_with(lines, SKIP "\n") && !strchr(lines + strlen(SKIP "\n"), '\n');
+}
 
 static int report_each(struct subject *subject, const struct value *all, struct error *err)
 {
+    const char *lines = remedy(subject);
     FOR_EACH_ITEM(sentence, all) {
         error_fill(err, ERROR_OTHER, sentence->pos, "%s", value_text(sentence));
+        if (*lines && !is_one_skip(lines) && sentence_index == 0)
+            error_append(err, ADVICE "%s", lines);
         if (subject_lose(subject, err) < 0)
             return -1;
     }
-    const char *lines = value_count(all) > 1 ? remedy(subject) : "";
-    if (!*lines)
-        return 0;
-    error_fill(err, ERROR_OTHER, (struct pos){ 0 }, ADVICE);
-    error_append(err, "%s", lines + 1);
-    return subject_lose(subject, err);
+    return 0;
 }
 
 static int report_together(struct subject *subject, const struct lacks *lacks, const struct value *all,

@@ -366,10 +366,13 @@ TEST(peers_show_only_checked_facts)
     const struct roster *roster = fleet(arena);
     const struct value *peers;
     CHECK_OK(roster_peers(arena, roster, "not gpu2", &peers, err));
-    CHECK(value_equal(peers, FROZEN("[{'name': 'gpu1', 'tags': ['node', 'gpu'], 'facts': {'rack': 'r1'}},"
-                                    " {'name': 'mgmt1', 'tags': ['mgmt'], 'facts': {'networking': {'ip': '10.0.0.1'},"
+    CHECK(value_equal(peers, FROZEN("[{'name': 'gpu1', 'hostname': 'gpu1', 'address': 'gpu1',"
+                                    "  'tags': ['node', 'gpu'], 'facts': {'rack': 'r1'}},"
+                                    " {'name': 'mgmt1', 'hostname': 'mgmt1', 'address': '10.0.0.1',"
+                                    "  'tags': ['mgmt'], 'facts': {'networking': {'ip': '10.0.0.1'},"
                                     "  'ssh': {'rsa': {'type': 'ssh-rsa', 'key': 'AAAA'}}}},"
-                                    " {'name': 'node1.example.org', 'tags': ['node'],"
+                                    " {'name': 'node1.example.org', 'hostname': 'node1',"
+                                    "  'address': 'node1.example.org', 'tags': ['node'],"
                                     "  'facts': {'networking': {'ip6': 'fd00::9'}, 'processors': {'count': 4}}}]")));
 }
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 
 struct watchdog {
     pthread_t thread, watched;
+    sem_t started;
     clockid_t clock;
     int dismissal;
     int64_t patience;
@@ -31,7 +33,8 @@ static void park(int signal)
 
 static void *watch(void *argument)
 {
-    const struct watchdog *dog = argument;
+    struct watchdog *dog = argument;
+    sem_post(&dog->started);
     struct timespec last = { 0 }, now;
     for (int still = 0; still < LOOKS; last = now) {
         int64_t next = clock_steady() + dog->patience / LOOKS;
@@ -60,12 +63,15 @@ int watchdog_start(struct arena *arena, int64_t patience, void (*rescue)(void *c
     struct watchdog *dog = NEW(arena, struct watchdog);
     *dog = (struct watchdog){ .watched = pthread_self(), .patience = patience, .rescue = rescue, .context = context };
     pthread_getcpuclockid(dog->watched, &dog->clock);
+    sem_init(&dog->started, 0, 0);
     dog->dismissal = eventfd(0, EFD_CLOEXEC);
     int problem = dog->dismissal < 0 ? errno : pthread_create(&dog->thread, NULL, watch, dog);
     if (problem) {
         close_fd(&dog->dismissal);
         return error_errno(err, problem, "starting the watchdog");
     }
+    /* A thread that is starting may hold a lock, which the child of a fork would wait for. */
+    TEMP_FAILURE_RETRY(sem_wait(&dog->started));
     arena_defer(arena, dismiss, dog);
     return 0;
 }

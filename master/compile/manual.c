@@ -14,8 +14,10 @@ static const char *next_line(const char *at)
 /* A line for the renderer or for an editor. */
 static bool is_directive(const char *line)
 {
+    if (*line != '#')
+        return false;
     const char *text = line + 1 + strspn(line + 1, " \t");
-    return *line == '#' && (line[1] == '!' || starts_with(text, "-*-") || starts_with(text, "vim:"));
+    return line[1] == '!' || starts_with(text, "-*-") || starts_with(text, "vim:");
 }
 
 /* Adds a line without up to indent leading blanks, and without its trailing ones. */

@@ -1,6 +1,6 @@
 # make            the programs, in build/bin
 # make demo       a master and three agents in build/demo; make demo-stop ends them
-# make test       all tests; ONLY=GLOB picks some by name
+# make test       all tests; ONLY=GLOBS picks some by name
 # make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
 # make test-cluster  the same for tests/cluster, which builds a Slurm cluster from the class library
 # make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/

@@ -35,7 +35,7 @@ def bench_direct(bench: Bench) -> None:
         pings = [timed(cluster.reeve, "ping", "*") for _ in range(5)]
         bench.record("fleet", f"`reeve ping '*'` to {count:,} agents", "s", pings, floor=1.5, aim=0.8)
         bench.record("fleet", "The master after a new revision and all those", "MiB", settled_memory(cluster), **goals)
-        bench.record("storms", "The master's peak", "MiB", peak)
+        bench.record("storms", "The master's peak in those two", "MiB", peak)
 
         cluster.master.stop()
         swarm.until(lambda counts: counts["online"] == 0)

@@ -6,11 +6,12 @@ include:
   - profile::nfs::base
 
 {# A server that has not yet reported has no address. The run that is made once it has will do the mounting. #}
+{% set unreported = nodes('T@nfs') | selectattr('name', 'eq', server) | selectattr('address', 'eq', server) | list %}
 nfs-server-answers:
   wait.port:
     - host: {{ server }}
     - port: 2049
-    - timeout: {{ 600 if server is match('[0-9.]+$') else 10 }}
+    - timeout: {{ 10 if unreported else 600 }}
 
 {# The server may not have heard of this node yet. #}
 {% for share in param('profile::nfs::shares') %}

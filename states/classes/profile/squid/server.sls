@@ -3,6 +3,7 @@
 {% param cache_size: Integer[1] = 4096 %} {# The room for the cache on disk, in MiB. #}
 {% param cvmfs_acl_regex: Array[Pattern[/\A\S+\z/]] = [] %} {# Patterns for the names of the servers that it may ask. #}
 
+{# It reads /etc/hosts only when it starts. #}
 squid:
   pkg.installed: []
   service.running:
@@ -11,6 +12,8 @@ squid:
       - file: /etc/squid/squid.conf
     - require:
       - file: /etc/systemd/system/squid.service.d/reeve.conf
+    - after:
+      - sls: profile.base.etc_hosts
 
 /etc/squid/squid.conf:
   file.managed:

@@ -36,8 +36,9 @@ static const char *first_word(struct arena *arena, const char *text, const char 
 
 int accounts_home_defaults(struct arena *arena, const struct host *host, struct home_defaults *out, struct error *err)
 {
-    const char *parent, *skeleton, *mode, *mask;
-    if (accounts_setting(arena, host, "/etc/default/useradd", "HOME", &parent, err) < 0 ||
+    const char *parent, *skeleton, *shell, *mode, *mask;
+    if (accounts_setting(arena, host, "/etc/default/useradd", "SHELL", &shell, err) < 0 ||
+        accounts_setting(arena, host, "/etc/default/useradd", "HOME", &parent, err) < 0 ||
         accounts_setting(arena, host, "/etc/default/useradd", "SKEL", &skeleton, err) < 0 ||
         accounts_setting(arena, host, "/etc/login.defs", "HOME_MODE", &mode, err) < 0 ||
         accounts_setting(arena, host, "/etc/login.defs", "UMASK", &mask, err) < 0)
@@ -46,6 +47,7 @@ int accounts_home_defaults(struct arena *arena, const struct host *host, struct 
     *out = (struct home_defaults){
         first_word(arena, parent, "/home"),
         first_word(arena, skeleton, "/etc/skel"),
+        first_word(arena, shell, "/bin/bash"),
         (mode_t)(mode ? strtoul(mode, NULL, 0) & ALLPERMS
                       : ~strtoul(first_word(arena, mask, "022"), NULL, 0) & ACCESSPERMS),
     };

@@ -79,9 +79,9 @@ int accounts_setting(struct arena *arena, const struct host *host, const char *p
 /* Whether useradd gives a user a group of its own when it is told nothing. */
 int accounts_default_to_own_group(struct arena *arena, const struct host *host, bool *out, struct error *err);
 
-/* How useradd makes a home when it is told nothing. */
+/* How useradd makes a home when it is told nothing, and the shell that it gives. */
 struct home_defaults {
-    const char *parent, *skeleton;
+    const char *parent, *skeleton, *shell;
     mode_t mode;
 };
 int accounts_home_defaults(struct arena *arena, const struct host *host, struct home_defaults *out, struct error *err);

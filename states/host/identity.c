@@ -1,5 +1,6 @@
 #include "states/host/identity.h"
 
+#include "common/daemon.h"
 #include "states/host/accounts.h"
 
 #include <sys/fsuid.h>
@@ -29,7 +30,10 @@ static long set_thread_groups(size_t count, const gid_t *groups)
 
 static struct identity switch_ids(uid_t uid, gid_t gid)
 {
-    return (struct identity){ .saved = true, .uid = (uid_t)setfsuid(uid), .gid = (gid_t)setfsgid(gid) };
+    const struct identity previous = { .saved = true, .uid = (uid_t)setfsuid(uid), .gid = (gid_t)setfsgid(gid) };
+    if (previous.uid != uid || previous.gid != gid)
+        memory_keep_private();
+    return previous;
 }
 
 void identity_restore(struct identity *previous)

@@ -388,8 +388,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     *work = (struct work){ host, args, plan, .groupadd = { arena }, .account = { arena }, .chage = { arena } };
     work->exists = work->uid_known = work->gid_known = have != NULL;
     work->wanted = have ? *have
-                        : (struct user){ args->name, "", arena_printf(arena, "%s/%s", homes.parent, args->name), "",
-                                         .local = true };
+                        : (struct user){ args->name, "", arena_printf(arena, "%s/%s", homes.parent, args->name),
+                                         homes.shell, .local = true };
     if (!have) {
         plan_change(plan, "user", NULL, args->name);
         WORDS_ADD(&work->account, args->system ? "-r" : NULL);

@@ -86,6 +86,34 @@ def test_hosts_find_one_another(tmp):
     contains(catalog(site, "login1"), "mynetworks = 127.0.0.0/8, 10.0.0.2, 10.0.0.1, 10.0.0.3")
 
 
+def test_nobody_is_shut_out_or_let_in_by_oversight(tmp):
+    data = {"profile::sssd::client::deny_access": True, "profile::users::ldap::users": {"ada": {}}}
+    site = cluster(tmp, data)
+    login = catalog(site, "login1")
+    contains(login, "ignoreip = 127.0.0.1/8 ::1 10.0.0.2 10.0.0.1 10.0.0.3\n", "account required pam_sss.so")
+    assert "ingroup" not in login
+    (ada,) = (each for each in states(site, "mgmt1") if each["id"] == "ldap-user-ada")
+    same(ada["args"]["attributes"], {"sshPublicKey": []})
+    twins = "{a: {x: {glob: /dev/a}}, b: {x: {glob: /dev/b}}}"
+    for line, cause in {
+        "profile::users::local::users: {ada: {public_keys: [], manage_home: false}}": "needs a home",
+        f"profile::users::local::users: {{ada: {{public_keys: [ssh-ed25519 {'A' * 64}]}}}}": "cut short",
+        "profile::users::local::users: {ada: {public_keys: [id_rsa.pub]}}": "cut short",
+        f"profile::volumes::devices: {twins}": "have the same name",
+    }.items():
+        write_files(site, {"data/nodes/node1.yaml": line})
+        contains(reeve("compile", *options(site, "node1"), status=2).stderr, cause)
+
+
+def test_settings_that_may_hold_a_password_are_withheld(tmp):
+    data = {
+        "profile::sssd::client::domains": {"other": {"ldap_default_authtok": "hunter22"}},
+        "profile::jupyterhub::hub::config": {"OAuthenticator": {"client_secret": "hunter22"}},
+    }
+    site = cluster(tmp, data)
+    same([catalog(site, "login1", *more).count("hunter22") for more in ([], ["--reveal"])], [0, 2])
+
+
 def every_class_compiles_alone(site):
     names = [each["name"] for each in reeve_json("doc")["classes"]]
     assert len(names) > 40

@@ -493,13 +493,12 @@ def test_library_makes_users(tmp):
         "bob": {"uid": 4001, "shell": "/bin/sh", "public_keys": [f"ssh-ed25519 {KEY}"], "purge_ssh_keys": False},
         "cy": {"group": "staff", "gid": 4200, "home": "/srv/cy", "manage_home": False},
     }
-    host = Host(tmp, "include: [profile::users::local]", ACCOUNTS)
-    write_files(host.site, {"data/common.yaml": json.dumps({"profile::users::local::users": users})})
+    host = library_host(tmp, users, ACCOUNTS)
     host.converge({key: state["status"] for key, state in host.apply("--test").items()})
     passwd = (host.root / "etc/passwd").read_text()
-    contains(passwd, "bob:x:4001:4001::/bob:/bin/sh", "ada:x:4002:4002::/ada:/bin/bash", ":4200::/srv/cy:")
+    contains(passwd, "bob:x:4001:4001::/home/bob:/bin/sh", "ada:x:4002:4002::/ada:/bin/bash", ":4200::/srv/cy:")
     contains((host.root / "etc/group").read_text(), "bob:x:4001:ada\n")
-    contains((host.root / "bob/.ssh/authorized_keys").read_text(), KEY)
+    contains((host.root / "home/bob/.ssh/authorized_keys").read_text(), KEY)
     assert not (host.root / "srv").exists()
     users["cy"]["selinux_user"] = "staff_u"
     write_files(host.site, {"data/common.yaml": json.dumps({"profile::users::local::users": users})})
@@ -508,7 +507,7 @@ def test_library_makes_users(tmp):
 
 def library_host(tmp, users, files):
     data = {"data/common.yaml": json.dumps({"profile::users::local::users": users})}
-    return Host(tmp, "include: [profile::users::local]", files, data)
+    return Host(tmp, "include: [profile::users::local]", {**files, "bin/sh": ""}, data)
 
 
 def test_library_locks_no_administrator_out(tmp):
@@ -520,6 +519,9 @@ def test_library_locks_no_administrator_out(tmp):
     contains((host.root / "etc/passwd").read_text(), ":/home/eve:")
     contains((host.root / "etc/group").read_text(), "sudo:x:27:eve\n", "docker:x:999:eve\n")
     same([(host.root / home / ".ssh/authorized_keys").read_text() for home in ("home/eve", "root")], [KEY, KEY])
+    write_files(host.site, {"data/common.yaml": "profile::users::local::users: {root: {shell: /bin/fish}}"})
+    contains(reeve(*host.args, status=1).stdout, "/bin/fish does not exist")
+    assert "fish" not in (host.root / "etc/passwd").read_text()
 
 
 def test_library_takes_users_that_refer_to_each_other(tmp):

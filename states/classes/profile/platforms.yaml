@@ -23,6 +23,7 @@ Debian:
     controller_packages: [slurmctld]
     accounting_packages: [slurmdbd]
     node_packages: [slurmd, libpam-slurm]
+    pam_module: pam_slurm.so
   ssh: {service: ssh, client_packages: [openssh-client]}
   sssd:
     packages: [sssd-ldap, libnss-sss, libpam-sss]
@@ -56,6 +57,7 @@ RedHat:
     controller_packages: [slurm-slurmctld]
     accounting_packages: [slurm-slurmdbd]
     node_packages: [slurm-slurmd, slurm-pam_slurm]
+    pam_module: pam_slurm.so
   ssh: {service: sshd, client_packages: [openssh-clients]}
   sssd:
     packages: [sssd-ldap, authselect]

@@ -27,8 +27,13 @@ volume-tools:
     - pkgs: [lvm2, xfsprogs, e2fsprogs]
 {% endif %}
 
+{% set names = [] %}
 {% for tag, volumes in (devices or {}).items() %}
   {% for name, volume in volumes.items() %}
+    {% if name in names %}
+      {{ raise('profile::volumes: two volumes of one host have the same name') }}
+    {% endif %}
+    {% do names.append(name) %}
     {% set id, point = 'volume-' ~ tag ~ '-' ~ name, '/mnt/' ~ tag ~ '/' ~ name %}
     {% set device, type = '/dev/' ~ name ~ '_vg/' ~ name, volume.get('filesystem', 'xfs') %}
     {% if volume.get('quota') and type != 'xfs' %}
@@ -67,7 +72,7 @@ volume-tools:
     - name: {{ point }}
     - device: {{ device }}
     - fstype: {{ type }}
-    - opts: {{ 'defaults,usrquota' if volume.get('quota') else 'defaults' }}
+    - opts: {{ 'nofail,usrquota' if volume.get('quota') else 'nofail' }}  {# or a lost disk would stop the boot #}
     - mkmnt: true
     - require:
       - blockdev: {{ id }}
@@ -85,7 +90,7 @@ volume-tools:
     - name: {{ volume.get('bind_target', '/' ~ name) | json }}
     - device: {{ point }}
     - fstype: none
-    - opts: bind
+    - opts: bind,nofail
     - mkmnt: true
     - require:
       - mount: {{ id }}

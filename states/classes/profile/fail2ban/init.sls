@@ -1,11 +1,16 @@
 {# Bans addresses that keep failing to log in, with a route that refuses them. It reads the journal. #}
-{% param ignoreip: Array[Stdlib::IP::Address] = [] %} {# Addresses and networks that are never banned. #}
+{% param ignoreip: Array[Stdlib::IP::Address] = [] %} {# Addresses and networks that are never banned, besides the nodes' own. #}
 {% param jails: Hash[Pattern[/\A[\w.-]+\z/], Hash[String, Scalar]] = {'sshd': {'enabled': true}} %} {# The settings of each jail. #}
 {% param filters: Hash[Pattern[/\A[\w.-]+\z/], Hash[String, Hash[String, Scalar]]] = {} %} {# The sections of each filter that is not built in. #}
 {% from 'profile/checks.jinja' import check_in_copy %}
 {% from 'profile/platform.jinja' import platform %}
 
-{% set defaults = {'backend': 'systemd', 'banaction': 'route', 'ignoreip': (['127.0.0.1/8', '::1'] + ignoreip) | join(' ')} %}
+{# A ban stops all traffic, so that of a node would take NFS, LDAP or Slurm from this host. #}
+{% set trusted_addresses = ['127.0.0.1/8', '::1'] + ignoreip %}
+{% for node in nodes('*') if node.address != node.name %}
+  {% do trusted_addresses.append(node.address) %}
+{% endfor %}
+{% set defaults = {'backend': 'systemd', 'banaction': 'route', 'ignoreip': trusted_addresses | join(' ')} %}
 
 fail2ban:
   pkg.installed:

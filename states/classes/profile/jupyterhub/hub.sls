@@ -2,7 +2,7 @@
    Notebooks run on this host, unless config names another spawner. #}
 {% param register_url: Variant[Stdlib::HTTPUrl, Enum['']] = '' %} {# Where the login page sends people who have no account. #}
 {% param reset_pw_url: Variant[Stdlib::HTTPUrl, Enum['']] = '' %} {# Where it sends those who forgot their password. #}
-{% param config: Hash[String, Hash] = {} %} {# More of JupyterHub's settings, as in {Spawner: {default_url: /tree}}. #}
+{% param config: Hash[String, Sensitive[Hash]] = {} %} {# More of JupyterHub's settings, as in {Spawner: {default_url: /tree}}. #}
 {% from 'profile/users/access.jinja' import has_rules, admitted %}
 
 {% set links %}
@@ -41,15 +41,17 @@ jupyterhub-certificate:
       - pkg: jupyterhub-software
       - file: /etc/jupyterhub/config.json
 
+{# sssd knows only the rules for sshd, but has the last word where deny_access is set. #}
+{% set by_rules = has_rules and param('profile::sssd::client::deny_access') is none %}
 /etc/pam.d/jupyterhub-login:
   file.managed:
     - contents: |
         # Managed by Reeve: profile::jupyterhub::hub
         auth required pam_sss.so
-        {%- for group in admitted['jupyterhub-login'] %}
+        {%- for group in admitted['jupyterhub-login'] if by_rules %}
         account sufficient pam_succeed_if.so quiet user ingroup {{ group }}
         {%- endfor %}
-        account required {{ 'pam_deny.so' if has_rules else 'pam_sss.so' }}
+        account required {{ 'pam_deny.so' if by_rules else 'pam_sss.so' }}
         session required pam_unix.so
 
 /etc/systemd/system/cluster-hub.service:

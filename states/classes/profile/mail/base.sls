@@ -1,6 +1,6 @@
 {# Runs Postfix for this host's own mail. The sender and the relay extend the context of its main.cf. #}
 {% param origin: Optional[Stdlib::Fqdn] = lookup('terraform.data.domain_name', default=none) %} {# The domain that mail comes from. Without one, the host's name. #}
-{% param authorized_submit_users: Array[Pattern[/\A[\w.-]+\z/]] = ['root', 'slurm'] %} {# Who may send mail. #}
+{% param authorized_submit_users: Array[Pattern[/\A[\w.-]+\z/]] = ['root', 'slurm'] %} {# Who may use the sendmail command. SMTP to this host is open to all its users. #}
 {% from 'profile/checks.jinja' import check_in_copy %}
 
 postfix:

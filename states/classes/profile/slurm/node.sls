@@ -2,6 +2,7 @@
 {% param pam_access_groups: Array[Pattern[/\A[\w.-]+\z/]] = ['wheel'] %} {# Groups whose members get in without a job. #}
 {% param ensure_slurmd: Stdlib::Ensure::Service = 'running' %} {# Whether slurmd runs now. It starts at boot either way. #}
 {% param enable_tmpfs_mounts: Unsupported %} {# Jobs get no /tmp of their own. #}
+{% from 'profile/platform.jinja' import platform %}
 {% from 'profile/slurm/packages.jinja' import slurm_packages %}
 
 include:
@@ -35,7 +36,7 @@ slurm-ssh-access:
         {%- for group in pam_access_groups %}
         account sufficient pam_succeed_if.so quiet user ingroup {{ group }}
         {%- endfor %}
-        account required pam_slurm.so
+        account required {{ platform.slurm.pam_module }}
     - append_if_not_found: true
     - backup: false
     - require:

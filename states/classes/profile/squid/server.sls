@@ -1,7 +1,7 @@
 {# Runs Squid as a cache of CVMFS repositories. Only the cluster's nodes may use it, and only for those. #}
 {% param port: Stdlib::Port = 3128 %} {# Its TCP port. #}
 {% param cache_size: Integer[1] = 4096 %} {# The room for the cache on disk, in MiB. #}
-{% param cvmfs_acl_regex: Array[Pattern[/\A\S+\z/]] = [] %} {# Patterns for the names of the servers that it may ask. #}
+{% param cvmfs_acl_regex: Array[Pattern[/\A\S+\z/]] = [] %} {# Patterns for the names of the servers that it may ask. With none it refuses every request. #}
 
 {# It reads /etc/hosts only when it starts. #}
 squid:

@@ -1,6 +1,6 @@
 {# Makes the users of the cluster's LDAP server, and of other domains, known on this host, with their SSH keys.
    With neither a server nor a domain it does nothing. #}
-{% param domains: Hash[Pattern[/\A[\w.-]+\z/], Hash[String, Variant[Scalar, Array[Scalar]]]] = {} %} {# The settings of each other domain, as in sssd.conf. #}
+{% param domains: Hash[Pattern[/\A[\w.-]+\z/], Hash[String, Sensitive[Variant[Scalar, Array[Scalar]]]]] = {} %} {# The settings of each other domain, as in sssd.conf. #}
 {% param access_tags: Array[String] = ['login', 'node'] %} {# The tags of the hosts where users may log in, unless hbac_rules say. #}
 {% param deny_access: Optional[Boolean] = none %} {# If set, it decides for this host, whatever its tags and the rules. #}
 {% param server: String = 'C@profile::openldap::server or C@profile::users::ldap' %} {# The cluster's LDAP server. #}
@@ -39,7 +39,7 @@ include:
 
 sssd:
   pkg.installed:
-    - pkgs: {{ (platform.sssd.packages + ['sssd-tools']) | json }}
+    - pkgs: {{ (platform.sssd.packages + ['sssd-tools', 'openssl']) | json }}
   service.{{ 'running' if ensure == 'running' else 'dead' }}:
     - enable: true
     - watch:
@@ -49,6 +49,7 @@ sssd:
 /etc/sssd/cluster-ca.pem:
   file.managed:
     - contents: {{ param('profile::openldap::server::ca_certificate') | json }}
+    - check_cmd: openssl x509 -noout -in
     - require:
       - pkg: sssd
   {% endif %}
@@ -59,7 +60,6 @@ sssd:
     - template: jinja
     - context: {sections: {{ sections | json(sort_keys=false) }}, services: {{ platform.sssd.services | json }}}
     - mode: '0600'
-    - show_changes: {{ not domains }}  {# they may hold a password #}
     - check_cmd: sssctl config-check --config
     - require:
       - pkg: sssd

@@ -2,13 +2,13 @@
    A user's keys in the data:
      count            makes that many users, as in user01 to user10
      groups           its groups, which are made if need be
-     public_keys      its SSH keys
+     public_keys      all of its SSH keys
      passwd           its password
      manage_password  whether a password that the user has changed is set back (true)
 
    A group's:
      automember  whether every user of the data is in it (false)
-     hbac_rules  where its members may log in, as TAG:sshd or TAG:jupyterhub-login. Once any group has rules, nobody gets in without one
+     hbac_rules  where its members may log in, as TAG:sshd or TAG:jupyterhub-login. Once any group has rules, none of these users gets in without one
      posix       must be true #}
 {% param users: Hash[Pattern[/\A[a-z_][a-z0-9_.-]*\z/], Struct[{
      Optional[count] => Integer[0],
@@ -44,9 +44,7 @@ ldap-user-{{ name }}:
         cn: {{ name | json }}
         homeDirectory: /home/{{ name }}
         loginShell: /bin/bash
-  {% if 'public_keys' in user %}
-    - attributes: {sshPublicKey: {{ user.public_keys | map('trim') | list | json }}}
-  {% endif %}
+    - attributes: {sshPublicKey: {{ user.get('public_keys', []) | map('trim') | list | json }}}
     - password: {{ user.get('passwd') | json }}
     - enforce_password: {{ user.get('manage_password', true) }}
     - {numbered: [uidNumber, gidNumber], pool: '{{ suffix }}', first_number: {{ id_start }}}

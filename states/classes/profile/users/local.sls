@@ -4,8 +4,8 @@
      purge_ssh_keys         whether all other keys are removed (true, if public_keys is given)
      sudoer                 whether it may use sudo without a password (false)
      authenticationmethods  sshd's AuthenticationMethods for it
-     home, manage_home      its home (/NAME, if its keys are managed), and whether that is made (true)
-     shell                  (/bin/bash)
+     home, manage_home      its home (/NAME, if other keys are removed), and whether that is made (true)
+     shell                  (/bin/bash). One that is not installed is refused
      uid, group, gid        its number, its primary group (NAME), and that group's number
    selinux_user and mls_range are not supported, and are an error when set. #}
 {% param users: Hash[Pattern[/\A[A-Za-z_][A-Za-z0-9_.-]*\z/], Struct[{
@@ -23,7 +23,7 @@
      Optional[selinux_user] => String,
      Optional[mls_range] => String,
    }]] = {} %} {# The users, by name. #}
-{% from 'profile/checks.jinja' import sshd_check %}
+{% from 'profile/checks.jinja' import is_whole_ssh_key, sshd_check %}
 
 {% set managed = '# Managed by Reeve: profile::users::local' %}
 {% set gids, homes, shared, sudo_rules, sshd_rules = {}, {}, [], [], [] %}
@@ -31,6 +31,9 @@
   {% if 'selinux_user' in user or 'mls_range' in user %}
     {{ raise('profile::users::local does not support selinux_user and mls_range') }}
   {% endif %}
+  {% for key in user.get('public_keys', []) if not is_whole_ssh_key(key) %}
+    {{ raise('profile::users::local: one of the public_keys is mistyped or cut short') }}
+  {% endfor %}
   {% for group in user.get('groups', []) + [user.get('group', name)] if group not in gids %}
     {% do gids.update({group: none}) %}
   {% endfor %}
@@ -38,8 +41,11 @@
     {% do shared.append(user.group) %}
   {% endif %}
   {# Moving a home leaves its keys behind, which would lock out a user whose keys are not in the data. #}
-  {% set has_keys = 'public_keys' in user or user.get('purge_ssh_keys') %}
-  {% do homes.update({name: user.get('home', '/' ~ name if has_keys else none)}) %}
+  {% set purge = user.get('purge_ssh_keys', 'public_keys' in user) %}
+  {% if purge and 'home' not in user and not user.get('manage_home', true) %}
+    {{ raise('profile::users::local: a user with keys and without manage_home needs a home') }}
+  {% endif %}
+  {% do homes.update({name: user.get('home', '/' ~ name if purge else none)}) %}
   {% if 'gid' in user %}
     {% if gids[user.get('group', name)] not in [none, user.gid] %}
       {{ raise('profile::users::local: two users give one group different gids') }}
@@ -77,7 +83,9 @@ local-user-{{ name }}:
     - allow_gid_change: true
     - home: {{ homes[name] | json }}
     - createhome: {{ user.get('manage_home', true) }}
-    - shell: {{ user.get('shell', '/bin/bash') | json }}
+  {% if user.get('shell', '/bin/bash') == '/bin/bash' %}
+    - shell: /bin/bash
+  {% endif %}
     - order: {{ (3 if 'uid' in user else 5) + (user.get('group', name) != name) | int }}
 {% endfor %}
 
@@ -94,6 +102,23 @@ local-memberships-{{ name }}:
     - remove_groups: false
     - createhome: false
     - require:
+      - user: local-user-{{ name }}
+  {% endif %}
+
+  {# Last, since any class may install it. #}
+  {% if user.get('shell', '/bin/bash') != '/bin/bash' %}
+local-shell-{{ name }}:
+  file.exists:
+    - name: {{ user.shell | json }}
+    - order: last
+  user.present:
+    - name: {{ name | json }}
+    - shell: {{ user.shell | json }}
+    - remove_groups: false
+    - createhome: false
+    - order: last
+    - require:
+      - file: local-shell-{{ name }}
       - user: local-user-{{ name }}
   {% endif %}
 

@@ -57,14 +57,14 @@ int json_read(struct arena *arena, struct bytes text, const char *file, struct v
                             utf16_marked(text) ? UTF16_REFUSAL : "it is empty; write {} for no data");
     json_error_t problem;
     json_auto_t *json = json_loadb(text.data, text.length, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);
-    if (!json) {
+    if (!json && json_error_code(&problem) != json_error_stack_overflow) {
         struct pos pos = { file, (uint32_t)MAX(problem.line, 0), (uint32_t)MAX(problem.column, 0) };
         /* Jansson goes on to quote the input, which may be secret. */
         const char *quote = strstr(problem.text, " near '");
         int length = quote ? (int)(quote - problem.text) : (int)strlen(problem.text);
         return error_syntax(err, pos, "bad JSON: %.*s", length, problem.text);
     }
-    struct value *value = from_jansson(arena, json, file, 0);
+    struct value *value = json ? from_jansson(arena, json, file, 0) : NULL;
     if (!value)
         return error_syntax(err, (struct pos){ file }, "JSON nests deeper than %d levels", VALUE_MAX_DEPTH);
     *out = value;

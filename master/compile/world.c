@@ -205,7 +205,8 @@ static int load(void *self, const char *name, const struct template **out, struc
 int world_render(struct world *world, const struct template *template, struct text *out, struct error *err)
 {
     static const struct lazy_source source = { fetch_variable, list_variables };
-    const struct template_host host = { world, load, param_value, param_bound };
+    const struct site *site = files_site(world->recorder->subject->files);
+    const struct template_host host = { world, load, param_value, param_bound, site_limits(site) };
     struct value *names = value_lazy(world->arena, VALUE_MAP, &source, world);
     world->template = template;
     return world_finish(world, template_render(world->arena, template, world->salt.path, &host, names, out, err), err);

@@ -2,6 +2,9 @@
 
 #include "common/suggest.h"
 
+/* A render cannot be interrupted, so even a raised limit must end it some day. */
+enum { MOST_TIMES_USUAL = 20 };
+
 int config_read(struct arena *arena, const struct tree *tree, const char *path, enum yaml_dialect dialect,
                 struct value **out, struct error *err)
 {
@@ -58,12 +61,37 @@ int config_check_texts(const struct value *list, const char *what, struct error 
     return 0;
 }
 
+static int read_own(struct arena *arena, const struct tree *tree, struct value **out, struct error *err)
+{
+    static const char *const keys[] = { "class_paths", "limits", NULL };
+    if (config_read(arena, tree, "reeve.yaml", YAML_SALT, out, err) < 0)
+        return -1;
+    return config_check_map(*out, "the file", keys, err);
+}
+
+int config_limits(struct arena *arena, const struct tree *tree, struct template_limits *out, struct error *err)
+{
+    static const char *const keys[] = { "template_steps", "template_memory_mib", "template_range", NULL };
+    struct template_limits limits = TEMPLATE_USUAL_LIMITS;
+    size_t *const fields[] = { &limits.steps, &limits.memory_mib, &limits.range };
+    struct value *config;
+    if (read_own(arena, tree, &config, err) < 0 || config_check_map(map_get(config, "limits"), "limits", keys, err) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        const struct value *given = map_get(map_get(config, "limits"), keys[i]);
+        const size_t most = *fields[i] * MOST_TIMES_USUAL;
+        if (given && (given->type != VALUE_INT || given->integer < 1 || (uint64_t)given->integer > most))
+            return error_at(err, given->pos, "%s must be a whole number from 1 to %zu", keys[i], most);
+        *fields[i] = given ? (size_t)given->integer : *fields[i];
+    }
+    *out = limits;
+    return 0;
+}
+
 int config_class_paths(struct arena *arena, const struct tree *tree, struct value **out, struct error *err)
 {
-    static const char *const keys[] = { "class_paths", NULL };
     struct value *config, *roots = value_list(arena);
-    if (config_read(arena, tree, "reeve.yaml", YAML_SALT, &config, err) < 0 ||
-        config_check_map(config, "the file", keys, err) < 0)
+    if (read_own(arena, tree, &config, err) < 0)
         return -1;
     const struct value *paths = map_get(config, "class_paths");
     if (!value_is(paths, VALUE_NULL) && config_check_texts(paths, "class_paths", err) < 0)

@@ -4,6 +4,7 @@
 #include "common/value.h"
 #include "common/yaml.h"
 #include "master/data/tree.h"
+#include "master/template/limits.h"
 
 /* A missing or empty file gives null. */
 int config_read(struct arena *arena, const struct tree *tree, const char *path, enum yaml_dialect dialect,
@@ -20,3 +21,6 @@ int config_check_texts(const struct value *list, const char *what, struct error 
 
 /* The class_paths of reeve.yaml: a list of clean paths, each with a final slash and its position. */
 int config_class_paths(struct arena *arena, const struct tree *tree, struct value **out, struct error *err);
+
+/* Its limits, with the usual figure for each that it leaves out. */
+int config_limits(struct arena *arena, const struct tree *tree, struct template_limits *out, struct error *err);

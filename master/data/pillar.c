@@ -79,6 +79,7 @@ static int read_own(struct part *part, struct value **out, struct error *err)
 {
     struct pillar *pillar = part->pillar;
     struct value *variables = variables_for(part);
+    const struct template_host host = { pillar, load, .limits = site_limits(pillar->node->site) };
     const struct template *template;
     struct text text;
     bool jinja;
@@ -87,8 +88,7 @@ static int read_own(struct part *part, struct value **out, struct error *err)
     if (!jinja)
         return yaml_read(pillar->arena, part->file->content, part->file->path, YAML_SALT, out, err);
     if (datafile_template(pillar->node->site->files, part->file, &template, err) < 0 ||
-        template_render(pillar->arena, template, part->salt.path, &(struct template_host){ pillar, load }, variables,
-                        &text, err) < 0 ||
+        template_render(pillar->arena, template, part->salt.path, &host, variables, &text, err) < 0 ||
         yaml_read_text(pillar->arena, &text, YAML_SALT, out, err) < 0)
         return -1;
     return blocks_check_written(&text, *out, err);

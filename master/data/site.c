@@ -76,8 +76,8 @@ int site_open(struct arena *arena, const struct tree *tree, const struct site_op
     site->environment = options->environment ? arena_strdup(arena, options->environment) : NULL;
     site->files = datafiles_new(arena, site->tree);
     if (hierarchy_read(arena, tree, &site->hierarchy, err) < 0 || read_inventory(arena, site, options->sink, err) < 0 ||
-        read_class_roots(arena, site, err) < 0 || read_samples(arena, site, options->sink, err) < 0 ||
-        eyaml_new(arena, options, &site->eyaml, err) < 0)
+        read_class_roots(arena, site, err) < 0 || config_limits(arena, tree, &site->limits, err) < 0 ||
+        read_samples(arena, site, options->sink, err) < 0 || eyaml_new(arena, options, &site->eyaml, err) < 0)
         return -1;
     site->choosing_facts = scope_choosing_facts(arena, site->hierarchy.variables);
     *out = site;
@@ -131,6 +131,11 @@ void site_check_variables(const struct site *site, struct sink *sink)
 const struct tree *site_tree(const struct site *site)
 {
     return site->tree;
+}
+
+const struct template_limits *site_limits(const struct site *site)
+{
+    return &site->limits;
 }
 
 const struct value *site_class_roots(const struct site *site)

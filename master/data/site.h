@@ -4,6 +4,7 @@
 #include "common/sink.h"
 #include "common/value.h"
 #include "master/data/tree.h"
+#include "master/template/limits.h"
 
 struct site;
 
@@ -29,6 +30,7 @@ void site_check_all(const struct site *site, struct sink *sink);
 void site_check_variables(const struct site *site, struct sink *sink);
 
 const struct tree *site_tree(const struct site *site);
+const struct template_limits *site_limits(const struct site *site);
 
 /* The prefixes in the tree under which salt:// looks, in order: "classes/", the class_paths, the library. */
 const struct value *site_class_roots(const struct site *site);

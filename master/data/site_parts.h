@@ -14,6 +14,7 @@ struct site {
     const struct value *choosing_facts; /* see scope.h */
     const struct inventory *inventory;
     const struct value *class_roots;
+    struct template_limits limits;
     const struct value *samples; /* the files of facts/, by name without ".json" */
     struct datafiles *files;
     struct eyaml *eyaml;

@@ -11,8 +11,8 @@ BUILTIN(global_range)
     if (!bounds || (step != 1 && !append(r, bounds, make_int(r, step))))
         return NULL;
     for (int64_t number = start; step > 0 ? number < stop : number > stop;) {
-        if (value_count(items) == TEMPLATE_MAX_RANGE)
-            return fail(r, "a range has more than the limit of %d items", TEMPLATE_MAX_RANGE);
+        if (value_count(items) == r->limits.range)
+            return fail(r, "a range has more than the limit of %zu items (template_range)", r->limits.range);
         if (!append(r, items, make_int(r, number)))
             return NULL;
         if (__builtin_add_overflow(number, step, &number))

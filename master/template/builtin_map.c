@@ -12,7 +12,7 @@ static struct value *step_into_map(struct render *r, const struct value *map, co
         !strchr("0123456789+-.~tTfFyYnNoO", *step->string.data))
         return found;
     r->steps += 100 + 8 * step->string.length;
-    if (r->steps > TEMPLATE_MAX_STEPS || yaml_read(r->arena, step->string, "", YAML_SALT, &typed, &ignored) < 0)
+    if (r->steps > r->limits.steps || yaml_read(r->arena, step->string, "", YAML_SALT, &typed, &ignored) < 0)
         return NULL;
     return typed->type == VALUE_STRING || value_is_container(typed) ? NULL : map_find(map, typed);
 }

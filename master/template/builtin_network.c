@@ -156,8 +156,8 @@ static struct value *network_size(struct render *r, const struct address *addres
 static struct value *network_hosts(struct render *r, const struct address *address)
 {
     int bits = bits_in(address), host_bits = bits - address->length;
-    if (host_bits >= 31 || 1 << host_bits > TEMPLATE_MAX_RANGE)
-        return fail(r, "the network has more than the limit of %d hosts", TEMPLATE_MAX_RANGE);
+    if (host_bits >= 31 || (size_t)1 << host_bits > r->limits.range)
+        return fail(r, "the network has more than the limit of %zu hosts (template_range)", r->limits.range);
     /* A network of more than two leaves out its own address and, with IPv4, that for broadcasts. */
     int first = host_bits > 1, end = (1 << host_bits) - (first && address->version == 4);
     struct value *hosts = make_list(r);

@@ -161,6 +161,6 @@ struct value *to_text(struct render *r, struct value *value)
 
 int template_print(const struct value *value, struct buf *out, struct error *err)
 {
-    struct render printer = { .err = err, .pos = value->pos };
+    struct render printer = { .err = err, .pos = value->pos, .limits = TEMPLATE_USUAL_LIMITS };
     return print_text(&printer, value, out) ? 0 : -1;
 }

@@ -12,7 +12,7 @@ void *fail_here(struct render *r)
 const char *quoted(struct render *r, const struct value *value)
 {
     struct error ignored;
-    struct render printer = { .err = &ignored };
+    struct render printer = { .err = &ignored, .limits = TEMPLATE_USUAL_LIMITS };
     AUTO_BUF struct buf text = { 0 };
     if (!print_repr(&printer, value, &text))
         return kind_of(value);
@@ -34,11 +34,12 @@ const char *kind_of(const struct value *value)
 
 bool spend(struct render *r, size_t steps)
 {
-    r->steps += MIN(steps, TEMPLATE_MAX_STEPS + 1);
-    if (r->steps > TEMPLATE_MAX_STEPS)
-        return fail(r, "the template takes more than the limit of %d steps", TEMPLATE_MAX_STEPS);
-    if (r->arena && arena_size(r->arena) + r->spans.length > r->memory_limit)
-        return fail(r, "the template needs more than the limit of %zu MiB of memory", TEMPLATE_MAX_MEMORY >> 20);
+    r->steps += MIN(steps, r->limits.steps + 1);
+    if (r->steps > r->limits.steps)
+        return fail(r, "the template takes more than the limit of %zu steps (template_steps)", r->limits.steps);
+    if (r->arena && arena_size(r->arena) + r->spans.length > r->memory_before + MIB(r->limits.memory_mib))
+        return fail(r, "the template needs more than the limit of %zu MiB of memory (template_memory_mib)",
+                    r->limits.memory_mib);
     return true;
 }
 
@@ -125,7 +126,8 @@ int template_render(struct arena *arena, const struct template *template, const 
         .host = host ? host : &no_host,
         .top = template,
         .variables = variables,
-        .memory_limit = arena_size(arena) + TEMPLATE_MAX_MEMORY,
+        .limits = host && host->limits ? *host->limits : TEMPLATE_USUAL_LIMITS,
+        .memory_before = arena_size(arena),
     };
     if (!page_render(&r, template, name ? name : "", NULL))
         return -1;

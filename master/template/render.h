@@ -27,7 +27,8 @@ struct render {
     struct pos pos; /* of the operation under way */
     bool secret;
 
-    size_t steps, memory_limit;
+    struct template_limits limits;
+    size_t steps, memory_before;
     int depth, calls, notes;
 
     /* Whatever captures output takes it from the end of these. */

@@ -8,6 +8,7 @@
 
 #include "common/text.h"
 #include "common/value.h"
+#include "master/template/limits.h"
 
 struct template;
 struct render;
@@ -37,6 +38,7 @@ struct template_host {
     int (*param_value)(void *self, const struct template_param *param, struct value **out, struct error *err);
     /* Checks the final value, which is NULL if there is no default either, and may replace it. Optional. */
     int (*param_bound)(void *self, const struct template_param *param, struct value **value, struct error *err);
+    const struct template_limits *limits; /* NULL for the usual ones */
 };
 
 /*

@@ -3,6 +3,9 @@
 # make test       all tests; ONLY=GLOBS picks some by name
 # make test-hosts the scripts in tests/hosts, on containers with systemd; needs root, and takes ONLY too
 # make test-cluster  the same for tests/cluster, which builds a Slurm cluster from the class library
+# make test-faults   a fleet under FAULTS faults for each of SEEDS, and every crash point; it takes ONLY too
+# make fuzz       each fuzz target for SECONDS of processor time; it takes ONLY too
+# make coverage   the tests, and which lines they reach
 # make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/
 # make lint       formatting and static checks; make format mends the formatting
 # make docs       writes the references in docs/, from the argument tables and the classes
@@ -13,10 +16,12 @@
 
 PREFIX ?= /usr/local
 BUILD ?= build
-CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2
+CFLAGS ?= -O2 -g
 WERROR ?=
 ONLY ?= *
-PYTHON ?= python3
+PYTHON ?= /usr/bin/python3
+SECONDS ?= 600
+FAULTS ?= 100
 
 ifeq ($(filter -j%,$(MAKEFLAGS))$(filter-out 0,$(MAKELEVEL))$(filter clean,$(MAKECMDGOALS)),)
 MAKEFLAGS += -j$(shell nproc)
@@ -27,8 +32,10 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla \
             -Wno-missing-field-initializers $(WERROR)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIE -fstack-protector-strong -ffunction-sections \
-              $(CPPFLAGS) $(CFLAGS)
+# Fortified calls would hide from the sanitizers, and a distribution may choose another level.
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
+             $(if $(SANITIZE)$(findstring FORTIFY,$(CPPFLAGS)$(CFLAGS)),,-D_FORTIFY_SOURCE=2)
+ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(HARDENING) -pthread -ffunction-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
 # The agent's and the relay's link lines lack SQLite and libcrypto, so that a call into either does not build.
@@ -40,6 +47,7 @@ SOURCE_DIRS := common pki proto states agent master
 SOURCES := $(sort $(shell find $(SOURCE_DIRS) -name '*.c'))
 SHARED_SOURCES := $(filter-out %/main.c,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz*.c)
 C_FILES := $(sort $(shell find $(SOURCE_DIRS) tests -name '*.[ch]'))
 SCRIPTS := $(wildcard .ci/run packaging/*.sh tests/*.sh tests/*/*.sh)
 CLASSES := $(shell find states/classes -type f)
@@ -47,7 +55,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 ARCHIVE := $(BUILD)/obj/libreeve.a
 PROGRAMS := $(addprefix $(BUILD)/bin/,reeve reeve-master reeve-agent reeve-relay)
-TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,unit rogue-relay)
+TEST_PROGRAMS := $(addprefix $(BUILD)/tests/,unit rogue-relay fuzz-replay)
 BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,simulator compiler)
 # The programs find the class library at ../share/reeve/classes, in the build tree and once installed.
 LIBRARY := $(BUILD)/share/reeve/classes
@@ -55,7 +63,7 @@ LIBRARY := $(BUILD)/share/reeve/classes
 STARTERS := $(addprefix $(BUILD)/share/reeve/,site cluster)
 REFERENCES := $(BUILD)/state-reference.md $(BUILD)/class-reference.md
 
-.PHONY: all demo demo-stop test test-hosts test-cluster bench bench-docs check docs lint format install clean
+.PHONY: all demo demo-stop test test-hosts test-cluster test-faults fuzz coverage bench bench-docs check docs lint format install clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY) $(STARTERS)
@@ -78,13 +86,21 @@ $(BUILD)/tests/unit: $(call objects,$(UNIT_SOURCES) $(SHARED_SOURCES))
 # reeve-relay, with the functions that tests/system/rogue_relay.c wraps.
 $(BUILD)/tests/rogue-relay: $(call objects,master/relay/main.c tests/system/rogue_relay.c)
 $(BUILD)/tests/rogue-relay: private ALL_LDFLAGS += $(shell sed -n 's/^WRAP(\(.*\));/-Wl,--wrap=\1/p' tests/system/rogue_relay.c)
+$(BUILD)/tests/fuzz-replay: $(call objects,$(FUZZ_SOURCES) tests/fuzz/replay.c)
+$(BUILD)/tests/fuzzer: $(call objects,$(FUZZ_SOURCES))
+$(BUILD)/tests/fuzzer: private ALL_LDFLAGS += -fsanitize=fuzzer
 $(BUILD)/tests/simulator: $(call objects,$(filter-out %/compiler.c,$(wildcard tests/bench/*.c)))
 $(BUILD)/tests/compiler: $(call objects,tests/bench/compiler.c)
 $(BUILD)/tests/simulator: private MASTER_LIBS += -lzmq
-$(PROGRAMS) $(TEST_PROGRAMS) $(BENCH_PROGRAMS): $(ARCHIVE)
+$(PROGRAMS) $(TEST_PROGRAMS) $(BENCH_PROGRAMS) $(BUILD)/tests/fuzzer: $(ARCHIVE)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
 	@$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(if $(filter %-agent %-relay,$@),$(AGENT_LIBS),$(MASTER_LIBS))
+
+$(BUILD)/tests/saboteur.so: tests/faults/saboteur.c
+	@mkdir -p $(@D)
+	@echo "  LINK $@"
+	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
 
 $(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
 	@rm -rf $@ && mkdir -p $(@D) && cp -R states/classes $@
@@ -104,7 +120,7 @@ test:
 	@packaging/install-deps.sh build test
 	@$(MAKE) check
 
-check: all $(TEST_PROGRAMS)
+check: all $(TEST_PROGRAMS) $(BUILD)/tests/saboteur.so
 	@$(PYTHON) -B tests/run.py --build $(BUILD) --only '$(ONLY)'
 
 test-hosts: all
@@ -112,6 +128,25 @@ test-hosts: all
 
 test-cluster: all
 	@TEST_SCRIPTS=cluster tests/hosts.sh $(BUILD) '$(ONLY)'
+
+test-faults: all $(BUILD)/tests/saboteur.so
+	@$(PYTHON) -B tests/faults/run.py --build $(BUILD) --only '$(ONLY)' --seeds '$(or $(SEEDS),$(shell seq -s ' ' 12))' \
+	    --faults $(FAULTS)
+
+# Unlike GCC, Clang does not say by a macro that AddressSanitizer is on. It also objects to NULL + 0, the end of an empty
+# array, and to variables that are there only for their cleanup.
+fuzz:
+	@packaging/install-deps.sh build test fuzz
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined,fuzzer-no-link \
+	    CFLAGS='-O1 -gline-tables-only -D__SANITIZE_ADDRESS__ -fno-sanitize=pointer-overflow -Wno-unused-variable' \
+	    $(BUILD)/fuzz/tests/fuzzer
+	@$(PYTHON) -B tests/fuzz/run.py --build $(BUILD)/fuzz --only '$(ONLY)' --seconds $(SECONDS)
+
+coverage:
+	@packaging/install-deps.sh build test tools
+	@rm -rf $(BUILD)/coverage
+	@$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O0 -U_FORTIFY_SOURCE --coverage' LDFLAGS=--coverage check
+	@$(PYTHON) -B tests/coverage.py $(BUILD)/coverage
 
 bench: all $(BENCH_PROGRAMS)
 	@packaging/install-deps.sh bench

@@ -1,6 +1,7 @@
 #include "agent/spool.h"
 
 #include "common/fileio.h"
+#include "pki/checked.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -56,14 +57,14 @@ int spool_write_draft(int spool, const struct report *report, struct error *err)
     struct report counted = *report;
     counted.lost = report->command ? 0 : losses(spool); /* the master keeps the count with a run */
     report_write(&counted, &packed);
-    return file_replace(spool, report->command ? DRAFT_OF_COMMAND : DRAFT_OF_RUN, buf_bytes(&packed), err);
+    return checked_replace(spool, report->command ? DRAFT_OF_COMMAND : DRAFT_OF_RUN, buf_bytes(&packed), err);
 }
 
 /* Returns 1 with the report, or 0 if it is damaged. */
 static int load(int spool, const char *name, struct arena *arena, struct buf *packed, struct report *out,
                 struct error *err)
 {
-    if (file_read(spool, name, REPORT_LIMIT, packed, err) < 0)
+    if (checked_read(spool, name, REPORT_LIMIT, packed, err) < 0)
         return err->kind == ERROR_SYSTEM ? -1 : 0;
     return report_read(arena, buf_bytes(packed), out, err) == 0;
 }

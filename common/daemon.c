@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,6 +82,11 @@ void memory_keep_warm(void)
 {
     mallopt(M_TRIM_THRESHOLD, MIB(4));
     mallopt(M_MMAP_THRESHOLD, MIB(1));
+}
+
+void memory_keep_private(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
 }
 
 static int shed_code(struct dl_phdr_info *object, size_t size, void *unused)

@@ -15,6 +15,9 @@ int state_dir_mark(int dir, const char *role, struct error *err);
 /* For a program that compiles: has malloc keep a little of what is freed, or each node would fault it in anew. */
 void memory_keep_warm(void);
 
+/* Keeps the process's memory out of core files and other processes' sight. A change of user undoes it. */
+void memory_keep_private(void);
+
 /* Before a long rest: gives back free heap, and unmaps the pages of code, most of which only served to start up. */
 void memory_shed(void);
 

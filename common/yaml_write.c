@@ -1,5 +1,6 @@
 /* yaml_write.c - values as YAML for people to read. */
 #include "common/json.h"
+#include "common/utf8.h"
 #include "common/yaml.h"
 
 #include <ctype.h>
@@ -50,6 +51,20 @@ static void add_float(double real, struct buf *out)
                    exponent);
 }
 
+/* As in JSON, and with escapes for the characters that YAML forbids or takes for line breaks. */
+static void add_quoted(const struct value *value, struct buf *out)
+{
+    AUTO_BUF struct buf json = { 0 };
+    json_write(value, false, &json);
+    for (size_t offset = 0; offset < json.length;) {
+        const uint32_t c = utf8_next(buf_bytes(&json), &offset);
+        if ((c >= 0x7f && c <= 0x9f) || c == 0x2028 || c == 0x2029 || c == 0xfeff || c == 0xfffe || c == 0xffff)
+            buf_printf(out, "\\u%04x", c);
+        else
+            utf8_add(out, c);
+    }
+}
+
 static void add_inline(const struct value *value, struct buf *out)
 {
     if (value->type == VALUE_STRING && needs_no_quotes(value->string))
@@ -57,7 +72,7 @@ static void add_inline(const struct value *value, struct buf *out)
     else if (value->type == VALUE_FLOAT)
         add_float(value->real, out);
     else
-        json_write(value, false, out);
+        add_quoted(value, out);
 }
 
 static void end_line(struct writer *writer)

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Installs the missing Debian packages of the named groups: build, test, bench, lint, and tools, without which the tests
-# of the states that call them are skipped.
+# Installs the missing Debian packages of the named groups: build, test, bench, fuzz, lint, and tools, without
+# which the tests of the states that call them are skipped.
 # Without root, or on another distribution, it says what to install instead.
 set -eu
 
-# A row: group, a command or header that shows the package is there, its Debian name, its Fedora and EL name.
+# A row: group, a command, header, archive or Python module that shows the package is there, its Debian name, its Fedora and EL name.
 packages() {
     cat <<'TABLE'
 build cc           gcc            gcc
@@ -20,6 +20,11 @@ build sqlite3.h    libsqlite3-dev sqlite-devel
 build openssl/cms.h libssl-dev    openssl-devel
 test  /usr/bin/python3 python3        python3
 test  openssl      openssl        openssl
+test  zmq.py       python3-zmq    python3-zmq
+test  msgpack.py   python3-msgpack python3-msgpack
+fuzz  clang        clang          clang
+fuzz  llvm-symbolizer llvm        llvm
+fuzz  libclang_rt.fuzzer*.a libclang-rt-dev compiler-rt
 tools curl         curl           curl
 tools git          git            git
 tools ssh-keygen   openssh-client openssh-clients
@@ -41,6 +46,8 @@ present() {
     *.h) echo "#if !__has_include(<$1>)
 #error
 #endif" | ${CC:-cc} -E - >/dev/null 2>&1 ;;
+    *.py) /usr/bin/python3 -c "import ${1%.py}" 2>/dev/null ;;
+    *.a) [ -n "$(find /usr/lib/clang/ -follow -name "$1" 2>/dev/null)" ] ;;
     *) PATH=$PATH:/usr/sbin:/sbin command -v "$1" >/dev/null ;;
     esac
 }

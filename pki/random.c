@@ -1,10 +1,13 @@
 #include "pki/random.h"
 
+#include "common/daemon.h"
+
 #include <sodium.h>
 #include <stdio.h>
 
 void pki_init(void)
 {
+    memory_keep_private();
     if (sodium_init() < 0) {
         fputs("reeve: libsodium cannot start\n", stderr);
         abort();

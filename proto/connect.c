@@ -1,18 +1,22 @@
 #include "proto/connect.h"
 
 #include "common/clock.h"
+#include "common/fileio.h"
+#include "common/utf8.h"
 #include "proto/applicant.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
+#define JOIN_FILE_LIMIT KIB(8)
 #define FIRST_BACKOFF 250
 #define LONGEST_BACKOFF SECONDS(15)
 
 #define AT(field) offsetof(struct connect_settings, field)
 const struct option_spec connect_option_specs[] = {
     { "join", OPTION_TEXT, AT(join), "STRING", "From 'reeve token create'. Needed on the first start only." },
+    { "join-file", OPTION_TEXT, AT(join_file), "FILE", "Read that string from FILE, or with - from standard input." },
     { "name", OPTION_TEXT, AT(name), "NAME", "The name to join under. Default: the host name." },
     { "upstream", OPTION_TEXTS, AT(upstreams), "HOST:PORT[/KEY]",
       "Dial this, not what the join string named. Repeat it to fail over." },
@@ -28,6 +32,35 @@ static int check_addresses(const struct master_contact *contact, struct error *e
     return 0;
 }
 
+static void token_wipe(void *token)
+{
+    explicit_bzero(token, sizeof(struct token));
+}
+
+static int take_token(struct connector *self, struct arena *arena, const char *text, struct error *err)
+{
+    struct token *token = NEW(arena, struct token);
+    arena_defer(arena, token_wipe, token);
+    if (token_parse(text, token, err) < 0 || check_addresses(&token->master, err) < 0)
+        return -1;
+    self->token = token;
+    return 0;
+}
+
+/* The file may be removed once it has served, so a host that has not joined is told of its absence later. */
+static int read_token(struct connector *self, struct arena *arena, const char *path, struct error *err)
+{
+    AUTO(buf_wipe) struct buf text = { 0 };
+    if ((streq(path, "-") ? fd_read_all(STDIN_FILENO, JOIN_FILE_LIMIT, &text, err)
+                          : file_read(AT_FDCWD, path, JOIN_FILE_LIMIT, &text, err)) < 0) {
+        self->missing_file = path;
+        return err->errnum == ENOENT ? 0 : -1;
+    }
+    if (utf16_marked(buf_bytes(&text)))
+        return error_set(err, UTF16_REFUSAL);
+    return take_token(self, arena, utf8_skip_bom(buf_bytes(&text)).data, err);
+}
+
 int connector_init(struct connector *self, struct arena *arena, const struct connect_settings *settings,
                    const char *prefix, struct error *err)
 {
@@ -38,12 +71,14 @@ int connector_init(struct connector *self, struct arena *arena, const struct con
     self->upstreams = settings->upstreams;
     if (strlen(self->name) >= sizeof self->uplink->enrolment->name)
         return error_set(err, "--name is too long");
+    if (settings->join && settings->join_file)
+        return error_set(err, "give --join or --join-file, not both");
+    if (settings->join_file && read_token(self, arena, settings->join_file, err) < 0)
+        return error_wrap(err, "--join-file %s", settings->join_file);
     if (!settings->join)
         return 0;
-    struct token *token = NEW(arena, struct token);
-    if (token_parse(settings->join, token, err) < 0 || check_addresses(&token->master, err) < 0)
+    if (take_token(self, arena, settings->join, err) < 0)
         return error_wrap(err, "--join");
-    self->token = token;
     memset((char *)settings->join, '*', strlen(settings->join)); /* or ps would show it to every user */
     return 0;
 }
@@ -67,6 +102,8 @@ int connector_adopt(struct connector *self, const char *state_path, struct error
 {
     struct enrolment *enrolment = self->uplink->enrolment;
     const struct token *token = self->token;
+    if (!enrolment->joined && self->missing_file)
+        return error_errno(err, ENOENT, "--join-file %s", self->missing_file);
     if (!enrolment->joined && !token)
         return error_set(err, "this %s has not joined a master; give --join a string from 'reeve token create'",
                          self->role);

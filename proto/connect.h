@@ -7,6 +7,7 @@
 
 struct connect_settings {
     const char *join, *name;
+    const char *join_file;
     struct value *upstreams;
 };
 extern const struct option_spec connect_option_specs[];
@@ -15,6 +16,7 @@ struct connector {
     struct uplink *uplink;
     const char *role;          /* "agent" or "relay" */
     const struct token *token; /* NULL without --join */
+    const char *missing_file;  /* a --join-file that is not there */
     const char *name;          /* to join under */
     bool named;                /* by --name */
     const struct value *upstreams;

@@ -63,10 +63,14 @@ void dialer_close(struct dialer **dialer)
     socket_close(&self->dealer);
 }
 
-static int check_connection(struct dialer *dialer, struct error *err)
+static void take_events(struct dialer *dialer)
 {
     for (int event, value; (event = socket_next_event(&dialer->dealer, &value));)
         dialer->events |= event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && value == STATUS_NOT_NOW ? EVENT_NOT_NOW : event;
+}
+
+static int check_connection(const struct dialer *dialer, struct error *err)
+{
     for (const struct ending *ending = endings; ending < endings + COUNT(endings); ending++) {
         if ((dialer->events & ending->event) && !(dialer->events & ending->unless)) {
             error_set(err, "%s", ending->message);
@@ -81,6 +85,7 @@ int dialer_send(struct dialer *dialer, struct bytes frame, struct error *err)
 {
     if (zmq.send(dialer->dealer.socket, frame.data, frame.length, ZMQ_DONTWAIT) >= 0)
         return 0;
+    take_events(dialer);
     return check_connection(dialer, err) < 0 ? -1 : error_set(err, "the connection takes no more");
 }
 
@@ -101,7 +106,8 @@ void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int
 
 int dialer_receive(struct dialer *dialer, struct bytes *frame, struct error *err)
 {
-    if (!socket_receive_last(dialer->dealer.socket, &dialer->frame))
+    take_events(dialer);
+    if (!socket_receive_last(&dialer->dealer, 0, &dialer->frame))
         return check_connection(dialer, err);
     *frame = (struct bytes){ zmq.msg_data(&dialer->frame), zmq.msg_size(&dialer->frame) };
     return 1;

@@ -4,6 +4,7 @@
 #include "common/fileio.h"
 #include "common/log.h"
 #include "common/msgpack.h"
+#include "pki/checked.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -60,7 +61,7 @@ int enrolment_open(int state_dir, struct enrolment *out, struct error *err)
 {
     *out = (struct enrolment){ .state_dir = state_dir };
     AUTO_BUF struct buf packed = { 0 };
-    if (file_read(state_dir, ENROLMENT_FILE, KIB(16), &packed, err) < 0) {
+    if (checked_read(state_dir, ENROLMENT_FILE, KIB(16), &packed, err) < 0) {
         if (err->errnum != ENOENT)
             return -1;
     } else if (parse(buf_bytes(&packed), out, err) < 0) {
@@ -106,7 +107,7 @@ int enrolment_save(struct enrolment *enrolment, struct error *err)
     map_set_binary(record, "keys", buf_bytes(&enrolment->signed_keys));
     map_set_int(record, "epoch", enrolment->newest.epoch);
     map_set_int(record, "serial", enrolment->newest.serial);
-    if (file_replace(enrolment->state_dir, ENROLMENT_FILE, msgpack_bytes(arena, record), err) < 0)
+    if (checked_replace(enrolment->state_dir, ENROLMENT_FILE, msgpack_bytes(arena, record), err) < 0)
         return -1;
     enrolment->joined = true;
     return 0;

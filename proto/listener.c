@@ -1,5 +1,6 @@
 #include "proto/listener.h"
 
+#include "common/table.h"
 #include "pki/encoding.h"
 #include "proto/socket.h"
 
@@ -157,26 +158,35 @@ bool listener_receive(struct listener *listener, struct arrival *out)
     zmq_msg_t *frame = &listener->frame;
     for (;;) {
         int length = zmq.recv(router, out->route.id, sizeof out->route.id, ZMQ_DONTWAIT);
-        if (length < 0 || !socket_receive_last(router, frame))
+        if (length < 0)
             return false;
-        /* Agents let libzmq choose their route, which is short, and send one frame at a time. */
-        if ((size_t)length > sizeof out->route.id || !read_key(frame, &out->key))
-            continue;
-        out->route.length = (uint8_t)length;
+        out->route.length = (uint8_t)MIN((size_t)length, sizeof out->route.id);
+        if (!socket_receive_last(&listener->router, hash_bytes(route_bytes(&out->route)), frame))
+            return false;
         out->route.relay = out->route.channel = 0;
-        out->connection = (uint32_t)zmq.msg_get(frame, ZMQ_SRCFD);
+        out->route.fd = zmq.msg_get(frame, ZMQ_SRCFD);
+        out->connection = (uint32_t)out->route.fd;
         out->frame = (struct bytes){ zmq.msg_data(frame), zmq.msg_size(frame) };
-        return true;
+        /* Agents let libzmq choose their route, which is short, and send one frame at a time. */
+        if (length == out->route.length && read_key(frame, &out->key))
+            return true;
+        listener_cut(listener, &out->route);
     }
+}
+
+void listener_cut(struct listener *listener, const struct route *route)
+{
+    backlog_cut(&listener->router.backlog, route->fd, hash_bytes(route_bytes(route)));
 }
 
 bool listener_next_hangup(struct listener *listener, uint64_t *connection)
 {
-    int fd;
-    if (!socket_next_event(&listener->router, &fd))
-        return false;
-    *connection = (uint32_t)fd;
-    return true;
+    for (int event, fd; (event = socket_next_event(&listener->router, &fd));) {
+        *connection = (uint32_t)fd;
+        if (event == ZMQ_EVENT_DISCONNECTED)
+            return true;
+    }
+    return false;
 }
 
 static bool send_route(struct listener *listener, const struct route *route)

@@ -15,6 +15,7 @@ struct listener;
 struct route {
     uint8_t length;
     uint8_t id[16];
+    int fd;
     /* In place of those, for a peer behind a relay: */
     uint64_t relay; /* the number of that relay's session */
     uint32_t channel;
@@ -68,6 +69,9 @@ bool listener_receive(struct listener *listener, struct arrival *out);
 
 /* A connection that ended. Numbers are reused and this races with frames, so it is only a hint. */
 bool listener_next_hangup(struct listener *listener, uint64_t *connection);
+
+/* Ends the connection that a frame came by, if it is still there. */
+void listener_cut(struct listener *listener, const struct route *route);
 
 /* False if the peer is gone or too far behind. True means no more than "queued". */
 bool listener_send(struct listener *listener, const struct route *route, struct bytes frame);

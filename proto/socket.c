@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #define MONITOR_ENDPOINT "inproc://monitor"
-
-/* libzmq counts CURVE's framing against the size limit. */
-enum { CURVE_OVERHEAD = 33 };
+#define OPENINGS (ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED)
 
 int socket_set(void *socket, int option, struct bytes value, struct error *err)
 {
@@ -29,9 +27,9 @@ int socket_open(struct watched_socket *self, int type, const char *endpoint, int
         !(self->socket = zmq.socket(self->context, type)) || !(self->monitor = zmq.socket(self->context, ZMQ_PAIR)))
         return error_errno(err, errno, "making a ZeroMQ socket");
     /* A monitor whose queue fills up would block libzmq's I/O thread. */
-    if (socket_set_int(self->monitor, ZMQ_RCVHWM, 0, err) < 0)
+    if (socket_set_int(self->monitor, ZMQ_RCVHWM, 0, err) < 0 || backlog_start_alarm(err) < 0)
         return -1;
-    if (zmq.socket_monitor(self->socket, MONITOR_ENDPOINT, events) < 0 ||
+    if (zmq.socket_monitor(self->socket, MONITOR_ENDPOINT, events | OPENINGS | ZMQ_EVENT_DISCONNECTED) < 0 ||
         zmq.connect(self->monitor, MONITOR_ENDPOINT) < 0)
         return error_errno(err, errno, "monitoring a ZeroMQ socket");
     const int64_t largest = NETWORK_FRAME_LIMIT + CURVE_OVERHEAD;
@@ -52,6 +50,7 @@ void socket_close(struct watched_socket *self)
         zmq.close(self->monitor);
     if (self->context)
         TEMP_FAILURE_RETRY(zmq.ctx_term(self->context));
+    backlog_free(&self->backlog);
     *self = (struct watched_socket){ 0 };
 }
 
@@ -61,16 +60,24 @@ int socket_next_event(struct watched_socket *self, int *value)
         uint16_t kind;
         int32_t value;
     } event;
-    if (zmq.recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0)
+    if (zmq.recv(self->monitor, &event, sizeof event, ZMQ_DONTWAIT) < 0) {
+        backlog_tend(&self->backlog);
         return 0;
+    }
     zmq.recv(self->monitor, NULL, 0, ZMQ_DONTWAIT); /* the endpoint */
+    if (event.kind & OPENINGS)
+        backlog_note_open(&self->backlog, event.value);
+    else if (event.kind == ZMQ_EVENT_DISCONNECTED)
+        backlog_note_end(&self->backlog, event.value);
     *value = event.value;
     return event.kind;
 }
 
 void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, size_t fd_count, int64_t deadline)
 {
-    AUTO_FREE zmq_pollitem_t *items = xalloc((fd_count + socket_count) * sizeof(*items));
+    const size_t alarm = fd_count + socket_count;
+    AUTO_FREE zmq_pollitem_t *items = xalloc((alarm + 1) * sizeof(*items));
+    items[alarm] = (zmq_pollitem_t){ .fd = backlog_alarm(), .events = ZMQ_POLLIN };
     for (size_t i = 0; i < fd_count; i++) {
         items[i].fd = fds[i].fd;
         items[i].events =
@@ -78,18 +85,23 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
     }
     for (size_t i = 0; i < socket_count; i++)
         items[fd_count + i] = (zmq_pollitem_t){ .socket = sockets[i], .events = ZMQ_POLLIN };
-    zmq.poll(items, (int)(fd_count + socket_count), poll_timeout(deadline));
+    zmq.poll(items, (int)alarm + 1, poll_timeout(deadline));
+    if (items[alarm].revents)
+        backlog_hear();
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = (short)((items[i].revents & (ZMQ_POLLIN | ZMQ_POLLERR) ? POLLIN : 0) |
                                  (items[i].revents & ZMQ_POLLOUT ? POLLOUT : 0));
 }
 
-bool socket_receive_last(void *socket, zmq_msg_t *frame)
+bool socket_receive_last(struct watched_socket *self, size_t peer, zmq_msg_t *frame)
 {
-    if (zmq.msg_recv(frame, socket, ZMQ_DONTWAIT) < 0)
+    if (zmq.msg_recv(frame, self->socket, ZMQ_DONTWAIT) < 0)
         return false;
+    const int fd = zmq.msg_get(frame, ZMQ_SRCFD);
+    backlog_note_frame(&self->backlog, fd, peer, zmq.msg_size(frame));
     if (zmq.msg_more(frame)) {
-        while (zmq.msg_more(frame) && zmq.msg_recv(frame, socket, ZMQ_DONTWAIT) >= 0)
+        backlog_cut(&self->backlog, fd, peer);
+        while (zmq.msg_more(frame) && zmq.msg_recv(frame, self->socket, ZMQ_DONTWAIT) >= 0)
             continue;
         zmq.msg_close(frame);
         zmq.msg_init(frame);

@@ -16,7 +16,7 @@ enum parcel_kind {
     PARCEL_ADMIT,     /* down */
     PARCEL_DENY,      /* down */
     PARCEL_DOUBT,     /* up: the channel's connection may have ended */
-    PARCEL_GONE,      /* up: it has */
+    PARCEL_GONE,      /* up: it has. Down: end it */
 };
 
 struct parcel {

@@ -63,12 +63,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--only", default="*", help="globs over names, such as 'unit/value/* fleet/*'")
+    parser.add_argument("--list", action="store_true", help="print their names, and run none")
     args = parser.parse_args()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's "&" ignores it, and the programs would too
     build = args.build.resolve()
     os.environ["REEVE_BUILD"] = str(build)
     known = [*system_tests(), *unit_tests(build)]
     tests = [test for test in known if any(fnmatch.fnmatchcase(test[0], glob) for glob in args.only.split())]
+    if args.list:
+        print(*(name for name, _ in tests), sep="\n")
+        return 0
     # Many tests wait on timers, so more of them run than there are cores.
     with ThreadPoolExecutor(2 * len(os.sched_getaffinity(0))) as pool:
         counts = Counter(pool.map(run, tests))

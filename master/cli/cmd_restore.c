@@ -88,6 +88,7 @@ static int become_owner(const char *path, struct error *err)
         return 0;
     if (setgroups(0, NULL) < 0 || setgid(status.st_gid) < 0 || setuid(status.st_uid) < 0)
         return error_errno(err, errno, "becoming uid %u, who owns %s", status.st_uid, path);
+    memory_keep_private();
     return 0;
 }
 
@@ -108,7 +109,8 @@ static int check_empty(struct arena *arena, struct destination *destination, str
         return -1;
     FOR_EACH_ITEM(name, names)
         if (is_ours(name))
-            return error_set(err, "%s is not empty; a restore overwrites nothing", destination->path);
+            return error_set(err, "%s is not empty; a restore overwrites nothing, not even one that was cut short",
+                             destination->path);
     return 0;
 }
 

@@ -30,11 +30,17 @@ static void channel_end(struct relay *relay, struct channel *channel)
     free(channel);
 }
 
+static void channel_cut(struct relay *relay, struct channel *channel)
+{
+    listener_cut(relay->listener, &channel->route);
+    channel_end(relay, channel);
+}
+
 static bool note_sending(struct relay *relay, struct channel *channel, bool sent)
 {
     channel->last_used = clock_steady();
     if (!sent)
-        channel_end(relay, channel);
+        channel_cut(relay, channel);
     return sent;
 }
 
@@ -139,13 +145,14 @@ void channels_serve(struct relay *relay)
 
 void channels_take(struct relay *relay, const struct parcel *parcel)
 {
-    if (parcel->kind != PARCEL_FRAME) {
-        answer_knock(relay, parcel->channel, parcel->kind == PARCEL_ADMIT ? KNOCK_ADMIT : KNOCK_DENY);
-        return;
-    }
     struct channel *channel = channel_find(relay, parcel->channel);
-    if (channel)
+    if (parcel->kind == PARCEL_ADMIT || parcel->kind == PARCEL_DENY) {
+        answer_knock(relay, parcel->channel, parcel->kind == PARCEL_ADMIT ? KNOCK_ADMIT : KNOCK_DENY);
+    } else if (channel && parcel->kind == PARCEL_FRAME) {
         note_sending(relay, channel, listener_send(relay->listener, &channel->route, parcel->frame));
+    } else if (channel && parcel->kind == PARCEL_GONE) {
+        channel_cut(relay, channel);
+    }
 }
 
 void channels_reset_idle(struct relay *relay, int64_t before)

@@ -1,5 +1,6 @@
 #include "master/server/dispatch.h"
 
+#include "master/server/allowance.h"
 #include "master/server/expiry.h"
 #include "master/server/outsiders.h"
 #include "master/server/sessions.h"
@@ -59,7 +60,8 @@ bool dispatch_admits(struct master *master, const struct public_key *key, const 
     struct error err;
     if (holder.died != NEVER && !expiry_admits_dead_key(master, holder.died))
         error_set(&err, "its key is neither enrolled nor a live token's");
-    else if (check_scope(master, &holder, route, &err) == 0)
+    else if (check_scope(master, &holder, route, &err) == 0 &&
+             allowance_spend(master, key, route, holder.member ? COST_GREETING : COST_USUAL, &err) == 0)
         return true;
     log_limited(&master->peer_warnings, "turned away %s: %s", from, err.message);
     return false;
@@ -118,12 +120,22 @@ static int take_frame(struct master *master, const struct holder *holder, const 
     return dispatch_message(master, &peer, &message, err);
 }
 
+/* A relay's session carries all its nodes, and has a window instead. */
+static int64_t cost_of(const struct holder *holder, const struct arrival *arrival)
+{
+    const enum message_type type = frame_type(arrival->frame);
+    const bool trunk = is_linked_by(holder->member, &arrival->route) && holder->member->relay;
+    return trunk && (type == MSG_BUNDLE_UP || type == MSG_WANT) ? 0 : frame_cost(arrival->frame);
+}
+
 void dispatch_arrival(struct master *master, const struct arrival *arrival)
 {
     const struct holder holder = identify(master, &arrival->key);
+    const bool known = holder.member || holder.invitation || holder.outsider;
     struct error err;
-    if (holder.member || holder.invitation || holder.outsider) {
-        if (take_frame(master, &holder, arrival, &err) == 0)
+    if (known) {
+        if (allowance_spend(master, &arrival->key, &arrival->route, cost_of(&holder, arrival), &err) == 0 &&
+            take_frame(master, &holder, arrival, &err) == 0)
             return;
         struct member *relay = route_relay(&master->fleet, &arrival->route);
         if (relay)
@@ -135,4 +147,6 @@ void dispatch_arrival(struct master *master, const struct arrival *arrival)
     if (is_linked_by(holder.member, &arrival->route))
         fleet_unlink(&master->fleet, holder.member);
     send_plain(master, &arrival->route, MSG_RESET, NULL);
+    if (!known || allowance_spend(master, &arrival->key, &arrival->route, COST_FAULT, &err) < 0)
+        route_cut(master, &arrival->route);
 }

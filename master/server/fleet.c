@@ -107,17 +107,18 @@ static const struct value *frozen_copy(struct arena *arena, const struct value *
     return value ? value_freeze(value_copy(arena, value)) : NULL;
 }
 
-/* Copies all of draft, which may point into the old profile. */
+/* Copies all of draft but the facts. It may point into the old profile. */
 static void replace_profile(struct member *member, const struct profile *draft)
 {
-    struct arena *arena = arena_new();
+    struct arena *arena = arena_new_sized(KIB(1));
     struct profile *profile = NEW(arena, struct profile);
     struct value *tags = value_list(arena);
     *profile = (struct profile){
         .arena = arena,
+        .facts_arena = draft->facts_arena,
         .input = {
             .name = arena_strdup(arena, member->name),
-            .facts = frozen_copy(arena, draft->input.facts),
+            .facts = draft->input.facts,
             .pins = frozen_copy(arena, draft->input.pins ? draft->input.pins : value_map(arena)),
             .relays = frozen_copy(arena, draft->input.relays),
         },
@@ -125,6 +126,8 @@ static void replace_profile(struct member *member, const struct profile *draft)
         .added_tags = frozen_copy(arena, draft->added_tags),
         .facts_digest = draft->facts_digest,
     };
+    if (profile->facts_arena)
+        arena_keep(arena, profile->facts_arena);
     FOR_EACH_ITEM(tag, profile->token_tags)
         list_add(tags, tag);
     FOR_EACH_ITEM(tag, profile->added_tags)
@@ -144,7 +147,8 @@ int member_set_facts(struct member *member, struct bytes packed, struct error *e
     if (facts->type != VALUE_MAP || !value_copy(scratch, facts))
         return error_set(err, "the facts are not a map");
     struct profile draft = *member->profile;
-    draft.input.facts = value_binary(scratch, packed);
+    AUTO_ARENA struct arena *arena = draft.facts_arena = arena_new_sized(packed.length + 2 * sizeof(struct value));
+    draft.input.facts = value_freeze(value_binary(arena, packed));
     draft.facts_digest = digest_bytes(packed);
     replace_profile(member, &draft);
     return 0;
@@ -189,7 +193,7 @@ static struct table *table_of(struct fleet *fleet, const struct member *member)
 
 struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee)
 {
-    struct arena *arena = arena_new();
+    struct arena *arena = arena_new_sized(sizeof(struct member) + 128);
     struct member *member = NEW(arena, struct member);
     *member = (struct member){
         .arena = arena,

@@ -30,6 +30,7 @@ int enrollee_from_row(struct arena *arena, const struct value *row, struct enrol
 /* What a compile needs to know of a node. It never changes: it is replaced, and lasts while a task keeps its arena. */
 struct profile {
     struct arena *arena;
+    struct arena *facts_arena; /* shared with the profiles before and after it, until the facts change */
     struct node_input input;
     const struct value *token_tags, *added_tags; /* input.tags is both */
     struct digest facts_digest;
@@ -103,6 +104,8 @@ struct member {
     struct relay_post *relay;        /* NULL for a node */
     bool pulling, reporting, saving; /* one of each at a time, so that a node cannot pile up work */
     bool seen_unsaved, facts_unsaved;
+    int64_t reports_paid; /* see allowance.h */
+    struct route fetcher; /* the one connection on which objects may be waiting for it */
     struct {
         struct footing footing; /* while it holds, a pull gives this root */
         struct digest identity;

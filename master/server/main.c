@@ -39,7 +39,9 @@ static int open_records(struct master *master, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *rows;
-    if (store_open_writer(master->state_path, &master->store, err) < 0)
+    /* The keys are made after the database. With them and without it, the fleet would be forgotten in silence. */
+    const bool first_start = faccessat(master->state_dir, "keys", F_OK, 0) < 0;
+    if (store_open_writer(master->state_path, first_start, &master->store, err) < 0)
         return -1;
     if (store_read(master->store, arena, (struct change){ SQL_COUNT_START }, &rows, err) < 0 ||
         fleet_load(&master->fleet, master->store, err) < 0 || jobs_load(master, err) < 0)

@@ -2,6 +2,7 @@
 #include "master/server/master.h"
 
 #include "master/server/access.h"
+#include "master/server/allowance.h"
 #include "master/server/backup.h"
 #include "master/server/client.h"
 #include "master/server/contacts.h"
@@ -20,17 +21,18 @@
 #include "master/server/trunks.h"
 
 /* So that a flood of frames leaves time for all else. */
-enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096 };
+enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096, TURN_TIME = 20 };
 
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
-    [SERVICE_CONTACTS] = &contacts_service, [SERVICE_ACCESS] = &access_service,
-    [SERVICE_EXPIRY] = &expiry_service,     [SERVICE_PAUSES] = &pauses_service,
-    [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
-    [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
-    [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
-    [SERVICE_MIRROR] = &mirror_service,     [SERVICE_THRIFT] = &thrift_service,
+    [SERVICE_CONTACTS] = &contacts_service,   [SERVICE_ACCESS] = &access_service,
+    [SERVICE_EXPIRY] = &expiry_service,       [SERVICE_PAUSES] = &pauses_service,
+    [SERVICE_DEPLOYS] = &deploys_service,     [SERVICE_RETENTION] = &retention_service,
+    [SERVICE_INQUIRIES] = &inquiry_service,   [SERVICE_JOURNAL] = &journal_service,
+    [SERVICE_BACKUP] = &backup_service,       [SERVICE_EXPORTS] = &exports_service,
+    [SERVICE_MIRROR] = &mirror_service,       [SERVICE_THRIFT] = &thrift_service,
+    [SERVICE_ALLOWANCE] = &allowance_service,
 };
 
 void master_log_write_failure(struct task *task)
@@ -56,7 +58,8 @@ static void serve_network(struct master *master)
     for (uint64_t connection; listener_next_hangup(master->listener, &connection);)
         session_doubt(master, connection);
     struct arrival arrival;
-    for (int i = 0; i < FRAMES_PER_TURN && listener_receive(master->listener, &arrival); i++)
+    const int64_t end = clock_steady() + TURN_TIME;
+    for (int i = 0; i < FRAMES_PER_TURN && clock_steady() < end && listener_receive(master->listener, &arrival); i++)
         dispatch_arrival(master, &arrival);
 }
 

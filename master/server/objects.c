@@ -44,6 +44,11 @@ int on_fetch(struct master *master, const struct peer *peer, const struct value 
         return -1;
     if (value_count(names) == 0)
         withdraw_offer(link);
+    /* A peer that does not read could leave objects waiting on one connection after another. */
+    if (!link->route.relay && !route_equal(&peer->member->fetcher, &link->route)) {
+        route_cut(master, &peer->member->fetcher);
+        peer->member->fetcher = link->route;
+    }
     for (size_t i = 0; i < value_count(names) && link->number; i++)
         if (!send_object(master, peer->member, link->offer, value_at(names, i)))
             return error_set(err, "FETCH names an object that is not in its catalog");

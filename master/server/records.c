@@ -1,6 +1,7 @@
 #include "master/server/records.h"
 
 #include "common/json.h"
+#include "master/server/allowance.h"
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/sessions.h"
@@ -197,6 +198,10 @@ int on_report(struct master *master, const struct peer *peer, const struct value
     struct report report;
     if (member->reporting) {
         session_defer(master, member, SECONDS(1), "it is still storing the last report");
+    } else if (!allowance_spend_on_report(member, map_bytes(body, "report").length)) {
+        log_limited(&master->peer_warnings, "%s has sent more than its share of reports; the rest must wait",
+                    member->name);
+        session_defer(master, member, STORE_DELAY, "this node has sent more than its share of reports");
     } else if (report_read(peer->arena, map_bytes(body, "report"), &report, err) < 0) {
         log_limited(&master->peer_warnings, "refused a report from %s: %s", member->name, err->message);
         session_refuse(master, member, err->message);

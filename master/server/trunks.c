@@ -60,6 +60,15 @@ bool route_send(struct master *master, const struct route *route, struct bytes f
     return relay && send_parcel(master, relay, &(struct parcel){ PARCEL_FRAME, route->channel, .frame = frame });
 }
 
+void route_cut(struct master *master, const struct route *route)
+{
+    struct member *relay = route_relay(&master->fleet, route);
+    if (relay)
+        send_parcel(master, relay, &(struct parcel){ PARCEL_GONE, route->channel });
+    else if (route->length)
+        listener_cut(master->listener, route);
+}
+
 static void flush(struct master *master, struct member *relay)
 {
     relay->link.flush_due = false;

@@ -13,6 +13,9 @@ handler on_bundle;
 /* Sends a frame straight or through relays. False if the peer is gone or too far behind. */
 bool route_send(struct master *master, const struct route *route, struct bytes frame);
 
+/* Ends the connection, or asks its relay to. What was sent on it may not arrive. */
+void route_cut(struct master *master, const struct route *route);
+
 /* Sends what waits for the relays. The loop calls it last before it waits. */
 void trunks_flush(struct master *master);
 

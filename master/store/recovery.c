@@ -124,7 +124,7 @@ int store_recover(const char *state_dir, int64_t taken, const struct journal_tex
     AUTO(store_close) struct store *store = NULL;
     struct value *entries = NULL, *now = value_map(arena), *epoch, *voided, *nodes;
     if ((journal->path && last_entries(arena, journal, root, &entries, err) < 0) ||
-        store_open_writer(state_dir, &store, err) < 0)
+        store_open_writer(state_dir, false, &store, err) < 0)
         return -1;
     const struct recovery self = { store, arena, taken, value_list(arena), value_list(arena) };
     map_set_int(now, "wall", clock_wall());

@@ -1,49 +1,85 @@
 #include "master/store/schema.h"
 
-#include "common/buf.h"
+#define RESTORE_IT "put back a good copy, or use 'reeve restore'"
 
-enum { SCHEMA_VERSION = 1 };
-
-static const struct piece {
-    int version;
-    const char *sql;
-} pieces[] = {
+const struct schema_piece reeve_schema[] = {
 #define SCHEMA(version, sql) { (version), (sql) },
 #define STATEMENT(name, sql)
 #include "master/store/statements.def"
+    { 0 },
 };
+
+int schema_failure(sqlite3 *db, struct error *err)
+{
+    const int code = sqlite3_errcode(db);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        return error_set(err, "the database is damaged (%s); " RESTORE_IT, sqlite3_errmsg(db));
+    if (code == SQLITE_CANTOPEN && sqlite3_system_errno(db))
+        return error_errno(err, sqlite3_system_errno(db), "%s", sqlite3_errmsg(db));
+    return error_set(err, "%s", sqlite3_errmsg(db));
+}
+
+static int latest_version(const struct schema_piece *schema)
+{
+    int version = 0;
+    for (; schema->sql; schema++)
+        version = MAX(version, schema->version);
+    return version;
+}
 
 static int read_version(sqlite3 *db, struct error *err)
 {
     sqlite3_stmt *query;
-    int version = -1;
-    if (sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &query, NULL) == SQLITE_OK &&
-        sqlite3_step(query) == SQLITE_ROW)
-        version = sqlite3_column_int(query, 0);
-    if (version < 0)
-        error_set(err, "%s", sqlite3_errmsg(db));
+    const bool read = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &query, NULL) == SQLITE_OK &&
+                      sqlite3_step(query) == SQLITE_ROW;
+    const int version = read ? sqlite3_column_int(query, 0) & INT32_MAX : schema_failure(db, err);
     sqlite3_finalize(query);
-    if (version > SCHEMA_VERSION)
-        return error_set(err, "its schema has version %d, and this release knows up to %d", version, SCHEMA_VERSION);
     return version;
 }
 
-int schema_check(sqlite3 *db, struct error *err)
+int schema_check(sqlite3 *db, const struct schema_piece *schema, bool may_be_new, struct error *err)
 {
-    return read_version(db, err) < 0 ? -1 : 0;
+    const int version = read_version(db, err), latest = latest_version(schema);
+    if (version > latest)
+        return error_set(err, "its schema has version %d, and this release knows up to %d", version, latest);
+    if (version == 0 && !may_be_new)
+        return error_set(err, "the database is damaged (it is empty, though this master has run); " RESTORE_IT);
+    return version < 0 ? -1 : 0;
 }
 
-int schema_migrate(sqlite3 *db, struct error *err)
+static int copy_to(sqlite3 *db, const char *path, struct error *err)
 {
-    int version = read_version(db, err);
-    for (; version >= 0 && version < SCHEMA_VERSION; version++) {
-        AUTO_BUF struct buf script = { 0 };
-        buf_add_text(&script, "BEGIN;");
-        for (const struct piece *piece = pieces; piece < pieces + COUNT(pieces); piece++)
-            buf_add_text(&script, piece->version == version + 1 ? piece->sql : "");
-        buf_printf(&script, "PRAGMA user_version = %d; COMMIT;", version + 1);
-        if (sqlite3_exec(db, script.data, NULL, NULL, NULL) != SQLITE_OK)
-            return error_set(err, "migrating to version %d: %s", version + 1, sqlite3_errmsg(db));
-    }
-    return version < 0 ? -1 : 0;
+    sqlite3 *copy;
+    sqlite3_backup *backup =
+        sqlite3_open(path, &copy) == SQLITE_OK ? sqlite3_backup_init(copy, "main", db, "main") : NULL;
+    const int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
+    sqlite3_backup_finish(backup);
+    sqlite3_close(copy);
+    return code == SQLITE_DONE ? 0 : error_set(err, "%s", sqlite3_errstr(code));
+}
+
+static int back_up(sqlite3 *db, int version, struct error *err)
+{
+    AUTO_FREE char *path = xprintf("%s.v%d", sqlite3_db_filename(db, "main"), version);
+    return copy_to(db, path, err) < 0 ? error_wrap(err, "copying it to %s before it is migrated", path) : 0;
+}
+
+int schema_migrate(sqlite3 *db, const struct schema_piece *schema, struct error *err)
+{
+    AUTO_BUF struct buf script = { 0 };
+    const int version = read_version(db, err), latest = latest_version(schema);
+    if (version >= latest)
+        return 0;
+    if (version < 0 || (version > 0 && back_up(db, version, err) < 0))
+        return -1;
+    buf_add_text(&script, "BEGIN;");
+    for (int next = version + 1; next <= latest; next++)
+        for (const struct schema_piece *piece = schema; piece->sql; piece++)
+            buf_add_text(&script, piece->version == next ? piece->sql : "");
+    buf_printf(&script, "PRAGMA user_version = %d; COMMIT;", latest);
+    if (sqlite3_exec(db, script.data, NULL, NULL, NULL) == SQLITE_OK)
+        return 0;
+    schema_failure(db, err);
+    sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+    return error_wrap(err, "migrating to version %d", latest);
 }

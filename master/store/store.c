@@ -25,7 +25,7 @@ struct store {
 
 static int failure(const struct store *store, struct error *err)
 {
-    return error_set(err, "%s", sqlite3_errmsg(store->db));
+    return schema_failure(store->db, err);
 }
 
 static int execute(struct store *store, const char *sql, struct error *err)
@@ -43,12 +43,12 @@ static int connect_to(const char *state_dir, int flags, struct store *store, str
     return 0;
 }
 
-int store_open_writer(const char *state_dir, struct store **out, struct error *err)
+int store_open_writer(const char *state_dir, bool may_be_new, struct store **out, struct error *err)
 {
     AUTO(store_close) struct store *store = xalloc(sizeof(*store));
-    if (connect_to(state_dir, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, store, err) < 0 ||
-        schema_check(store->db, err) < 0 || execute(store, WRITER_SETTINGS, err) < 0 ||
-        schema_migrate(store->db, err) < 0)
+    if (connect_to(state_dir, SQLITE_OPEN_READWRITE | (may_be_new ? SQLITE_OPEN_CREATE : 0), store, err) < 0 ||
+        schema_check(store->db, reeve_schema, may_be_new, err) < 0 || execute(store, WRITER_SETTINGS, err) < 0 ||
+        schema_migrate(store->db, reeve_schema, err) < 0)
         return error_wrap(err, "opening %s/" DATABASE_FILE, state_dir);
     *out = TAKE(store);
     return 0;

@@ -29,7 +29,7 @@ struct change {
 struct store;
 
 /* The writer makes the database and brings its schema up to date. It refuses a newer one untouched. */
-int store_open_writer(const char *state_dir, struct store **out, struct error *err);
+int store_open_writer(const char *state_dir, bool may_be_new, struct store **out, struct error *err);
 int store_open_reader(const char *state_dir, struct store **out, struct error *err);
 void store_close(struct store **store);
 

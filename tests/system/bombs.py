@@ -1,4 +1,4 @@
-"""Sites that would take all time or memory, but for a limit. Each is the files, the place and the words of its refusal."""
+"""Sites that would take all time or memory, but for a limit. Each is its files, and two parts of its refusal."""
 
 ALL = {"data/common.yaml": "site::all: [a]\n"}
 DOUBLING = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i in range(1, 60))
@@ -23,8 +23,10 @@ BOMBS = {
     "doubling aliases in a class": in_class(DOUBLING, "more than 256 MiB"),
     "a cyclic alias": in_data("a: &a [*a]", "alias"),
     "doubling lookups": (
-        {"data/common.yaml": "site::all: ['%{lookup(\"a59\")}']\na0: xx\n"
-         + "".join(f"a{i}: '%{{lookup(\"a{i - 1}\")}}%{{lookup(\"a{i - 1}\")}}'\n" for i in range(1, 60))},
+        {
+            "data/common.yaml": "site::all: ['%{lookup(\"a59\")}']\na0: xx\n"
+            + "".join(f'a{i}: \'%{{lookup("a{i - 1}")}}%{{lookup("a{i - 1}")}}\'\n' for i in range(1, 60))
+        },
         "data/common.yaml:",
         "longer than 16 MiB",
     ),
@@ -36,7 +38,8 @@ BOMBS = {
         "{% for a in range(100000) %}{% for b in range(100000) %}{% endfor %}{% endfor %}", "than the limit of"
     ),
     "nested loops over one list": in_class(
-        "{% set r = range(100000) | list %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "than the limit of"
+        "{% set r = range(100000) | list %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}",
+        "than the limit of",
     ),
     "a huge string": in_class("{{ 'x' * 10 ** 11 }}", "limit of 32 MiB"),
     "a huge list": in_class("{{ [0] * 10 ** 11 }}", "than the limit of"),

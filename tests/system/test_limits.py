@@ -25,7 +25,8 @@ def test_a_site_can_move_some(tmp):
         write_files(tmp, {**ALL, "classes/a.sls": template, "reeve.yaml": f"limits: {{{settings}}}"})
         return reeve("compile", "--site", tmp, "--node", "n", status=status).stderr
 
-    long, large = "{% do range(150000) %}", "{% set l = [] %}{% for i in range(9) %}{% do l.append('x' * 31000000) %}{% endfor %}"
+    long = "{% do range(150000) %}"
+    large = "{% set l = [] %}{% for i in range(9) %}{% do l.append('x' * 31000000) %}{% endfor %}"
     contains(compiled(long, "", 2), "limit of 100000 items (template_range)")
     compiled(long, "template_range: 150000", 0)
     contains(compiled(long, "template_range: 150000, template_steps: 9", 2), "limit of 9 steps (template_steps)")

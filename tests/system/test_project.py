@@ -1,6 +1,9 @@
 """The demo and the installed programs, as a newcomer meets them."""
 
+import fnmatch
+import re
 import subprocess
+import sys
 
 from support import BIN, ROOT, contains, same
 
@@ -21,6 +24,13 @@ def test_demo(tmp):
     finally:
         shell(*demo, "stop")
     assert not (tmp / "demo/master/control.sock").exists()
+
+
+def test_each_promise_names_tests_that_exist(tmp):
+    known = shell(sys.executable, "-B", ROOT / "tests/run.py", "--build", BIN.parent, "--list").split()
+    promises = (ROOT / "docs/security.md").read_text().split("## Promises")[1].split("##")[0]
+    cited = re.findall(r"`(\S+/\S+)`", promises)
+    same((len(cited) > 20, [glob for glob in cited if not fnmatch.filter(known, glob)]), (True, []))
 
 
 def test_installed_programs_find_their_library(tmp):

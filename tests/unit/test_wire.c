@@ -66,7 +66,35 @@ static struct bytes frame_of(struct arena *arena, enum message_type type, struct
     return (struct bytes){ arena_copy(arena, frame.data, frame.length), frame.length };
 }
 
-TEST(each_message_is_taken_from_one_role_only)
+#define BY(role) (1U << ROLE_##role)
+
+/* Apart from messages.def on purpose: who may send a message is to be decided twice. */
+static const struct {
+    unsigned roles;
+    const char *names;
+} permissions[] = {
+    { BY(JOINING), " KEYS_WANTED JOIN " },
+    { BY(AGENT) | BY(RELAY), " HELLO ALIVE " },
+    { BY(AGENT), " FACTS PULL FETCH REPORT JOB_TAKEN EXEC_ASK " },
+    { BY(RELAY), " BUNDLE_UP WANT " },
+    { BY(MASTER), " KEYS VERDICT STANDING WELCOME RESET HEARD PROBE RETRY REFUSED CATALOG OBJECT STORED JOB EXEC "
+                  "BUNDLE_DOWN ITEM NOTICE DONE " },
+    { BY(OPERATOR), " TOKEN_CREATE TOKEN_REVOKE KEY_ACCEPT KEY_REJECT KEY_REVOKE KEY_ROTATE NODE_TAG NODE_UNTAG "
+                    "NODE_REPIN NODE_REMOVE RELAY_REMOVE BACKUP JOB_START JOB_CANCEL PAUSE RESUME PLAN DEPLOY ROLLBACK "
+                    "DEPLOY_RESUME DEPLOY_ABORT EXPORT " },
+    { BY(OPERATOR) | BY(VIEWER), " TOKEN_LIST KEY_LIST NODE_SHOW RELAY_LIST JOB_LIST JOB_SHOW PAUSE_LIST DEPLOY_FOLLOW "
+                                 "DEPLOY_LIST REVISION_LIST LEFTOVERS NODE_LIST RESULTS SQL AUDIT " },
+};
+
+static unsigned senders_of(struct arena *arena, const char *name)
+{
+    for (size_t i = 0; i < COUNT(permissions); i++)
+        if (strstr(permissions[i].names, arena_printf(arena, " %s ", name)))
+            return permissions[i].roles;
+    check_failed(HERE, "say here who may send %s", name);
+}
+
+TEST(each_message_is_taken_from_its_roles_only)
 {
     for (enum message_type type = 0; type < MSG_COUNT; type++) {
         struct message message;
@@ -80,7 +108,7 @@ TEST(each_message_is_taken_from_one_role_only)
             struct bytes frame = frame_of(arena, type, &ends.agent, err);
             CHECK_INT(memmem(frame.data, frame.length, "readable", 8) == NULL, message_specs[type].wrapping == BOXED);
             CHECK_INT(message_read(arena, frame, role, &ends.master, &message, err) == 0,
-                      role_covers(role, message_specs[type].sender));
+                      senders_of(arena, message_specs[type].name) >> role & 1);
         }
     }
 }

@@ -1,0 +1,245 @@
+"""What a peer can and cannot do with a key of its own, or with none. docs/security.md cites these."""
+
+import contextlib
+import os
+import socket
+
+import zmq
+from cluster import SITE, Cluster, eventually
+from msgpack import packb
+from support import contains, same
+from wire import GREETING, NUMBERS, Line, Peer, frame, report
+
+MAY_SEND = {
+    "joining": {"KEYS_WANTED", "JOIN"},
+    "node1": {"HELLO", "ALIVE", "FACTS", "PULL", "FETCH", "REPORT", "JOB_TAKEN", "EXEC_ASK"},
+    "R@east": {"HELLO", "ALIVE", "BUNDLE_UP", "WANT"},
+}
+LARGE = {
+    "data/common.yaml": "site::all: [motd, large]\nmotd::text: hello\n",
+    "classes/large.sls": "/large:\n  file.managed: [source: 'salt://large']\n",
+    "classes/large": os.urandom(600_000),
+}
+
+
+def node(cluster, name, facts=None):
+    return Peer(cluster.token()).enrol(name, facts)
+
+
+def others_are_served(cluster, via=None):
+    (agent,) = cluster.start_agents("node9", via=via)
+    same(cluster.statuses("run", "node9"), {"node9": "changed"})
+    same(agent.read("/etc/motd"), "hello node9\n")
+
+
+def test_an_agent_can_be_written_from_the_manual(tmp):
+    with Cluster(tmp, LARGE) as cluster, node(cluster, "node1") as peer:
+        root = peer.pull()
+        same((root["node"], root["key"], root["manifest"]["features"]), ("node1", peer.box[0], ["file.managed"]))
+        same(peer.files(root), {"/etc/motd": b"hello node1\n", "/large": LARGE["classes/large"]})
+        state = {"id": "a", "function": "file.managed", "name": "/large", "status": "changed", "changes": {}}
+        peer.ask("REPORT", report(revision=root["revision"], counts=[1, 1, 0, 0], states=[state]), "STORED")
+        same(cluster.sql("SELECT node, status, revision FROM nodes"), [("node1", "changed", root["revision"])])
+        same(cluster.sql("SELECT name FROM results"), [("/large",)])
+
+
+def test_each_role_is_refused_every_message_that_is_not_its_own(tmp):
+    order = {"target": "*", "kind": "run", "name": "node1", "tags": ["root"], "query": "SELECT 1", "reason": "x"}
+    with Cluster(tmp) as cluster:
+        tokens = {role: cluster.token(*(["--relay", "*"] if "@" in role else [])) for role in MAY_SEND}
+        for role, allowed in MAY_SEND.items():
+            with Peer(tokens[role]) as peer:
+                same(role == "joining" or peer.join(role) is None, True)
+                for name in NUMBERS.keys() - allowed:
+                    if role != "joining":
+                        peer.greet()
+                    peer.ask(name, order, "RESET")
+        same(cluster.sql("SELECT count(*) FROM audit"), [(5,)])  # three tokens, and two enrolments
+        same(
+            (cluster.sql("SELECT count(*) FROM jobs"), cluster.json("nodes", "node1")[0]["tags"]), ([(0,)], ["compute"])
+        )
+        refusals = [line for line in cluster.master.log().splitlines() if "refused a message" in line]
+        same((len(refusals), all("may not send" in line for line in refusals)), (20, True))
+
+
+def test_a_node_gets_nothing_of_another(tmp):
+    with Cluster(tmp) as cluster, node(cluster, "node1") as thief, node(cluster, "node2") as victim:
+        theirs = victim.pull()["manifest"]["parts"]
+        root = thief.pull(node="node2", name="node2")
+        same((root["node"], thief.files(root)), ("node1", {"/etc/motd": b"hello node1\n"}))
+        thief.ask("FETCH", {"names": [theirs[:32]], "node": victim.curve[0]}, "RESET")
+        contains(cluster.master.log(), "node1: FETCH names an object that is not in its catalog")
+
+
+def test_a_node_speaks_for_no_other(tmp):
+    with Cluster(tmp) as cluster, node(cluster, "node1") as liar, node(cluster, "node2") as victim:
+        victim.ask("REPORT", report(run="0" * 16), "STORED")
+        job = cluster.json("exec", "node2", "--async", "--", "echo", "secret")["job"]
+        same(liar.ask("EXEC_ASK", {"job": job}, "EXEC"), {})
+        liar.send("JOB_TAKEN", {"job": job, "refusal": "no"})
+        liar.ask("REPORT", {**report(job=job, node="node2", command={"exit": 0}), "node": "node2"}, "STORED")
+        liar.ask("REPORT", report(run="0" * 16, node="node2", error="lie"), "STORED")
+        same(cluster.sql("SELECT node, status FROM runs ORDER BY node"), [("node1", "error"), ("node2", "ok")])
+        same(cluster.statuses("job", "show", job, status=3), {"node2": "pending"})
+
+
+def test_facts_grant_nothing_and_stay_text(tmp):
+    odd = "../nodes/node2 {{ 7 * 7 }} $(touch x) '); DROP TABLE node; --"
+    lies = {
+        "trusted": {"certname": "node2", "tags": ["compute"]},
+        **dict.fromkeys(["id", "clientcert", "hostname"], "node2"),
+        **{"tags": ["compute"], "networking": {"hostname": "node2", "fqdn": "node2"}, "odd": odd, odd: 1},
+    }
+    files = {
+        "data/common.yaml": SITE["data/common.yaml"].replace("hello", "'%{facts.odd}'") + "hidden: secret\n",
+        "data/nodes/node2.yaml": "motd::text: theirs\n",
+        "classes/motd.sls": "{% param text: String %}\n/etc/motd:\n  file.managed: [contents: {{ text | json }}]\n",
+    }
+    with Cluster(tmp, files) as cluster, Peer(cluster.token()) as peer:
+        assert peer.join("login1", tags=["compute"]) is None
+        peer.greet(tags=["compute"])
+        peer.send("FACTS", {"facts": packb(lies)})
+        root = peer.pull()
+        same((root["manifest"]["classes"], peer.files(root)), (["motd"], {"/etc/motd": f"{odd}\n".encode()}))
+        eventually(lambda: cluster.sql("SELECT value FROM facts WHERE path = 'odd'") == [(odd,)], "it is stored")
+        same([(each["node"], each["tags"]) for each in cluster.json("nodes", "login*")], [("login1", [])])
+        with node(cluster, "login2", {"os": {"family": "../nodes/node2"}}) as climber:
+            contains(climber.ask("PULL", {}, "REFUSED")["reason"], "%{facts.os.family} is not one component of a path")
+        with node(cluster, "login3", {"odd": "%{lookup('hidden')}"}) as reader:
+            contains(reader.ask("PULL", {}, "REFUSED")["reason"], "a node may not read data that way")
+
+
+def test_a_message_that_was_tampered_with_ends_the_session(tmp):
+    def replayed(peer):
+        message = peer.write("FACTS", {"facts": packb({})})
+        return [message, message]
+
+    def one(change):
+        return lambda peer: [change(peer.write("REPORT", report()))]
+
+    tamperings = [
+        (one(lambda message: message[:-1] + bytes([message[-1] ^ 1])), "REPORT is not the next message"),
+        (one(lambda message: message[:-1]), "REPORT is not the next message"),
+        (one(lambda message: message[:1]), "a frame is cut short"),
+        (one(lambda message: b"\0" + message[1:]), "the peer speaks protocol 0"),
+        (lambda peer: [frame("REPORT", report())], "REPORT is not the next message"),
+        (lambda peer: [peer.write("PULL"), peer.write("REPORT", report())][1:], "REPORT is not the next message"),
+        (replayed, "FACTS is not the next message"),
+    ]
+    with Cluster(tmp) as cluster, node(cluster, "node1") as peer:
+        for tamper, cause in tamperings:
+            peer.greet()
+            for message in tamper(peer):
+                peer.socket.send(message)
+            same(peer.receive()[0], "RESET")
+            contains(cluster.master.log().splitlines()[-1], "refused a message from node1", cause)
+            peer.ask("REPORT", report(), "RESET")
+        same(cluster.sql("SELECT count(*) FROM runs"), [(0,)])
+
+
+def test_a_join_must_be_well_formed(tmp):
+    with Cluster(tmp) as cluster, node(cluster, "node1") as first, Peer(cluster.token()) as peer:
+        contains(peer.join("node2", curve=first.curve[0]), "its key is known under another name")
+        contains(peer.join("R@east"), "the token is for reeve-agent")
+        peer.ask("JOIN", {"request": b"x" * 200}, "RESET")
+        same([each["node"] for each in cluster.json("nodes") if each["last_seen"]], ["node1"])
+
+
+def send_an_endless_message(peer):
+    """It stops at a gibibyte, so that a listener without a limit fails the test and not the machine."""
+    with Line(peer) as line, contextlib.suppress(ConnectionError):
+        for _ in range(1024):
+            line.send_part(bytes(1 << 20))
+        raise AssertionError("it was never cut off")
+
+
+def test_an_endless_message_is_cut_off(tmp):
+    with Cluster(tmp) as cluster, Peer(cluster.token()) as peer:
+        send_an_endless_message(peer)
+        contains(cluster.master.log(), "cut off 127.0.0.1", "are unfinished")
+        others_are_served(cluster)
+
+
+def test_so_is_one_to_a_relay(tmp):
+    with Cluster(tmp) as cluster:
+        relay = cluster.start_relay("east", "node*")
+        with Peer(cluster.token("--via", "east")) as peer:
+            send_an_endless_message(peer)
+        contains(relay.log(), "cut off 127.0.0.1")
+        others_are_served(cluster, "east")
+
+
+def test_so_is_a_message_of_two_parts(tmp):
+    with Cluster(tmp) as cluster, Peer(cluster.token()) as peer:
+        peer.socket.send_multipart([frame("KEYS_WANTED")] * 2)
+        assert peer.is_cut_off()
+
+
+def test_strangers_cannot_fill_the_memory_with_handshakes(tmp):
+    with Cluster(tmp) as cluster, contextlib.ExitStack() as stack:
+        for _ in range(300):
+            if "cut off" in cluster.master.log():
+                break
+            line = stack.enter_context(socket.create_connection(("127.0.0.1", cluster.master.port)))
+            with contextlib.suppress(ConnectionError):
+                line.sendall(GREETING + b"\x06" + (4 << 20).to_bytes(8, "big") + bytes((4 << 20) - 1))
+        contains(cluster.master.log(), "cut off 127.0.0.1")
+        others_are_served(cluster)
+
+
+def a_flood_is_cut_off(tmp, via):
+    with Cluster(tmp) as cluster:
+        if via:
+            cluster.start_relay(via, "node*")
+        with Peer(cluster.token(*(["--via", via] if via else []))).enrol("node1") as peer:
+            poller = zmq.Poller()
+            poller.register(peer.socket, zmq.POLLIN)
+            poller.register(peer.endings, zmq.POLLIN)
+            with contextlib.suppress(zmq.Again):
+                for _ in range(900):
+                    peer.socket.send(frame("HELLO", {"nonce": bytes(16)}), zmq.DONTWAIT)
+                    poller.poll(60_000)
+                    peer.socket.recv(zmq.DONTWAIT)
+            assert peer.is_cut_off()
+            contains(cluster.master.log(), "from node1", "more than the limit of 100 messages a second")
+            others_are_served(cluster, via)
+
+
+def test_a_flood_is_cut_off(tmp):
+    a_flood_is_cut_off(tmp, None)
+
+
+def test_so_is_one_behind_a_relay(tmp):
+    a_flood_is_cut_off(tmp, "east")
+
+
+def test_objects_wait_on_one_connection_for_each_node(tmp):
+    with Cluster(tmp, LARGE) as cluster, node(cluster, "node1") as peer:
+        peer.files(peer.pull())
+        earlier = peer.endings
+        peer.greet()
+        peer.files(peer.pull())
+        assert earlier.poll(60_000) and not peer.is_cut_off(wait=0)
+
+
+def test_one_node_cannot_fill_the_database(tmp):
+    with Cluster(tmp) as cluster, node(cluster, "node1") as peer:
+        answers = []
+        for _ in range(66):
+            peer.send("REPORT", report(padding=bytes(4_150_000)))
+            answers.append(peer.receive()[0])
+        same(answers, ["STORED"] * 64 + ["RETRY"] * 2)
+        contains(cluster.master.log(), "node1 has sent more than its share of reports")
+        others_are_served(cluster)
+
+
+def test_one_nodes_slow_compile_holds_up_no_other(tmp):
+    slow = "{% for a in range(facts.get('n', 0)) %}{% for b in range(facts.n) %}{% endfor %}{% endfor %}\n"
+    files = {"classes/motd.sls": SITE["classes/motd.sls"] + slow, "reeve.yaml": "limits: {template_steps: 200000000}"}
+    with Cluster(tmp, files) as cluster, node(cluster, "node1", {"n": 90000}) as bad, node(cluster, "node2") as good:
+        bad.send("PULL")
+        for _ in range(20):
+            same(bad.ask("PULL", {}, "RETRY")["reason"], "it is busy compiling")
+        same(good.pull()["node"], "node2")
+        assert not bad.socket.poll(0)
+        contains(bad.receive()[1]["reason"], "classes/motd.sls:5", "more than the limit")

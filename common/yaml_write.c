@@ -112,6 +112,8 @@ static void add_value(struct writer *writer, const struct value *value, int inde
     for (size_t i = 0; i < value_count(value); i++) {
         const struct value *key = value_key_at(value, i), *item = value_at(value, i);
         buf_printf(out, "%*s", out->length == writer->line_start ? indent : 0, "");
+        if (value_text(key) && streq(value_text(key), "<<"))
+            buf_add_text(out, "!!str "); /* to Hiera it is a merge, even in quotes */
         if (key)
             add_inline(key, out);
         buf_add_text(out, !key ? "- " : value_count(item) ? ":" : ": ");

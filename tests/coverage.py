@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Say which lines the tests of a build with --coverage have reached. It fails if they are too few, or miss a refusal."""
+"""Say which lines the tests of a build with --coverage reached. It fails if they are too few, or miss a refusal."""
 
 import json
 import re

@@ -5,7 +5,7 @@
 # make test-cluster  the same for tests/cluster, which builds a Slurm cluster from the class library
 # make test-faults   a fleet under FAULTS faults for each of SEEDS, and every crash point; it takes ONLY too
 # make fuzz       each fuzz target for SECONDS of processor time; it takes ONLY too
-# make coverage   the tests, and which lines they reach
+# make coverage   the tests, those on hosts too, and which lines they reach
 # make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/
 # make lint       formatting and static checks; make format mends the formatting
 # make docs       writes the references in docs/, from the argument tables and the classes
@@ -142,10 +142,15 @@ fuzz:
 	    $(BUILD)/fuzz/tests/fuzzer
 	@$(PYTHON) -B tests/fuzz/run.py --build $(BUILD)/fuzz --only '$(ONLY)' --seconds $(SECONDS)
 
+# Programs that run as other users and on test hosts add to the same counts.
+coverage: private COUNTING := BUILD=$(BUILD)/coverage LDFLAGS=--coverage \
+    CFLAGS='-Og -U_FORTIFY_SOURCE --coverage -fno-builtin-fork -fno-builtin-execvp'
 coverage:
 	@packaging/install-deps.sh build test tools
-	@rm -rf $(BUILD)/coverage
-	@$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O0 -U_FORTIFY_SOURCE --coverage' LDFLAGS=--coverage check
+	@$(MAKE) $(COUNTING) all
+	@for notes in $$(find $(BUILD)/coverage -name '*.gcno'); do install -m 666 /dev/null "$${notes%no}da"; done
+	@$(MAKE) $(COUNTING) check
+	@TEST_HOSTS_NSPAWN=--bind=$(abspath $(BUILD))/coverage/obj $(MAKE) $(COUNTING) test-hosts
 	@$(PYTHON) -B tests/coverage.py $(BUILD)/coverage
 
 bench: all $(BENCH_PROGRAMS)

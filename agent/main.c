@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/daemon.h"
 #include "common/options.h"
+#include "common/process.h"
 #include "proto/share.h"
 
 #include <errno.h>
@@ -161,6 +162,7 @@ static int run(char **argv, struct error *err)
 int main(int argc, char **argv)
 {
     pki_init();
+    process_init();
     if (argc == 2 && streq(argv[1], PORTER_FLAG))
         return porter_main();
     struct error err;

@@ -62,7 +62,8 @@ int json_read(struct arena *arena, struct bytes text, const char *file, struct v
         /* Jansson goes on to quote the input, which may be secret. */
         const char *quote = strstr(problem.text, " near '");
         int length = quote ? (int)(quote - problem.text) : (int)strlen(problem.text);
-        return error_syntax(err, pos, "bad JSON: %.*s", length, problem.text);
+        return error_syntax(err, pos, "bad JSON: %.*s%s", length, problem.text,
+                            json_error_code(&problem) == json_error_numeric_overflow ? "; put it in quotes" : "");
     }
     struct value *value = json ? from_jansson(arena, json, file, 0) : NULL;
     if (!value)

@@ -43,6 +43,11 @@ struct capture {
     size_t total;
 };
 
+void process_init(void)
+{
+    signal(SIGCHLD, SIG_DFL);
+}
+
 static void close_all(int fds[static CHANNELS])
 {
     for (int i = 0; i < CHANNELS; i++)

@@ -3,7 +3,7 @@
  *
  * The program gets a session of its own, a fixed environment, default signal handling and no descriptors but the
  * standard three. If the caller dies first, however that comes about, the session is killed.
- * The caller may have other threads, and must not ignore SIGCHLD.
+ * The caller may have other threads.
  */
 #pragma once
 
@@ -14,6 +14,9 @@
 #define PROCESS_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define PROCESS_OUTPUT_LIMIT KIB(64)
 #define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+/* For main. If whoever started this program ignores SIGCHLD, so does it, and no child could be waited for. */
+void process_init(void);
 
 struct process_user {
     uid_t uid;

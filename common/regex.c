@@ -46,6 +46,10 @@ static void translate_escape(struct translation *t)
 static void translate_options(struct translation *t)
 {
     buf_add_text(&t->out, "(?");
+    /* Comments are passed over only where x holds to the end. */
+    const size_t letters = strspn(t->at + 2, "aimsux");
+    if (t->at[2 + letters] == ')' && memchr(t->at + 2, 'x', letters) && t->out.length == strlen("(?"))
+        t->flags |= REGEX_VERBOSE;
     for (t->at += 2; *t->at && strchr("aimsux-", *t->at); t->at++) {
         if (*t->at == 'a')
             t->flags |= REGEX_ASCII;
@@ -65,13 +69,35 @@ static void open_class(struct translation *t)
         buf_add_char(&t->out, '\\');
 }
 
-/* Ruby has [:alpha:] inside a class. To Python a bracket there is just a bracket. */
+/* Ruby has [:alpha:] inside a class, for any script. To Python a bracket there is just a bracket. */
 static void translate_inner_bracket(struct translation *t)
 {
-    const char *end = (t->flags & REGEX_RUBY) && t->at[1] == ':' ? strstr(t->at, ":]") : NULL;
-    size_t length = end ? (size_t)(end - t->at) + 2 : 1;
-    buf_printf(&t->out, "%s%.*s", end ? "" : "\\", (int)length, t->at);
+    static const char *const properties[][2] = {
+        { "[:alpha:]", "\\p{L}" },
+        { "[:upper:]", "\\p{Lu}" },
+        { "[:lower:]", "\\p{Ll}" },
+        { "[:alnum:]", "\\p{L}\\p{Nd}" },
+    };
+    const char *end = (t->flags & REGEX_RUBY) && t->at[1] == ':' ? strstr(t->at, ":]") : NULL, *property = NULL;
+    const size_t length = end ? (size_t)(end - t->at) + 2 : 1;
+    for (size_t i = 0; end && i < COUNT(properties); i++)
+        property = starts_with(t->at, properties[i][0]) ? properties[i][1] : property;
+    if (property)
+        buf_add_text(&t->out, property);
+    else
+        buf_printf(&t->out, "%s%.*s", end ? "" : "\\", (int)length, t->at);
     t->at += length;
+}
+
+/* What Ruby has at this place, and PCRE2 would take for something else; or NULL. */
+static const char *ruby_only(const struct translation *t)
+{
+    if (t->in_class)
+        return starts_with(t->at, "&&")           ? "&& in a class"
+               : *t->at == '[' && t->at[1] != ':' ? "a class in a class"
+                                                  : NULL;
+    const size_t count = *t->at == '{' ? strspn(t->at + 1, "0123456789,") : 0;
+    return count && starts_with(t->at + 1 + count, "}+") ? "+ after {n,m}" : NULL;
 }
 
 static bool lacks_minimum(const char *at)
@@ -79,10 +105,14 @@ static bool lacks_minimum(const char *at)
     return starts_with(at, "{,") && at[2 + strspn(at + 2, "0123456789")] == '}';
 }
 
-static void translate(struct translation *t, const char *end)
+static int translate(struct translation *t, const char *end, struct error *err)
 {
     while (t->at < end) {
-        if (*t->at == '\\') {
+        if (t->flags & REGEX_RUBY && ruby_only(t))
+            return error_set(err, "bad regular expression: Ruby's %s is not supported", ruby_only(t));
+        if (*t->at == '#' && !t->in_class && t->flags & REGEX_VERBOSE) {
+            t->at += strcspn(t->at, "\n");
+        } else if (*t->at == '\\') {
             translate_escape(t);
         } else if (*t->at == '[') {
             (t->in_class ? translate_inner_bracket : open_class)(t);
@@ -96,6 +126,7 @@ static void translate(struct translation *t, const char *end)
             buf_add_char(&t->out, *t->at++);
         }
     }
+    return 0;
 }
 
 static uint32_t options_for(unsigned flags)
@@ -118,6 +149,11 @@ static uint32_t options_for(unsigned flags)
 static int pcre2_failure(struct error *err, const char *what, int code)
 {
     PCRE2_UCHAR reason[160];
+    if (code == PCRE2_ERROR_PATTERN_TOO_LARGE)
+        return error_set(err, "%s: it is longer than the limit of about 8,000 characters; use a list or a range", what);
+    if (code == PCRE2_ERROR_HEAPLIMIT)
+        return error_set(err, "%s: a group repeats beyond the limit of %d MiB; write (?s).* for (.|\\n)*", what,
+                         HEAP_LIMIT_KIB / 1024);
     pcre2_get_error_message(code, reason, sizeof reason);
     return error_set(err, "%s: %s", what, (const char *)reason);
 }
@@ -138,8 +174,10 @@ int regex_compile(struct arena *arena, struct bytes pattern, unsigned flags, con
                   struct error *err)
 {
     struct translation t = { .at = arena_copy(arena, pattern.data, pattern.length), .flags = flags };
-    translate(&t, t.at + pattern.length);
+    const int translated = translate(&t, t.at + pattern.length, err);
     AUTO_BUF struct buf text = t.out;
+    if (translated < 0)
+        return -1;
     uint32_t options = options_for(t.flags);
     uint32_t unicode = PCRE2_UTF | (t.flags & (REGEX_ASCII | REGEX_RUBY) ? 0 : PCRE2_UCP);
     PCRE2_SPTR source = (PCRE2_SPTR)buf_text(&text);

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <math.h>
 
-enum { INDENT = 2, COMMENT_COLUMN = 48 };
+enum { INDENT = 2, COMMENT_COLUMN = 48, LONGEST_SIMPLE_KEY = 1000 };
 
 struct writer {
     struct buf *out;
@@ -103,6 +103,19 @@ static void add_leaf(struct writer *writer, const struct value *value, int inden
     }
 }
 
+static void add_key(struct writer *writer, const struct value *key, int indent)
+{
+    AUTO_BUF struct buf text = { 0 };
+    if (key->type == VALUE_STRING && bytes_equal(key->string, bytes_of("<<")))
+        buf_add_text(&text, "!!str "); /* to Hiera it is a merge, even in quotes */
+    add_inline(key, &text);
+    buf_printf(writer->out, "%s%s", text.length > LONGEST_SIMPLE_KEY ? "? " : "", text.data);
+    if (text.length > LONGEST_SIMPLE_KEY) {
+        end_line(writer);
+        buf_printf(writer->out, "%*s", indent, "");
+    }
+}
+
 /* The first line may be begun already, up to the indent. */
 static void add_value(struct writer *writer, const struct value *value, int indent)
 {
@@ -112,10 +125,8 @@ static void add_value(struct writer *writer, const struct value *value, int inde
     for (size_t i = 0; i < value_count(value); i++) {
         const struct value *key = value_key_at(value, i), *item = value_at(value, i);
         buf_printf(out, "%*s", out->length == writer->line_start ? indent : 0, "");
-        if (value_text(key) && streq(value_text(key), "<<"))
-            buf_add_text(out, "!!str "); /* to Hiera it is a merge, even in quotes */
         if (key)
-            add_inline(key, out);
+            add_key(writer, key, indent);
         buf_add_text(out, !key ? "- " : value_count(item) ? ":" : ": ");
         if (key && value_count(item))
             end_line(writer);

@@ -9,6 +9,15 @@ static const int variants[] = {
     [BASE64_URL] = sodium_base64_VARIANT_URLSAFE_NO_PADDING,
 };
 
+/* libsodium 1.0.18 would skip a NUL as white space, and take a byte past ASCII for the last digit. */
+static bool is_plain_ascii(struct bytes text)
+{
+    unsigned odd = 0;
+    for (size_t i = 0; i < text.length; i++)
+        odd |= (uint8_t)text.data[i] | (uint8_t)(text.data[i] - 1);
+    return odd < 0x80;
+}
+
 void hex_encode(struct bytes data, struct buf *out)
 {
     size_t length = 2 * data.length;
@@ -19,7 +28,8 @@ bool hex_decode(struct bytes text, struct buf *out)
 {
     size_t start = out->length, length = 0;
     uint8_t *data = (uint8_t *)buf_extend(out, text.length);
-    bool valid = sodium_hex2bin(data, text.length, text.data, text.length, white_space, &length, NULL) == 0;
+    bool valid = is_plain_ascii(text) &&
+                 sodium_hex2bin(data, text.length, text.data, text.length, white_space, &length, NULL) == 0;
     buf_truncate(out, start + (valid ? length : 0));
     return valid;
 }
@@ -34,8 +44,8 @@ bool base64_decode(struct bytes text, enum base64_alphabet alphabet, struct buf 
 {
     size_t start = out->length, length = 0;
     uint8_t *data = (uint8_t *)buf_extend(out, text.length);
-    bool valid = sodium_base642bin(data, text.length, text.data, text.length, white_space, &length, NULL,
-                                   variants[alphabet]) == 0;
+    bool valid = is_plain_ascii(text) && sodium_base642bin(data, text.length, text.data, text.length, white_space,
+                                                           &length, NULL, variants[alphabet]) == 0;
     buf_truncate(out, start + (valid ? length : 0));
     return valid;
 }

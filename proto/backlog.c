@@ -8,26 +8,31 @@
 #include <netdb.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <time.h>
 #include <unistd.h>
 
 #define BACKLOG_LIMIT ((int64_t)MIB(256))
+#define ONE_LIMIT ((int64_t)(FETCH_BATCH + 2) * (int64_t)NETWORK_FRAME_LIMIT)
+#define MOST_CREDIT ((int64_t)MIB(16)) /* more than a relay may have on its way */
 #define SILENCE_LIMIT (KEEP_ALIVE * 5)
 
 /* A look asks about every connection, so the more there are, the more rings pass between two. */
 enum { RING_NANOSECONDS = 50 * 1000 * 1000, CONNECTIONS_PER_RING = 2500 };
+enum { SPARE_FILES = 256 };
 
 struct inflow {
     bool open;
-    size_t peer;
-    int64_t taken; /* bytes, as they were on the wire */
+    size_t peer, earlier_peer; /* whose frames may still be queued */
+    int64_t taken;             /* bytes, as they were on the wire */
     int64_t last_frame;
 };
 
 struct holding {
     int fd;
     int64_t bytes;
+    int64_t suspicion; /* those bytes, less what it has shown that it can finish */
 };
 
 static int alarm_fd = -1;
@@ -74,8 +79,16 @@ static struct inflow *find(const struct backlog *backlog, int fd)
     return (size_t)fd < backlog->capacity && backlog->by_fd[fd].open ? &backlog->by_fd[fd] : NULL;
 }
 
+/* libzmq then meets the end of the stream, and frees what it held. */
+static void shut(struct backlog *backlog, int fd)
+{
+    shutdown(fd, SHUT_RDWR);
+    backlog_note_end(backlog, fd);
+}
+
 void backlog_note_open(struct backlog *backlog, int fd)
 {
+    struct rlimit files;
     if ((size_t)fd >= backlog->capacity) {
         const size_t old = backlog->capacity;
         backlog->capacity = 2 * (size_t)fd + 1;
@@ -83,7 +96,12 @@ void backlog_note_open(struct backlog *backlog, int fd)
         memset(backlog->by_fd + old, 0, (backlog->capacity - old) * sizeof(*backlog->by_fd));
     }
     backlog->count += !backlog->by_fd[fd].open;
-    backlog->by_fd[fd] = (struct inflow){ .open = true, .last_frame = clock_steady() };
+    backlog->by_fd[fd] = (struct inflow){ true, .earlier_peer = backlog->by_fd[fd].peer, .last_frame = clock_steady() };
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && (rlim_t)fd >= files.rlim_cur - MIN(files.rlim_cur / 4, SPARE_FILES)) {
+        log_limited(&backlog->warnings, "cut off a connection: raise the limit of %zu open files (RLIMIT_NOFILE)",
+                    (size_t)files.rlim_cur);
+        shut(backlog, fd);
+    }
 }
 
 void backlog_note_end(struct backlog *backlog, int fd)
@@ -99,15 +117,11 @@ void backlog_note_frame(struct backlog *backlog, int fd, size_t peer, size_t siz
 {
     struct inflow *inflow = find(backlog, fd);
     const size_t body = size + CURVE_OVERHEAD, header = body > UINT8_MAX ? 9 : 2; /* as in RFC 23 */
-    if (inflow)
-        *inflow = (struct inflow){ true, peer, inflow->taken + (int64_t)(header + body), clock_steady() };
-}
-
-/* libzmq then meets the end of the stream, and frees what it held. */
-static void shut(struct backlog *backlog, int fd)
-{
-    shutdown(fd, SHUT_RDWR);
-    backlog_note_end(backlog, fd);
+    if (!inflow || peer == inflow->earlier_peer)
+        return;
+    inflow->peer = peer;
+    inflow->taken += (int64_t)(header + body);
+    inflow->last_frame = clock_steady();
 }
 
 void backlog_cut(struct backlog *backlog, int fd, size_t peer)
@@ -128,23 +142,24 @@ static int64_t bytes_held(int fd, const struct inflow *inflow)
     return MAX(untaken - unread, 0);
 }
 
-static int largest_first(const void *a, const void *b)
+static int by_suspicion(const void *a, const void *b)
 {
     const struct holding *first = a, *second = b;
-    return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+    return (first->suspicion < second->suspicion) - (first->suspicion > second->suspicion);
 }
 
-static void shed(struct backlog *backlog, struct holding holding)
+static void shed(struct backlog *backlog, int fd, int64_t bytes)
 {
     struct sockaddr_storage peer;
     socklen_t length = sizeof peer;
     char host[NI_MAXHOST] = "a peer";
-    if (getpeername(holding.fd, (struct sockaddr *)&peer, &length) == 0)
+    if (getpeername(fd, (struct sockaddr *)&peer, &length) == 0)
         getnameinfo((struct sockaddr *)&peer, length, host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    log_limited(&backlog->warnings,
-                "cut off %s: %zu KiB of its messages are unfinished, and the limit for all is %zu MiB", host,
-                (size_t)holding.bytes / KIB(1), (size_t)BACKLOG_LIMIT / MIB(1));
-    shut(backlog, holding.fd);
+    log_limited(
+        &backlog->warnings,
+        "cut off %s: %zu KiB of its messages are unfinished or waiting; the limit is %zu MiB, and %zu MiB for all",
+        host, (size_t)bytes / KIB(1), (size_t)ONE_LIMIT / MIB(1), (size_t)BACKLOG_LIMIT / MIB(1));
+    shut(backlog, fd);
 }
 
 void backlog_tend(struct backlog *backlog)
@@ -158,16 +173,21 @@ void backlog_tend(struct backlog *backlog)
     int64_t total = 0;
     for (int fd = 0; (size_t)fd < backlog->capacity; fd++) {
         const struct inflow *inflow = find(backlog, fd);
-        if (inflow && now - inflow->last_frame > SILENCE_LIMIT) {
+        if (!inflow)
+            continue;
+        const int64_t bytes = bytes_held(fd, inflow);
+        if (now - inflow->last_frame > SILENCE_LIMIT) {
             shut(backlog, fd);
-        } else if (inflow) {
-            holdings[count] = (struct holding){ fd, bytes_held(fd, inflow) };
-            total += holdings[count++].bytes;
+        } else if (bytes > ONE_LIMIT) {
+            shed(backlog, fd, bytes);
+        } else {
+            holdings[count++] = (struct holding){ fd, bytes, bytes - MIN(inflow->taken, MOST_CREDIT) };
+            total += bytes;
         }
     }
     if (total <= BACKLOG_LIMIT)
         return;
-    qsort(holdings, count, sizeof(*holdings), largest_first);
+    qsort(holdings, count, sizeof(*holdings), by_suspicion);
     for (size_t i = 0; total > BACKLOG_LIMIT / 2; total -= holdings[i++].bytes)
-        shed(backlog, holdings[i]);
+        shed(backlog, holdings[i].fd, holdings[i].bytes);
 }

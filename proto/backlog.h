@@ -31,9 +31,10 @@ int backlog_start_alarm(struct error *err);
 int backlog_alarm(void);
 void backlog_hear(void);
 
+/* It shuts a connection that leaves the process too few descriptors, since without any libzmq would spin. */
 void backlog_note_open(struct backlog *backlog, int fd);
 void backlog_note_end(struct backlog *backlog, int fd);
-/* Descriptors are reused, so peer is a number that tells this connection from others. */
+/* Descriptors are reused, so peer is a number other than 0 that tells this connection from others. */
 void backlog_note_frame(struct backlog *backlog, int fd, size_t peer, size_t size);
 
 /* Shuts the connection down, if its last frame came from that peer. */

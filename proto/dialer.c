@@ -19,7 +19,7 @@ static const struct ending {
     int event, unless, errnum;
     const char *message;
 } endings[] = {
-    { EVENT_NOT_NOW, 0, 0, "that is a relay, and it has no link to the master" },
+    { EVENT_NOT_NOW, 0, 0, "that is a relay, and it has no link to the master; or this key has sent too much" },
     { ZMQ_EVENT_HANDSHAKE_FAILED_AUTH, 0, EACCES, "it turned this key away" },
     { ZMQ_EVENT_DISCONNECTED, ZMQ_EVENT_HANDSHAKE_SUCCEEDED, EPROTO,
       "it hung up in the handshake, as a master with another key or another program would" },
@@ -107,7 +107,7 @@ void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int
 int dialer_receive(struct dialer *dialer, struct bytes *frame, struct error *err)
 {
     take_events(dialer);
-    if (!socket_receive_last(&dialer->dealer, 0, &dialer->frame))
+    if (!socket_receive_last(&dialer->dealer, 1, &dialer->frame))
         return check_connection(dialer, err);
     *frame = (struct bytes){ zmq.msg_data(&dialer->frame), zmq.msg_size(&dialer->frame) };
     return 1;

@@ -146,10 +146,10 @@ static bool read_key(zmq_msg_t *frame, struct public_key *out)
 {
     AUTO_BUF struct buf key = { 0 };
     const char *user = zmq.msg_gets(frame, "User-Id");
-    if (!user || !hex_decode(bytes_of(user), &key) || key.length != sizeof(*out))
-        return false;
-    memcpy(out, key.data, sizeof(*out));
-    return true;
+    const bool whole = user && hex_decode(bytes_of(user), &key) && key.length == sizeof(*out);
+    if (whole)
+        memcpy(out, key.data, sizeof(*out));
+    return whole;
 }
 
 bool listener_receive(struct listener *listener, struct arrival *out)
@@ -212,7 +212,7 @@ bool listener_send_shared(struct listener *listener, const struct route *route, 
 {
     zmq_msg_t message;
     if (zmq.msg_init_data(&message, frame->bytes.data, frame->bytes.length, unqueue, frame) < 0)
-        return false;
+        abort(); /* out of memory */
     frame->queued++;
     bool sent = send_route(listener, route) && zmq.msg_send(&message, listener->router.socket, ZMQ_DONTWAIT) >= 0;
     zmq.msg_close(&message);

@@ -9,6 +9,13 @@
 #define MONITOR_ENDPOINT "inproc://monitor"
 #define OPENINGS (ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECTED)
 
+/* ZMQ_ZERO_COPY_RECV, which zmq.h hides among its drafts. With it, a part of one byte would hold a buffer of 18 KB. */
+enum { CONTEXT_ZERO_COPY = 10 };
+
+/* The last that was opened to listen. A relay does not wait on it while it dials, and its backlog grows all the same.
+ */
+static struct watched_socket *listening;
+
 int socket_set(void *socket, int option, struct bytes value, struct error *err)
 {
     if (zmq.setsockopt(socket, option, value.data, value.length) < 0)
@@ -24,7 +31,8 @@ int socket_set_int(void *socket, int option, int value, struct error *err)
 int socket_open(struct watched_socket *self, int type, const char *endpoint, int events, struct error *err)
 {
     if (!(self->context = zmq.ctx_new()) || zmq.ctx_set(self->context, ZMQ_BLOCKY, 0) < 0 ||
-        !(self->socket = zmq.socket(self->context, type)) || !(self->monitor = zmq.socket(self->context, ZMQ_PAIR)))
+        zmq.ctx_set(self->context, CONTEXT_ZERO_COPY, 0) < 0 || !(self->socket = zmq.socket(self->context, type)) ||
+        !(self->monitor = zmq.socket(self->context, ZMQ_PAIR)))
         return error_errno(err, errno, "making a ZeroMQ socket");
     /* A monitor whose queue fills up would block libzmq's I/O thread. */
     if (socket_set_int(self->monitor, ZMQ_RCVHWM, 0, err) < 0 || backlog_start_alarm(err) < 0)
@@ -32,6 +40,7 @@ int socket_open(struct watched_socket *self, int type, const char *endpoint, int
     if (zmq.socket_monitor(self->socket, MONITOR_ENDPOINT, events | OPENINGS | ZMQ_EVENT_DISCONNECTED) < 0 ||
         zmq.connect(self->monitor, MONITOR_ENDPOINT) < 0)
         return error_errno(err, errno, "monitoring a ZeroMQ socket");
+    listening = type == ZMQ_ROUTER ? self : listening;
     const int64_t largest = NETWORK_FRAME_LIMIT + CURVE_OVERHEAD;
     if (socket_set(self->socket, ZMQ_MAXMSGSIZE, BYTES(largest), err) < 0 ||
         socket_set_int(self->socket, ZMQ_TCP_KEEPALIVE, 1, err) < 0 ||
@@ -50,6 +59,7 @@ void socket_close(struct watched_socket *self)
         zmq.close(self->monitor);
     if (self->context)
         TEMP_FAILURE_RETRY(zmq.ctx_term(self->context));
+    listening = listening == self ? NULL : listening;
     backlog_free(&self->backlog);
     *self = (struct watched_socket){ 0 };
 }
@@ -88,6 +98,9 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
     zmq.poll(items, (int)alarm + 1, poll_timeout(deadline));
     if (items[alarm].revents)
         backlog_hear();
+    for (int ignored; items[alarm].revents && listening && sockets[0] != listening->socket;)
+        if (!socket_next_event(listening, &ignored))
+            break;
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = (short)((items[i].revents & (ZMQ_POLLIN | ZMQ_POLLERR) ? POLLIN : 0) |
                                  (items[i].revents & ZMQ_POLLOUT ? POLLOUT : 0));

@@ -1,6 +1,7 @@
 /* reeve: finds the subcommand, parses its options and turns its answer into an exit status. */
 #include "common/daemon.h"
 #include "common/log.h"
+#include "common/process.h"
 #include "common/suggest.h"
 #include "master/cli/command.h"
 #include "pki/random.h"
@@ -103,6 +104,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     pki_init();
+    process_init();
     memory_keep_warm();
     if (argc == 2 && streq(argv[1], PORTER_FLAG))
         return porter_main();

@@ -3,7 +3,7 @@
 #include "common/clock.h"
 #include "master/relay/wishes.h"
 
-enum { FRAMES_PER_TURN = 256 };
+enum { FRAMES_PER_TURN = 256, TURN_TIME = 20 };
 
 /* How long a keep-alive or a hang-up waits for others, so that presence goes up in batches. */
 #define KEEP_ALIVE_DELAY SECONDS(1)
@@ -34,6 +34,16 @@ static void channel_cut(struct relay *relay, struct channel *channel)
 {
     listener_cut(relay->listener, &channel->route);
     channel_end(relay, channel);
+}
+
+bool channel_charge(struct relay *relay, struct channel *channel, int64_t cost)
+{
+    struct error err;
+    if (channel->trunk || allowance_spend(&relay->allowances, &channel->key, 0, cost, &err) == 0)
+        return true;
+    log_limited(&relay->warnings, "cut off a peer: %s", err.message);
+    channel_cut(relay, channel);
+    return false;
 }
 
 static bool note_sending(struct relay *relay, struct channel *channel, bool sent)
@@ -98,12 +108,15 @@ static void take_frame(struct relay *relay, const struct arrival *arrival)
     enum message_type type = frame_type(arrival->frame);
     bool keep_alive = type == MSG_ALIVE && clock_steady() - channel->last_used > KEEP_ALIVE / 2;
     channel->last_used = clock_steady();
+    if (!channel_charge(relay, channel, frame_cost(arrival->frame)))
+        return;
     if ((type == MSG_FETCH || type == MSG_WANT) && wishes_take_request(relay, channel, arrival->frame))
         return;
     const struct parcel parcel = { PARCEL_FRAME, channel->number, &channel->key, arrival->frame };
     if (!trunk_add(&relay->trunk, &parcel, keep_alive ? KEEP_ALIVE_DELAY : 0)) {
-        log_limited(&relay->warnings, "cut off a peer: more is waiting than the upstream link takes");
-        channel_reset(relay, channel);
+        log_limited(&relay->warnings, "ended a peer's session: more is waiting than the upstream link takes");
+        if (channel_charge(relay, channel, COST_FAULT))
+            channel_reset(relay, channel);
     }
 }
 
@@ -113,7 +126,9 @@ static void ask_master(struct relay *relay, const struct knock *knock)
     struct knocks *knocks = &relay->knocks;
     uint32_t number = ++knocks->last_number;
     struct pending_knock *slot = &knocks->slots[number % MAX_KNOCKS];
+    struct error ignored;
     if (relay->linked && number && !slot->number &&
+        allowance_spend(&relay->allowances, &knock->key, 0, COST_USUAL, &ignored) == 0 &&
         trunk_add(&relay->trunk, &(struct parcel){ PARCEL_KNOCK, number, &knock->key }, 0))
         *slot = (struct pending_knock){ number, *knock };
     else
@@ -139,7 +154,8 @@ void channels_serve(struct relay *relay)
     for (uint64_t connection; listener_next_hangup(relay->listener, &connection);)
         doubt(relay, connection);
     struct arrival arrival;
-    for (int i = 0; i < FRAMES_PER_TURN && listener_receive(relay->listener, &arrival); i++)
+    const int64_t end = clock_steady() + TURN_TIME;
+    for (int i = 0; i < FRAMES_PER_TURN && clock_steady() < end && listener_receive(relay->listener, &arrival); i++)
         take_frame(relay, &arrival);
 }
 
@@ -149,6 +165,7 @@ void channels_take(struct relay *relay, const struct parcel *parcel)
     if (parcel->kind == PARCEL_ADMIT || parcel->kind == PARCEL_DENY) {
         answer_knock(relay, parcel->channel, parcel->kind == PARCEL_ADMIT ? KNOCK_ADMIT : KNOCK_DENY);
     } else if (channel && parcel->kind == PARCEL_FRAME) {
+        channel->trunk |= frame_type(parcel->frame) == MSG_BUNDLE_DOWN;
         note_sending(relay, channel, listener_send(relay->listener, &channel->route, parcel->frame));
     } else if (channel && parcel->kind == PARCEL_GONE) {
         channel_cut(relay, channel);
@@ -174,6 +191,7 @@ void channels_free(struct relay *relay)
     struct channels *channels = &relay->channels;
     FOR_EACH_IN_TABLE(struct channel, channel, &channels->by_number)
         free(channel);
+    allowances_free(&relay->allowances);
     table_free(&channels->by_number);
     table_free(&channels->by_route);
     table_free(&channels->by_connection);

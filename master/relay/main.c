@@ -1,5 +1,6 @@
 /* reeve-relay: reads its options, opens its state and its port, and serves. */
 #include "common/daemon.h"
+#include "common/process.h"
 #include "master/relay/channels.h"
 #include "master/relay/wishes.h"
 
@@ -91,6 +92,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     pki_init();
+    process_init();
     struct error err;
     if (run(argv + 1, &err) == 0)
         return 0;

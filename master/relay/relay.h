@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "master/relay/outbox.h"
 #include "master/relay/shelf.h"
+#include "proto/allowance.h"
 #include "proto/connect.h"
 #include "proto/listener.h"
 #include "proto/relay.h"
@@ -21,6 +22,7 @@ struct channel {
     uint64_t connection;
     int64_t last_used;
     size_t awaited; /* objects */
+    bool trunk;     /* the master treats it as a relay's, which carries many nodes and has no allowance */
 };
 
 struct channels {
@@ -62,6 +64,7 @@ struct relay {
     struct listener *listener;
     struct public_key listening_as;
     struct channels channels;
+    struct allowances allowances;
     struct knocks knocks;
     struct wishes wishes;
     struct shelf shelf;

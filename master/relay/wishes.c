@@ -97,9 +97,16 @@ static void drop_first(struct wish *wish)
     wish->first = waiter->next;
 }
 
-static void answer_first(struct relay *relay, struct wish *wish, struct shared_frame *frame)
+/* NULL if the first waiter's has ended, or ends now for that cost. */
+static struct channel *first_channel(struct relay *relay, const struct wish *wish, int64_t cost)
 {
     struct channel *channel = channel_find(relay, wish->first->channel);
+    return channel && channel_charge(relay, channel, cost) ? channel : NULL;
+}
+
+static void answer_first(struct relay *relay, struct wish *wish, struct shared_frame *frame, int64_t cost)
+{
+    struct channel *channel = first_channel(relay, wish, cost);
     drop_first(wish);
     if (channel) {
         channel->awaited--;
@@ -120,11 +127,11 @@ int wishes_take_object(struct relay *relay, const struct value *body, struct err
     wishes->asked--;
     wishes->deadline = clock_steady() + OBJECT_PATIENCE;
     struct shared_frame *frame = outbox_add(&relay->outbox, &wish->name, data);
-    answer_first(relay, wish, frame);
+    answer_first(relay, wish, frame, data.data ? 0 : COST_FAULT);
     if (data.data) {
         wishes->misses++;
         for (; wish->first; wishes->hits++)
-            answer_first(relay, wish, frame);
+            answer_first(relay, wish, frame, 0);
         if (shelf_put(&relay->shelf, &wish->name, data, err) < 0)
             log_limited(&relay->warnings, "not caching an object: %s", err->message);
     }
@@ -160,7 +167,7 @@ int wishes_ask(struct relay *relay, struct error *err)
         struct wish *wish = wishes->first;
         wishes->first = wish->next;
         wishes->last = wishes->first ? wishes->last : NULL;
-        while (wish->first && !channel_find(relay, wish->first->channel))
+        while (wish->first && !first_channel(relay, wish, 0))
             drop_first(wish);
         if (!wish->first)
             free(table_remove(&wishes->by_name, BYTES(wish->name)));

@@ -1,6 +1,5 @@
 #include "master/server/dispatch.h"
 
-#include "master/server/allowance.h"
 #include "master/server/expiry.h"
 #include "master/server/outsiders.h"
 #include "master/server/sessions.h"
@@ -54,17 +53,33 @@ static int check_scope(const struct master *master, const struct holder *holder,
     return barrier ? error_set(err, "%s is outside the scope of relay %s", name, relay_name(barrier)) : 0;
 }
 
-bool dispatch_admits(struct master *master, const struct public_key *key, const struct route *route, const char *from)
+/*
+ * Each way to the master has an account, so that a relay cannot spend what a node needs elsewhere. A token may be for
+ * very many hosts, and gets a new one for each thousand.
+ */
+static int charge(struct master *master, const struct holder *holder, const struct public_key *key,
+                  const struct route *route, int64_t cost, struct error *err)
+{
+    const uint64_t thousands = holder->invitation ? (uint64_t)holder->invitation->used / 1000 : 0;
+    return allowance_spend(&master->allowances, key, route->relay << 24 | thousands, cost, err);
+}
+
+enum knock_answer dispatch_knock(struct master *master, const struct public_key *key, const struct route *route,
+                                 const char *from)
 {
     const struct holder holder = identify(master, key);
+    enum knock_answer answer = KNOCK_DENY;
     struct error err;
-    if (holder.died != NEVER && !expiry_admits_dead_key(master, holder.died))
+    if (holder.died != NEVER && !expiry_admits_dead_key(master, holder.died)) {
         error_set(&err, "its key is neither enrolled nor a live token's");
-    else if (check_scope(master, &holder, route, &err) == 0 &&
-             allowance_spend(master, key, route, holder.member ? COST_GREETING : COST_USUAL, &err) == 0)
-        return true;
+    } else if (check_scope(master, &holder, route, &err) == 0) {
+        /* A relay's connections cost only the relay, which counts them itself. */
+        if (route->relay || charge(master, &holder, key, route, holder.member ? COST_GREETING : COST_USUAL, &err) == 0)
+            return KNOCK_ADMIT;
+        answer = KNOCK_NOT_NOW;
+    }
     log_limited(&master->peer_warnings, "turned away %s: %s", from, err.message);
-    return false;
+    return answer;
 }
 
 static bool is_linked_by(const struct member *member, const struct route *route)
@@ -134,7 +149,7 @@ void dispatch_arrival(struct master *master, const struct arrival *arrival)
     const bool known = holder.member || holder.invitation || holder.outsider;
     struct error err;
     if (known) {
-        if (allowance_spend(master, &arrival->key, &arrival->route, cost_of(&holder, arrival), &err) == 0 &&
+        if (charge(master, &holder, &arrival->key, &arrival->route, cost_of(&holder, arrival), &err) == 0 &&
             take_frame(master, &holder, arrival, &err) == 0)
             return;
         struct member *relay = route_relay(&master->fleet, &arrival->route);
@@ -147,6 +162,6 @@ void dispatch_arrival(struct master *master, const struct arrival *arrival)
     if (is_linked_by(holder.member, &arrival->route))
         fleet_unlink(&master->fleet, holder.member);
     send_plain(master, &arrival->route, MSG_RESET, NULL);
-    if (!known || allowance_spend(master, &arrival->key, &arrival->route, COST_FAULT, &err) < 0)
+    if (!known || charge(master, &holder, &arrival->key, &arrival->route, COST_FAULT, &err) < 0)
         route_cut(master, &arrival->route);
 }

@@ -4,7 +4,8 @@
 #include "master/server/master.h"
 
 /* Only keys that the master knows get past the handshake, and dead ones only for a while. */
-bool dispatch_admits(struct master *master, const struct public_key *key, const struct route *route, const char *from);
+enum knock_answer dispatch_knock(struct master *master, const struct public_key *key, const struct route *route,
+                                 const char *from);
 
 void dispatch_arrival(struct master *master, const struct arrival *arrival);
 

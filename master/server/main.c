@@ -1,6 +1,7 @@
 /* reeve-master: reads its options, opens its state, starts its threads and serves. */
 #include "common/daemon.h"
 #include "common/options.h"
+#include "common/process.h"
 #include "master/server/client.h"
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
@@ -44,6 +45,7 @@ static int open_records(struct master *master, struct error *err)
     if (store_open_writer(master->state_path, first_start, &master->store, err) < 0)
         return -1;
     if (store_read(master->store, arena, (struct change){ SQL_COUNT_START }, &rows, err) < 0 ||
+        store_read(master->store, arena, (struct change){ SQL_READ_COUNTERS }, &rows, err) < 0 ||
         fleet_load(&master->fleet, master->store, err) < 0 || jobs_load(master, err) < 0)
         return error_wrap(err, "the database in %s", master->state_path);
     for (size_t i = 0; i < SERVICE_COUNT; i++)
@@ -110,6 +112,7 @@ static void master_close(struct master *master)
         if (services[i]->close)
             services[i]->close(master);
     buf_free(&master->due_trunks);
+    allowances_free(&master->allowances);
     fleet_free(&master->fleet);
     survey_free(&master->survey);
     store_close(&master->store);
@@ -166,6 +169,7 @@ static int run(char **argv, struct error *err)
 int main(int argc, char **argv)
 {
     pki_init();
+    process_init();
     memory_keep_warm();
     if (argc == 2 && streq(argv[1], INQUIRY_FLAG))
         return inquiry_main();

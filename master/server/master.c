@@ -2,7 +2,6 @@
 #include "master/server/master.h"
 
 #include "master/server/access.h"
-#include "master/server/allowance.h"
 #include "master/server/backup.h"
 #include "master/server/client.h"
 #include "master/server/contacts.h"
@@ -26,13 +25,12 @@ enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096, TURN_TIME = 20 };
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
-    [SERVICE_CONTACTS] = &contacts_service,   [SERVICE_ACCESS] = &access_service,
-    [SERVICE_EXPIRY] = &expiry_service,       [SERVICE_PAUSES] = &pauses_service,
-    [SERVICE_DEPLOYS] = &deploys_service,     [SERVICE_RETENTION] = &retention_service,
-    [SERVICE_INQUIRIES] = &inquiry_service,   [SERVICE_JOURNAL] = &journal_service,
-    [SERVICE_BACKUP] = &backup_service,       [SERVICE_EXPORTS] = &exports_service,
-    [SERVICE_MIRROR] = &mirror_service,       [SERVICE_THRIFT] = &thrift_service,
-    [SERVICE_ALLOWANCE] = &allowance_service,
+    [SERVICE_CONTACTS] = &contacts_service, [SERVICE_ACCESS] = &access_service,
+    [SERVICE_EXPIRY] = &expiry_service,     [SERVICE_PAUSES] = &pauses_service,
+    [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
+    [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
+    [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
+    [SERVICE_MIRROR] = &mirror_service,     [SERVICE_THRIFT] = &thrift_service,
 };
 
 void master_log_write_failure(struct task *task)
@@ -51,10 +49,9 @@ void master_write(struct master *master, struct task *task)
 static void serve_network(struct master *master)
 {
     struct knock knock;
-    for (int i = 0; i < KNOCKS_PER_TURN && listener_next_knock(master->listener, &knock); i++) {
-        bool admitted = dispatch_admits(master, &knock.key, &(struct route){ 0 }, knock.address);
-        listener_answer(master->listener, &knock, admitted ? KNOCK_ADMIT : KNOCK_DENY);
-    }
+    for (int i = 0; i < KNOCKS_PER_TURN && listener_next_knock(master->listener, &knock); i++)
+        listener_answer(master->listener, &knock,
+                        dispatch_knock(master, &knock.key, &(struct route){ 0 }, knock.address));
     for (uint64_t connection; listener_next_hangup(master->listener, &connection);)
         session_doubt(master, connection);
     struct arrival arrival;

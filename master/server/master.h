@@ -7,6 +7,7 @@
 #include "master/server/fleet.h"
 #include "master/server/survey.h"
 #include "master/server/task.h"
+#include "proto/allowance.h"
 #include "proto/message.h"
 #include "proto/root.h"
 
@@ -38,7 +39,6 @@ enum service_id {
     SERVICE_EXPORTS,
     SERVICE_MIRROR,
     SERVICE_THRIFT,
-    SERVICE_ALLOWANCE,
     SERVICE_COUNT
 };
 extern const struct service *const services[SERVICE_COUNT];
@@ -68,6 +68,7 @@ struct master {
     struct fleet fleet;
     struct table invitations; /* by CURVE key */
     struct table jobs;        /* by id */
+    struct allowances allowances;
     struct survey survey;
     struct sequence sequence; /* of the last root */
     uint64_t sessions;

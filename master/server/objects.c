@@ -19,6 +19,16 @@ static int check_names(const struct value *names, struct error *err)
     return value_count(names) > FETCH_BATCH ? error_set(err, "it asks for more than %d objects", FETCH_BATCH) : 0;
 }
 
+/* A peer that does not read could leave objects waiting on one connection after another. */
+static void keep_to_one_connection(struct master *master, struct member *asker)
+{
+    const struct route *route = &asker->link.route;
+    if (route->length && !route_equal(&asker->fetcher, route)) {
+        route_cut(master, &asker->fetcher);
+        asker->fetcher = *route;
+    }
+}
+
 /* False if offer, which may be NULL, lacks the object. A relay is then told so. */
 static bool send_object(struct master *master, struct member *asker, const struct package *offer,
                         const struct value *name)
@@ -30,6 +40,7 @@ static bool send_object(struct master *master, struct member *asker, const struc
     bool found = offer && package_object(offer, digest, &object, &err) == 0;
     if (!found && err.errnum != ENOENT)
         log_limited(&master->store_warnings, "serving a large file from blobs/: %s", err.message);
+    keep_to_one_connection(master, asker);
     if (found || asker->relay)
         session_send(master, asker, MSG_OBJECT,
                      object_body(arena, digest, (struct bytes){ object.data, object.length }));
@@ -44,11 +55,6 @@ int on_fetch(struct master *master, const struct peer *peer, const struct value 
         return -1;
     if (value_count(names) == 0)
         withdraw_offer(link);
-    /* A peer that does not read could leave objects waiting on one connection after another. */
-    if (!link->route.relay && !route_equal(&peer->member->fetcher, &link->route)) {
-        route_cut(master, &peer->member->fetcher);
-        peer->member->fetcher = link->route;
-    }
     for (size_t i = 0; i < value_count(names) && link->number; i++)
         if (!send_object(master, peer->member, link->offer, value_at(names, i)))
             return error_set(err, "FETCH names an object that is not in its catalog");

@@ -1,7 +1,6 @@
 #include "master/server/records.h"
 
 #include "common/json.h"
-#include "master/server/allowance.h"
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/sessions.h"
@@ -198,7 +197,7 @@ int on_report(struct master *master, const struct peer *peer, const struct value
     struct report report;
     if (member->reporting) {
         session_defer(master, member, SECONDS(1), "it is still storing the last report");
-    } else if (!allowance_spend_on_report(member, map_bytes(body, "report").length)) {
+    } else if (!allowance_spend_on_report(&member->reports_paid, map_bytes(body, "report"))) {
         log_limited(&master->peer_warnings, "%s has sent more than its share of reports; the rest must wait",
                     member->name);
         session_defer(master, member, STORE_DELAY, "this node has sent more than its share of reports");

@@ -108,7 +108,7 @@ static int take_parcel(struct master *master, struct member *relay, const struct
             fleet_unlink(&master->fleet, member);
     } else if (parcel->kind == PARCEL_KNOCK && parcel->key) {
         AUTO_FREE char *from = xprintf("a host at relay %s", relay_name(relay));
-        bool admitted = dispatch_admits(master, parcel->key, &arrival.route, from);
+        bool admitted = dispatch_knock(master, parcel->key, &arrival.route, from) == KNOCK_ADMIT;
         /* The relay waits for each answer for as long as its session lasts. */
         if (!send_parcel(master, relay, &(struct parcel){ admitted ? PARCEL_ADMIT : PARCEL_DENY, parcel->channel }))
             return error_set(err, "it does not take what is sent to it");

@@ -129,9 +129,12 @@ int store_recover(const char *state_dir, int64_t taken, const struct journal_tex
     const struct recovery self = { store, arena, taken, value_list(arena), value_list(arena) };
     map_set_int(now, "wall", clock_wall());
     map_set_text(now, "now", timestamp_of(clock_wall()).text);
-    const struct change endings[] = { { SQL_CANCEL_ALL_JOBS, now }, { SQL_HALT_ALL_DEPLOYS, now } };
-    if (store_begin(store, err) < 0 || ask(&self, SQL_ADVANCE_EPOCH, now, &epoch, err) < 0 ||
-        ask(&self, SQL_VOID_TOKENS, now, &voided, err) < 0 || store_apply(store, endings, COUNT(endings), err) < 0 ||
+    const struct change endings[] = { { SQL_ADVANCE_EPOCH, now },
+                                      { SQL_VOID_TOKENS, now },
+                                      { SQL_CANCEL_ALL_JOBS, now },
+                                      { SQL_HALT_ALL_DEPLOYS, now } };
+    if (store_begin(store, err) < 0 || ask(&self, SQL_LIST_LIVE_TOKENS, now, &voided, err) < 0 ||
+        store_apply(store, endings, COUNT(endings), err) < 0 || ask(&self, SQL_READ_COUNTERS, now, &epoch, err) < 0 ||
         replay(&self, entries, err) < 0 || ask(&self, SQL_LIST_NODE_NAMES, now, &nodes, err) < 0 ||
         store_commit(store, err) < 0)
         return error_wrap(err, "updating the database");

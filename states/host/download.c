@@ -44,6 +44,8 @@ static struct answer read_answer(struct arena *arena, struct bytes text)
         const char *value = line + strcspn(line, " ");
         if (starts_with(line, "HTTP/"))
             answer = (struct answer){ strtol(value, NULL, 10), NULL, answer.complaint };
+        else if (starts_with(line, "220")) /* FTP's greeting, after a redirection */
+            answer = (struct answer){ .complaint = answer.complaint };
         else if (strncasecmp(line, "etag: ", strlen("etag: ")) == 0)
             answer.etag = value + 1;
         else if (starts_with(line, "curl: "))

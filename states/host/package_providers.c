@@ -24,7 +24,7 @@
     .installed = { ARGV("rpm", "-qa", "--qf", RPM_FORMAT), .pattern = RPM_LINE },                                      \
     .inspect = { ARGV("rpm", "-qp", "--nosignature", "--qf", RPM_FORMAT), .pattern = RPM_LINE },                       \
     .provides = { ARGV("rpm", "-q", "--qf", RPM_FORMAT, "--whatprovides"), .pattern = RPM_LINE,                        \
-                  .nothing = "no package provides" }
+                  .nothing = "no package provides|is not owned by any package|file /.*: No such file" }
 
 /* Left to themselves, dnf and yum wait for their own locks without end. */
 #define YUM(tool) tool, "-y", "--setopt=exit_on_lock=True"

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #define TOOL "update-alternatives"
+#define RED_HAT_RECORDS "/var/lib/alternatives/"
 #define NO_SUCH_GROUP 2 /* its exit status */
 
 struct args {
@@ -59,10 +60,11 @@ static void read_line(struct arena *arena, char *line, struct choices *out, cons
         out->current = strchr(line, '/');
     } else if (starts_with(line, "link ") && (cut = strstr(line, " is /")) && !starts_with(line, "link best version")) {
         out->link = cut + strlen(" is ");
-    } else if (starts_with(line, "slave ") && (cut = strstr(line, *path ? ": /" : " is /"))) {
+    } else if ((starts_with(line, "slave ") || starts_with(line, "follower ")) &&
+               (cut = strstr(line, *path ? ": /" : " is /"))) {
         const char *target = strchr(cut, '/');
         *cut = '\0';
-        map_set_text(*path ? map_get(out->targets, *path) : out->followers, line + strlen("slave "), target);
+        map_set_text(*path ? map_get(out->targets, *path) : out->followers, strchr(line, ' ') + 1, target);
     } else if (ends_with(line, " manual mode") || ends_with(line, " status is manual.")) {
         out->manual = true;
     }
@@ -110,6 +112,31 @@ static void plan_link(struct plan *plan, struct choices *choices)
     choices->current = best;
 }
 
+/*
+ * Red Hat's shows neither the followers' links nor an alternative's family and service. Its record has the mode and the
+ * link, each follower's name and link, an empty line, and for each alternative its path and "@family@priority service".
+ */
+static int add_from_record(const struct host *host, const struct args *args, struct work *work, struct error *err)
+{
+    struct arena *arena = work->command.arena;
+    struct bytes text;
+    if (host_read(arena, host, arena_join(arena, RED_HAT_RECORDS, args->name), &text, err) < 0)
+        return -1;
+    char *rest = arena_strdup(arena, text.data), *line;
+    strsep(&rest, "\n");
+    strsep(&rest, "\n");
+    while ((line = strsep(&rest, "\n")) && *line && rest)
+        map_set_text(work->after.followers, line, strsep(&rest, "\n"));
+    while ((line = strsep(&rest, "\n")) && !streq(line, args->path))
+        continue;
+    line = strsep(&rest, "\n");
+    if (line && *line == '@' && strsep(&line, "@"))
+        WORDS_ADD(&work->command, "--family", strsep(&line, "@"));
+    if (line && strchr(line, ' '))
+        WORDS_ADD(&work->command, "--initscript", strchr(line, ' ') + 1);
+    return 0;
+}
+
 static int check_install(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
@@ -124,6 +151,7 @@ static int check_install(const struct host *host, const void *bound, struct plan
     plan_change_number(plan, "priority", (struct number){ old != NULL, old ? old->integer : 0 }, args->priority);
     if (choices->link ? !streq(choices->link, args->link) : value_count(choices->priorities) == 0)
         plan_change(plan, "link", choices->link, args->link);
+    const bool red_hat = !choices->link;
     choices->link = args->link;
     map_set_int(choices->priorities, args->path, args->priority.value);
     if (plan->verdict == VERDICT_CHANGE)
@@ -131,6 +159,8 @@ static int check_install(const struct host *host, const void *bound, struct plan
     WORDS_ADD(&work->command, TOOL, "--install", args->link, args->name, args->path,
               arena_printf(plan->arena, "%" PRId64, args->priority.value));
     /* Installing it again would drop the links that follow it. */
+    if (old && red_hat && add_from_record(host, args, work, err) < 0)
+        return -1;
     FOR_EACH_ENTRY(name, target, map_get(choices->targets, args->path))
         if (map_find(choices->followers, name))
             WORDS_ADD(&work->command, "--slave", value_text(map_find(choices->followers, name)), value_text(name),

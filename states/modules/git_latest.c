@@ -329,6 +329,11 @@ static int empty_target(struct host *host, const struct work *work, struct error
     return 0;
 }
 
+static const char *short_name(const char *rev)
+{
+    return rev + (starts_with(rev, HEADS) ? strlen(HEADS) : starts_with(rev, TAGS) ? strlen(TAGS) : 0);
+}
+
 static int make_clone(struct host *host, struct work *work, struct error *err)
 {
     const struct args *args = &work->args;
@@ -338,7 +343,7 @@ static int make_clone(struct host *host, struct work *work, struct error *err)
         WORDS_ADD(&command, "--origin", args->remote);
     if (args->depth.set)
         WORDS_ADD(&command, arena_printf(command.arena, "--depth=%" PRId64, args->depth.value),
-                  streq(args->rev, "HEAD") ? NULL : "--branch", args->rev);
+                  streq(args->rev, "HEAD") ? NULL : "--branch", short_name(args->rev));
     WORDS_ADD(&command, "--", args->url, work->place->path);
     if ((args->force_clone && empty_target(host, work, err) < 0) || git_run(&work->git, command.words, NULL, err) < 0)
         return -1;
@@ -355,7 +360,14 @@ static int fetch(const struct work *work, struct error *err)
     const char *force = args->force_fetch || args->depth.set ? "+" : "", *reference = work->reference;
     const char *heads = args->bare ? HEADS : arena_printf(arena, "refs/remotes/%s/", args->remote);
     struct words command = { arena };
-    WORDS_ADD(&command, "fetch", "-q", "--", args->remote);
+    /* A branch that the remote has dropped would stand in the way of one below its name. */
+    if (!args->bare && !args->depth.set &&
+        git_run(&work->git, ARGV("remote", "prune", "--", args->remote), NULL, err) < 0)
+        return -1;
+    /* Without its history, a branch could not be told to have moved forward. */
+    const bool shallow = args->depth.set && reference && starts_with(reference, TAGS) && may_reset(args);
+    WORDS_ADD(&command, "fetch", "-q", shallow ? arena_printf(arena, "--depth=%" PRId64, args->depth.value) : NULL);
+    WORDS_ADD(&command, "--", args->remote);
     if (args->mirror)
         WORDS_ADD(&command, "+refs/*:refs/*");
     else if (!args->depth.set)

@@ -373,7 +373,7 @@ static int plan_new_lv(const struct host *host, const struct args *args, const s
 
 static int check_lv_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
-    enum { STRIPES = 4 };
+    enum { STRIPES = 4, VIRTUAL_SIZE = 18 };
     const struct args *args = bound;
     struct volume volume;
     if (find_lv(host, plan->arena, args, &volume, err) < 0)
@@ -387,7 +387,9 @@ static int check_lv_present(const struct host *host, const void *bound, struct p
         size = strtoull(args->extents, NULL, 10) * volume.extent;
     /* LVM rounds up to a whole extent on each stripe. */
     uint64_t stripes = args->options[STRIPES].text ? strtoull(args->options[STRIPES].text, NULL, 10) : 1;
-    if (volume.size >= size && volume.size - size < volume.extent * MAX(stripes, 1))
+    /* Of a sparse volume LVM shows the virtual size, and the declared one is that of its store. */
+    if (args->options[VIRTUAL_SIZE].text ||
+        (volume.size >= size && volume.size - size < volume.extent * MAX(stripes, 1)))
         return plan_conclude(plan, "the logical volume is as declared");
     if (volume.size > size && !args->force)
         return error_set(err, "%s is larger than declared; force would shrink it", volume.path);

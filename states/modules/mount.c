@@ -325,11 +325,14 @@ static int check_mounted(const struct host *host, const void *bound, struct plan
         fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
         (args->mount && find_mount(host, plan, &mount, err) < 0) || (mount && reach_bind(host, work, err) < 0))
         return -1;
-    int stays = mount ? may_stay(plan->arena, args, work, mount, err) : 0;
+    /* systemd mounts it when it is used, and fails the unit if its trigger is unmounted. */
+    const bool on_demand =
+        mount && streq(mount->type, "autofs") && arg_lists(work->wanted.options, "x-systemd.automount");
+    int stays = on_demand ? 1 : mount ? may_stay(plan->arena, args, work, mount, err) : 0;
     if (stays < 0 || (args->mount && !stays && plan_mount(host, args, mount, plan, err) < 0) ||
         (!args->mount && args->make_point && plan_point(host, args, plan, err) < 0))
         return -1;
-    if (stays && plan_remount(host, args, mount, plan, err) < 0)
+    if (stays && !on_demand && plan_remount(host, args, mount, plan, err) < 0)
         return -1;
     if (args->persist && fstab_plan_entry(host, &work->fstab, &work->wanted, args->match_on, err) < 0)
         return -1;
@@ -460,6 +463,10 @@ static int run_mount(struct arena *arena, const struct host *host, const char *u
     const char *options = arena_printf(arena, "%s%s", again, shown);
     struct process mount = { ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
                              .environment = environment };
+    /* Others than root may give no options, and get those of fstab. */
+    const char *const *by_fstab = ARGV("mount", work->point);
+    if (user && !streq(user, "root") && (arg_lists(wanted->options, "user") || arg_lists(wanted->options, "users")))
+        mount.argv = by_fstab;
     return run_as(arena, host, user, mount, err);
 }
 
@@ -486,11 +493,12 @@ static int unmount(struct arena *arena, const struct host *host, const struct ar
                    struct error *err)
 {
     enum { MAX_STACKED = 64 };
+    /* util-linux 2.32 takes that option only from root. */
+    const char *const *argv = args->user ? ARGV("umount", point) : ARGV("umount", "--no-canonicalize", point);
     const struct mount *left = NULL;
     int rounds = 0;
     do {
-        if (run_as(arena, host, args->user, (struct process){ .argv = ARGV("umount", "--no-canonicalize", point) },
-                   err) < 0 ||
+        if (run_as(arena, host, args->user, (struct process){ argv }, err) < 0 ||
             (!args->device && mount_find(arena, point, &left, err) < 0))
             return -1;
     } while (left && ++rounds < MAX_STACKED);

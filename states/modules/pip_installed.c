@@ -6,7 +6,7 @@
  */
 #include "common/json.h"
 #include "states/host/commands.h"
-#include "states/host/place.h"
+#include "states/host/files.h"
 #include "states/host/staging.h"
 #include "states/module.h"
 
@@ -113,6 +113,7 @@ struct work {
     struct words pip;
     struct value *installed; /* normal names, and the paths of editable projects, to versions */
     bool certain;            /* that there will be a change, without asking pip */
+    bool replaces;           /* an installed version with a declared one */
 };
 
 static bool add_extra_words(struct words *command, const struct value *extra)
@@ -254,6 +255,7 @@ static void plan_requirement(struct plan *plan, const char *text, bool editable)
     const char *have = map_text(work->installed, key);
     if (have && (version ? streq(version, have) : !*rest || egg || editable))
         return;
+    work->replaces |= have && version;
     work->certain |= editable || (named && !have);
     plan_change(plan, key, have, version ? version : "installed");
 }
@@ -303,6 +305,8 @@ static int install(const struct host *host, const struct args *args, const struc
     struct words command = { plan->arena };
     words_add(&command, writes ? ARGV("install") : ARGV("install", "--dry-run", "--no-cache-dir", "-q", "--report=-"));
     add_options(&command, args, writes);
+    /* Without it pip leaves the old code in a target, and lists the new version all the same. */
+    WORDS_ADD(&command, args->target && ((const struct work *)plan->work)->replaces ? "--upgrade" : NULL);
     FOR_EACH_ITEM(file, args->requirements) {
         const char *path = value_text(file);
         if (stage_for_user(plan->arena, host, plan->state, args->shell.user, &path, err) < 0)
@@ -329,6 +333,34 @@ static int conclude(struct plan *plan, const struct value *after)
     return plan_conclude(plan, "the packages are installed");
 }
 
+/* In a target, pip leaves the .dist-info of a version that it has replaced. said is its output. */
+static int drop_old_records(struct host *host, const struct args *args, const struct plan *plan, struct bytes said,
+                            struct error *err)
+{
+    static const char heading[] = "Successfully installed ";
+    const struct work *work = plan->work;
+    const char *line = work->replaces || args->upgrade ? strstr(said.data, heading) : NULL;
+    struct value *fresh = value_map(plan->arena), *names;
+    struct place *target, *record;
+    if (!line || *args->target != '/')
+        return 0;
+    char *rest = arena_copy(plan->arena, line + strlen(heading), strcspn(line + strlen(heading), "\n"));
+    for (const char *word, *dash; (word = strsep(&rest, " ")) && (dash = strrchr(word, '-'));)
+        map_set_text(fresh, normal_name(plan->arena, word, (size_t)(dash - word)),
+                     arena_printf(plan->arena, "%s.dist-info", dash));
+    if (place_find(plan->arena, host, args->target, FOLLOW, &target, err) < 0 ||
+        place_list(plan->arena, host, target, &names, err) < 0)
+        return -1;
+    FOR_EACH_ITEM(item, names) {
+        const char *name = value_text(item),
+                   *ending = map_text(fresh, normal_name(plan->arena, name, strcspn(name, "-")));
+        if (ending && ends_with(name, ".dist-info") && !ends_with(name, ending) &&
+            (place_child(plan->arena, host, target, name, &record, err) < 0 || files_remove(host, record, err) < 0))
+            return -1;
+    }
+    return 0;
+}
+
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
@@ -336,6 +368,8 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     struct value *after = NULL;
     struct error later;
     int status = install(host, args, plan, true, &result, err);
+    if (status == 0 && args->target)
+        status = drop_old_records(host, args, plan, result.out, err);
     if (list_installed(host, args, plan, &after, status == 0 ? err : &later) < 0)
         status = -1;
     conclude(plan, after);

@@ -99,7 +99,12 @@ static int plan_target(const struct host *host, struct target target, struct pla
         }
     }
     if (good) {
-        int intact = good->version ? package_is_intact(plan->arena, host, work, target.name, err) : 1;
+        /* dpkg calls a bare name ambiguous where two architectures have it. */
+        const char *separator = work->provider->arch_separator;
+        const char *full = separator && good->arch
+                               ? arena_printf(plan->arena, "%s%s%s", good->name, separator, good->arch)
+                               : target.name;
+        int intact = good->version ? package_is_intact(plan->arena, host, work, full, err) : 1;
         if (intact < 0 || (intact && (!args->reinstall || package_note(host, plan->state)->reinstalled)))
             return MIN(intact, 0);
         target.again = true;

@@ -70,6 +70,12 @@ static struct record record_of(const struct plan *plan, const struct args *args)
     return (struct record){ entity, "Account,User", arena_printf(plan->arena, "%s|%s|", account, user) };
 }
 
+/* sacctmgr shows it under one name, and sets it under the other. */
+static bool is_parent(const struct value *setting)
+{
+    return strcasecmp(value_text(setting), "Parent") == 0 || strcasecmp(value_text(setting), "ParentName") == 0;
+}
+
 /* Gives the values of the declared settings, each before a '|', or NULL if there is no such record. */
 static int find(struct plan *plan, const struct host *host, const struct args *args, char **values, struct error *err)
 {
@@ -77,7 +83,7 @@ static int find(struct plan *plan, const struct host *host, const struct args *a
     const struct record record = record_of(plan, args);
     const char *format = arena_printf(arena, "format=%s", record.columns);
     FOR_EACH_ENTRY(name, value, args->settings)
-        format = arena_printf(arena, "%s,%s", format, value_text(name));
+        format = arena_printf(arena, "%s,%s", format, is_parent(name) ? "ParentName" : value_text(name));
     struct words show = { arena };
     WORDS_ADD(&show, TOOL, "--noheader", "--parsable", "show", record.entity,
               arena_printf(arena, "name=%s", args->name), format, streq(record.entity, "cluster") ? NULL : "withassoc");
@@ -118,7 +124,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         if (have && strcasecmp(have, want) == 0)
             continue;
         plan_change(plan, value_text(name), have, want);
-        WORDS_ADD(command, arena_printf(arena, "%s=%s", value_text(name), want));
+        WORDS_ADD(command, arena_printf(arena, "%s=%s", is_parent(name) ? "Parent" : value_text(name), want));
     }
     return plan_conclude(plan, "the %s is as declared", entity);
 }

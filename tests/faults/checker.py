@@ -35,7 +35,7 @@ def each_report_is_stored_once(node):
             yield f"run {run} is stored {stored[run]} times"
     for in_place, report in node.drafts:
         ended_well = in_place and report.get("command", {}).get("exit") == 0
-        if ended_well and node.jobs.get(report["job"], "ok") not in ("ok", "timeout"):
+        if ended_well and node.jobs.get(report["job"], "ok") != "ok":
             yield f"the command of job {report['job']} ended well, and is stored as {node.jobs[report['job']]}"
 
 

@@ -119,7 +119,7 @@ class Fleet(Cluster):
         return json.loads(done.stdout)["job"] if done.returncode == 0 else None
 
     def start_command(self):
-        if job := self.try_job("exec", "--", "sh", "-c", "echo $REEVE_JOB >>executed; sleep 0.2"):
+        if job := self.try_job("exec", "--timeout", "7d", "--", "sh", "-c", "echo $REEVE_JOB >>executed; sleep 0.2"):
             self.commands.append(job)
 
     def has_converged(self, agent):

@@ -129,6 +129,31 @@ int unlinkat(int fd, const char *name, int flag)
     return fails(fd, name, NO_ROOM) ? failure() : (int)syscall(SYS_unlinkat, fd, name, flag);
 }
 
+int mkdir(const char *path, mode_t mode)
+{
+    return mkdirat(AT_FDCWD, path, mode);
+}
+
+int linkat(int fromfd, const char *from, int tofd, const char *to, int flags)
+{
+    return fails(tofd, to, ROOM) ? failure() : (int)syscall(SYS_linkat, fromfd, from, tofd, to, flags);
+}
+
+int fchmod(int fd, mode_t mode)
+{
+    return fails(fd, NULL, NO_ROOM) ? failure() : (int)syscall(SYS_fchmod, fd, mode);
+}
+
+int fchownat(int fd, const char *file, uid_t owner, gid_t group, int flag)
+{
+    return fails(fd, file, NO_ROOM) ? failure() : (int)syscall(SYS_fchownat, fd, file, owner, group, flag);
+}
+
+int ftruncate64(int fd, off64_t length)
+{
+    return fails(fd, NULL, NO_ROOM) ? failure() : (int)syscall(SYS_ftruncate, fd, length);
+}
+
 int fsync(int fd)
 {
     return fails(fd, NULL, NO_ROOM) ? failure() : (int)syscall(SYS_fsync, fd);
@@ -167,6 +192,11 @@ int renameat(int oldfd, const char *old, int newfd, const char *new)
     if (draft && result == 0)
         testify(newfd, new, true);
     return result;
+}
+
+int rename(const char *old, const char *new)
+{
+    return renameat(AT_FDCWD, old, AT_FDCWD, new);
 }
 
 int clock_gettime(clockid_t clock_id, struct timespec *tp)

@@ -11,6 +11,7 @@ from fleet import Fleet
 from msgpack import unpackb
 from saboteur import CHECKSUM_BYTES
 from support import contains, run, write_files
+from wire import digest
 
 
 def kill(fleet, member, draw):
@@ -19,6 +20,14 @@ def kill(fleet, member, draw):
     member.daemon.process.wait()
     yield
     member.held_down = False
+
+
+def kill_in_a_run(fleet, member, draw):
+    fleet.advance()
+    deadline = time.monotonic() + 1
+    while not (member.daemon.state / "spool/draft").exists() and time.monotonic() < deadline:
+        time.sleep(0.001)
+    yield from kill(fleet, member, draw)
 
 
 def link_fault(state):
@@ -78,18 +87,16 @@ def damaged_spool(fleet, member, draw):
     yield
     member.link.set("up")
     history = fleet.histories[member.daemon.name]
-    for path in member.daemon.spooled()[-1:]:
-        if (report := readable(path)) and "command" not in report:
-            history.damaged.add(report["run"])
-            spoil(path, draw)
+    path = draw.choice([path for path in member.daemon.spooled() if "command" not in readable(path)])
+    history.damaged.add(readable(path)["run"])
+    spoil(path, draw)
 
 
 def readable(path):
-    try:
-        report = unpackb(path.read_bytes()[:-CHECKSUM_BYTES])
-    except ValueError:
-        return None
-    return report if isinstance(report, dict) and "run" in report else None
+    """One that is damaged already is passed over, like a command's."""
+    data = path.read_bytes()
+    body, checksum = data[:-CHECKSUM_BYTES], data[-CHECKSUM_BYTES:]
+    return unpackb(body) if digest(body)[:CHECKSUM_BYTES] == checksum else {"command": None}
 
 
 def damaged_database(fleet, member, draw):
@@ -115,7 +122,7 @@ ALL = [*LINKED, "master"]
 FAULTS = {
     "kill -9 of the master": (kill, ["master"]),
     "kill -9 of the relay": (kill, ["east"]),
-    "kill -9 of an agent": (kill, AGENTS),
+    "kill -9 of an agent": (kill_in_a_run, AGENTS),
     "cut link": (link_fault("cut"), LINKED),
     "stalled link": (link_fault("stalled"), LINKED),
     "slow link": (link_fault("slow"), LINKED),
@@ -146,7 +153,8 @@ def inflict(fleet, seed, count):
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             while running and running[0][0] <= time.monotonic():
-                step(heapq.heappop(running)[2])
+                _, _, kind, fault = heapq.heappop(running)
+                struck[kind] += step(fault)
             fleet.tend()
             time.sleep(0.01)
 
@@ -157,12 +165,12 @@ def inflict(fleet, seed, count):
         kind = draw.choice([kind for kind, (_, victims) in FAULTS.items() if name in victims])
         draw.choice([fleet.advance, fleet.start_command, lambda: fleet.try_job("run"), list, list])()
         pass_time(draw.uniform(0, 0.5))
-        while any(busy == name for _, busy, _ in running):
+        while any(busy == name for _, busy, *_ in running):
             pass_time(0.02)
         fault = FAULTS[kind][0](fleet, fleet.members[name], draw)
-        struck[kind] += step(fault)
-        heapq.heappush(running, (time.monotonic() + draw.choice([0, 0.1, 0.5, 0.5, 1, 1, 6]), name, fault))
-        if struck.total() == count:
+        if step(fault):
+            heapq.heappush(running, (time.monotonic() + draw.choice([0, 0.1, 0.5, 0.5, 1, 1, 6]), name, kind, fault))
+        if struck.total() >= count:
             break
     while running:
         pass_time(0.02)

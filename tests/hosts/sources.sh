@@ -28,6 +28,10 @@ pip_state name: /srv/www/fx_b-1.0-py3-none-any.whl; converge 1 t; same "$(module
 echo fx_c >$site/classes/wanted.txt
 pip_state requirements: salt://wanted.txt; converge 1 t; same "$(module fx_c)" 1.0
 pip_state 'pkgs: [fx_a, fx_b], target: /srv/env/elsewhere'; converge 1 t; test -e /srv/env/elsewhere/fx_b.py
+for version in 1.0 2.0; do
+    pip_state name: fx_a==$version, target: /srv/env/elsewhere; converge 1 t
+    same "$(cd /srv/env/elsewhere && cat fx_a.py && echo fx_a-*)" "version = '$version'"$'\n'"fx_a-$version.dist-info"
+done
 pip_state name: fx_none; refuses 'No matching distribution' t
 
 mkdir -p /tmp/deb/DEBIAN

@@ -212,6 +212,30 @@ def test_a_master_that_cannot_write_serves_on_and_acknowledges_nothing(tmp):
         same(cluster.sql("SELECT status FROM runs ORDER BY started"), [("changed",), ("changed",), ("ok",)])
 
 
+def test_a_damaged_table_is_named_as_such_and_costs_no_report(tmp):
+    with Cluster(tmp) as cluster:
+        agent, path = cluster.agent("node1"), cluster.master.state / "reeve.db"
+        agent.once()
+        cluster.master.stop()
+        with closing(sqlite3.connect(path)) as database:
+            query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'result'"
+            page, size = database.execute(query).fetchone()
+        good = path.read_bytes()
+        path.write_bytes(good[: (page - 1) * size] + bytes(size) + good[page * size :])
+        cluster.master.start()
+        agent.write("/etc/motd", "drift\n")
+        contains(agent.once().stderr, "reports stay in the spool")
+        contains(cluster.master.log(), "the database is damaged")
+        contains(cluster.reeve("results", status=2).stderr, "the database is damaged")
+        cluster.master.stop()
+        for each in path.parent.glob("reeve.db*"):
+            each.unlink()
+        path.write_bytes(good)
+        cluster.master.start()
+        agent.once()
+        same(cluster.sql("SELECT count(*) FROM runs"), [(3,)])
+
+
 def test_a_newer_database_is_refused_untouched(tmp):
     with Cluster(tmp) as cluster:
         cluster.master.stop()

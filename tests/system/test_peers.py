@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import resource
 import socket
+import time
+import unittest
+from pathlib import Path
 
 import zmq
 from cluster import SITE, Cluster, eventually
 from msgpack import packb
-from support import contains, same
-from wire import GREETING, NUMBERS, Line, Peer, frame, report
+from rogue import seed_of
+from support import contains, is_sanitized, run, same
+from wire import GREETING, NUMBERS, Line, Peer, box_pair, catalog_id, digest, frame, report
 
 MAY_SEND = {
     "joining": {"KEYS_WANTED", "JOIN"},
@@ -38,9 +43,17 @@ def test_an_agent_can_be_written_from_the_manual(tmp):
         same((root["node"], root["key"], root["manifest"]["features"]), ("node1", peer.box[0], ["file.managed"]))
         same(peer.files(root), {"/etc/motd": b"hello node1\n", "/large": LARGE["classes/large"]})
         state = {"id": "a", "function": "file.managed", "name": "/large", "status": "changed", "changes": {}}
-        peer.ask("REPORT", report(revision=root["revision"], counts=[1, 1, 0, 0], states=[state]), "STORED")
+        enforced = {"revision": root["revision"], "catalog": catalog_id(root["manifest"]["gist"])}
+        peer.ask("REPORT", report(**enforced, counts=[1, 1, 0, 0], states=[state]), "STORED")
+        have = digest(root["revision"].encode() + packb(root["manifest"]))
+        same(peer.ask("PULL", {"have": have}, "CATALOG"), {"unchanged": True})
         same(cluster.sql("SELECT node, status, revision FROM nodes"), [("node1", "changed", root["revision"])])
         same(cluster.sql("SELECT name FROM results"), [("/large",)])
+        cluster.deploy({"data/common.yaml": "site::all: [large]\n"})
+        cluster.agent("login1").once()
+        with node(cluster, "login2") as twin:
+            gist = twin.pull()["manifest"]["gist"]
+        same(cluster.sql("SELECT catalog FROM run WHERE node = 'login1'"), [(catalog_id(gist),)])
 
 
 def test_each_role_is_refused_every_message_that_is_not_its_own(tmp):
@@ -142,7 +155,40 @@ def test_a_join_must_be_well_formed(tmp):
         contains(peer.join("node2", curve=first.curve[0]), "its key is known under another name")
         contains(peer.join("R@east"), "the token is for reeve-agent")
         peer.ask("JOIN", {"request": b"x" * 200}, "RESET")
+        peer.ask("JOIN", peer.request("node2", cluster=bytes(32)), "RESET")
+        contains(cluster.master.log(), "does not prove its token", "or for another cluster")
         same([each["node"] for each in cluster.json("nodes") if each["last_seen"]], ["node1"])
+
+
+def test_an_agent_takes_nothing_amiss_from_what_it_dials(tmp):
+    """This needs only the CURVE key, which a relay has."""
+    with Cluster(tmp) as cluster, zmq.Context() as context, context.socket(zmq.ROUTER) as impostor:
+        agent = cluster.agent("node1")
+        agent.once()
+        impostor.curve_server, impostor.curve_secretkey = True, box_pair(seed_of(cluster.master, "curve.key"))[1]
+        agent.options += ["--upstream", f"127.0.0.1:{impostor.bind_to_random_port('tcp://127.0.0.1')}"]
+        impostor.rcvtimeo, impostor.linger = 60_000, 0
+        agent.start()
+        for answer, complaint in {
+            frame("WELCOME"): "its welcome is malformed",
+            frame("KEYS"): "it sent KEYS out of turn",
+            frame("WELCOME")[:2] + packb([]): "the body of WELCOME is not a map",
+            frame("WELCOME", version=0): "the peer speaks protocol 0",
+        }.items():
+            impostor.send_multipart([impostor.recv_multipart()[0], answer])
+            eventually(lambda complaint=complaint: complaint in agent.log(), complaint)
+
+
+def test_a_key_is_enrolled_under_one_name(tmp):
+    with Cluster(tmp) as cluster:
+        agent, join = cluster.agent("node1"), cluster.token()
+        agent.once()
+        (agent.state / "enrolment").unlink()
+        cluster.reeve("token", "revoke", join)
+        cluster.master.stop()
+        cluster.master.start("--explain-refusals", "off")
+        done = run("reeve-agent", "--state-dir", agent.state, "--name", "node2", "--join", join, "--once", status=2)
+        contains(done.stderr, "this key is enrolled under another name than node2")
 
 
 def send_an_endless_message(peer):
@@ -158,6 +204,40 @@ def test_an_endless_message_is_cut_off(tmp):
         send_an_endless_message(peer)
         contains(cluster.master.log(), "cut off 127.0.0.1", "are unfinished")
         others_are_served(cluster)
+
+
+def test_a_tiny_part_holds_no_whole_buffer(tmp):
+    """libzmq would lend each part the 18 KB that it was read into."""
+    if is_sanitized():
+        raise unittest.SkipTest("a sanitizer keeps what is freed")
+    with Cluster(tmp) as cluster, Peer(cluster.token()) as peer, Line(peer) as line:
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        status = Path(f"/proc/{cluster.master.process.pid}/statm")
+        before = int(status.read_text().split()[1])
+        for _ in range(5000):
+            line.send_part(b"x")
+            time.sleep(0.0001)
+        assert int(status.read_text().split()[1]) - before < 2000, "pages"
+
+
+def test_connections_leave_the_master_some_descriptors(tmp):
+    with Cluster(tmp) as cluster:
+        resource.prlimit(cluster.master.process.pid, resource.RLIMIT_NOFILE, (100, 100))
+        with contextlib.ExitStack() as stack:
+            for _ in range(120):
+                stack.enter_context(socket.create_connection(("127.0.0.1", cluster.master.port))).recv(1)
+            contains(cluster.master.log(), "raise the limit of 100 open files")
+            cluster.token()
+        others_are_served(cluster)
+
+
+def test_a_relay_cuts_off_who_asks_for_what_is_not_there(tmp):
+    with Cluster(tmp) as cluster:
+        relay = cluster.start_relay("east", "node*")
+        with Peer(cluster.token("--via", "east")) as peer:
+            pester(peer, lambda: frame("FETCH", {"names": [os.urandom(32)]}))
+        contains(relay.log(), "more than the limit of 100 messages a second")
+        others_are_served(cluster, "east")
 
 
 def test_so_is_one_to_a_relay(tmp):
@@ -187,21 +267,25 @@ def test_strangers_cannot_fill_the_memory_with_handshakes(tmp):
         others_are_served(cluster)
 
 
+def pester(peer, message):
+    """It takes each answer, so that it is not cut off for leaving them unread."""
+    poller = zmq.Poller()
+    poller.register(peer.socket, zmq.POLLIN)
+    poller.register(peer.endings, zmq.POLLIN)
+    with contextlib.suppress(zmq.Again):
+        for _ in range(900):
+            peer.socket.send(message(), zmq.DONTWAIT)
+            poller.poll(60_000)
+            peer.socket.recv(zmq.DONTWAIT)
+    assert peer.is_cut_off()
+
+
 def a_flood_is_cut_off(tmp, via):
     with Cluster(tmp) as cluster:
-        if via:
-            cluster.start_relay(via, "node*")
+        guard = cluster.start_relay(via, "node*") if via else cluster.master
         with Peer(cluster.token(*(["--via", via] if via else []))).enrol("node1") as peer:
-            poller = zmq.Poller()
-            poller.register(peer.socket, zmq.POLLIN)
-            poller.register(peer.endings, zmq.POLLIN)
-            with contextlib.suppress(zmq.Again):
-                for _ in range(900):
-                    peer.socket.send(frame("HELLO", {"nonce": bytes(16)}), zmq.DONTWAIT)
-                    poller.poll(60_000)
-                    peer.socket.recv(zmq.DONTWAIT)
-            assert peer.is_cut_off()
-            contains(cluster.master.log(), "from node1", "more than the limit of 100 messages a second")
+            pester(peer, lambda: frame("HELLO", {"nonce": bytes(16)}))
+            contains(guard.log(), "more than the limit of 100 messages a second")
             others_are_served(cluster, via)
 
 
@@ -222,13 +306,14 @@ def test_objects_wait_on_one_connection_for_each_node(tmp):
         assert earlier.poll(60_000) and not peer.is_cut_off(wait=0)
 
 
-def test_one_node_cannot_fill_the_database(tmp):
+def test_one_nodes_reports_are_rationed_by_the_room_that_they_take(tmp):
+    state = {"id": "a", "function": "cmd.run", "name": "a", "status": "changed", "changes": {"out": "\x01" * 4_000_000}}
     with Cluster(tmp) as cluster, node(cluster, "node1") as peer:
         answers = []
-        for _ in range(66):
-            peer.send("REPORT", report(padding=bytes(4_150_000)))
+        for _ in range(13):
+            peer.send("REPORT", report(counts=[0, 1, 0, 0], states=[state]))
             answers.append(peer.receive()[0])
-        same(answers, ["STORED"] * 64 + ["RETRY"] * 2)
+        same(answers, ["STORED"] * 11 + ["RETRY"] * 2)
         contains(cluster.master.log(), "node1 has sent more than its share of reports")
         others_are_served(cluster)
 

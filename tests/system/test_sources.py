@@ -5,6 +5,7 @@ import hashlib
 import http.server
 import os
 import shutil
+import socket
 import ssl
 import subprocess
 import threading
@@ -58,6 +59,31 @@ def serving(pages, tls=None):
             yield f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}", sent
         finally:
             server.shutdown()
+
+
+def serve_by_ftp(control, content):
+    """As much of RFC 2428 as curl needs for one file."""
+    with control.accept()[0] as line, socket.create_server(("127.0.0.1", 0)) as data:
+        answers = {b"USER": "230 in", b"EPSV": f"229 (|||{data.getsockname()[1]}|)", b"SIZE": f"213 {len(content)}"}
+        line.sendall(b"220 hello\r\n")
+        for command in line.makefile("rb"):
+            if command.startswith(b"RETR"):
+                line.sendall(b"150 here\r\n")
+                with data.accept()[0] as transfer:
+                    transfer.sendall(content)
+                line.sendall(b"226 done\r\n")
+            else:
+                line.sendall(answers.get(command[:4], "200 yes").encode() + b"\r\n")
+
+
+def test_a_redirection_to_ftp(tmp):
+    with socket.create_server(("127.0.0.1", 0)) as control:
+        threading.Thread(target=serve_by_ftp, args=[control, b"mirrored"], daemon=True).start()
+        with serving({"/f": f"ftp://127.0.0.1:{control.getsockname()[1]}/f"}) as (url, _):
+            wanted = {"source": f"{url}/f", "source_hash": hashlib.sha256(b"mirrored").hexdigest()}
+            host = Host(tmp, {"/f": ("file.managed", wanted)})
+            host.apply()
+    same((host.root / "f").read_text(), "mirrored")
 
 
 def test_every_form_of_source_hash(tmp):

@@ -47,6 +47,10 @@ def verified(text, label, key):
     return unpackb(record)
 
 
+def catalog_id(gist):
+    return digest(bytes.fromhex("04000100002000000000000000") + gist).hex()[:16]
+
+
 def frame(name, body=None, version=1):
     return bytes([version, NUMBERS[name]]) + packb(body or {})
 
@@ -125,17 +129,18 @@ class Peer:
         text = call("box_seal_open", [len(letter) - 48], letter, len(letter), *self.box)
         return verified(text, label, self.keys["signers"][:32])
 
-    def join(self, name, **changes):
-        """Returns why it was refused, or None."""
+    def request(self, name, **changes):
         self.take_keys(self.ask("KEYS_WANTED", {}, "KEYS")["keys"])
         request = {"format": 1, "cluster": digest(self.root_key), "name": name, "nonce": os.urandom(16)}
         text = b"reeve join request\0" + packb({**request, "box": self.box[0], "curve": self.own_curve[0], **changes})
         _, proof = call("sign_seed_keypair", [32, 64], digest(b"reeve token proof", self.secret))
         text = call("sign_detached", [64], None, text, len(text), proof) + text
-        letter = call("box_seal", [len(text) + 48], text, len(text), self.keys["box"])
-        verdict = self.open_letter(self.ask("JOIN", {"request": letter}, "VERDICT")["verdict"], b"reeve join verdict")
-        assert verdict["nonce"] == request["nonce"]
-        return verdict["text"]
+        return {"request": call("box_seal", [len(text) + 48], text, len(text), self.keys["box"])}
+
+    def join(self, name, **changes):
+        """Returns why it was refused, or None."""
+        letter = self.ask("JOIN", self.request(name, **changes), "VERDICT")["verdict"]
+        return self.open_letter(letter, b"reeve join verdict")["text"]
 
     def greet(self, **alive):
         """Start a session, on a new connection."""

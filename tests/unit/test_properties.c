@@ -71,6 +71,8 @@ TEST(each_codec_reads_back_what_it_wrote)
         AUTO_BUF struct buf yaml = { 0 };
         unsigned seed = round;
         struct value *value = any_value(own, &seed, 4), *back[4];
+        if (value->type == VALUE_MAP && round % 9 == 0)
+            map_set(value, memset(arena_alloc(own, 1, 1101), 'k', 1100), any_value(own, &seed, 2));
         json_write(value, round % 2, &json);
         yaml_write(value, false, &yaml);
         CHECK_OK(msgpack_read(own, msgpack_bytes(own, value), &back[0], err));

@@ -31,7 +31,23 @@ TEST(patterns_can_be_rubys)
 {
     CHECK_TEXT(sub(arena, "^\\h+$", REGEX_RUBY, "-", "x\nf0\n"), "x\n-\n");
     CHECK_TEXT(sub(arena, "(?m)a.b\\Z", REGEX_RUBY, "-", "a\nb\n"), "-\n");
-    CHECK_TEXT(sub(arena, "[[:upper:]_]", REGEX_RUBY, "-", "aB_"), "a--");
+    CHECK_TEXT(sub(arena, "[[:upper:]_]", REGEX_RUBY, "-", "aBÉ_"), "a---");
+    CHECK(strstr(sub(arena, "[[a-z][0-9]]", REGEX_RUBY, "", ""), "a class in a class"));
+    CHECK(strstr(sub(arena, "[a-z&&b]", REGEX_RUBY, "", ""), "&& in a class"));
+    CHECK(strstr(sub(arena, "a{1,2}+", REGEX_RUBY, "", ""), "+ after {n,m}"));
+}
+
+TEST(a_comment_is_only_a_comment)
+{
+    CHECK_TEXT(sub(arena, "(?x)a # [x\n b{,2}$", 0, "-", "ab"), "-");
+    CHECK_TEXT(sub(arena, "a[#] \\# # [", REGEX_VERBOSE, "-", "a##"), "-");
+}
+
+TEST(the_limits_of_pcre2_are_named)
+{
+    const char *many = memset(arena_alloc(arena, 1, 900001), 'a', 900000);
+    CHECK(strstr(sub(arena, many + 890000, 0, "", ""), "about 8,000 characters"));
+    CHECK(strstr(sub(arena, "(.|\\n)*$", 0, "", many), "limit of 64 MiB"));
 }
 
 TEST(replacements_are_pythons)

@@ -235,6 +235,9 @@ class Sandbox:
             mount("--bind", "-o", "ro", point, f"{root}{view}/lower")
             mount("--bind", "-o", "ro", f"{base}/{n}/upper", f"{root}{view}/upper")
             self.layers.append((point.rstrip("/"), view))
+        objects = os.path.normpath(f"{engine}/../../obj")
+        if os.path.exists(f"{objects}/agent/engine.gcno"):  # a build for coverage keeps its counts there
+            mount("--bind", objects, root + objects)
         os.chroot(root)
         os.chdir("/")
         os.umask(0o022)

@@ -51,6 +51,10 @@ refuses 'force would shrink it' t
 class <<<'data: {lvm.lv_absent: [vgname: vg]}'
 refuses 'in use' t
 
+class <<<'sparse: {lvm.lv_present: [vgname: vg, size: 8M, virtualsize: 1G, force: true]}'
+converge 1 t
+same "$(size vg/sparse)" 1024.00m
+
 swapoff -a
 class <<'END'
 /data: {mount.unmounted: [persist: true]}
@@ -69,6 +73,11 @@ refuses 'force would wipe it' t
 class <<<'other: {lvm.vg_present: [devices: /dev/loop0, force: true]}'
 converge 1 t
 
+useradd ada && mkdir /mine && echo 'none /mine tmpfs user,noauto 0 0' >>/etc/fstab
+class <<<"/mine: {mount.mounted: [device: none, fstype: tmpfs, opts: 'user,noauto', user: ada]}"
+converge 1 t
+mountpoint -q /mine
+
 mkdir -p /exported && touch /exported/file
 printf '%s\n' '/- /etc/auto.direct' '/homes /etc/auto.homes browse' >/etc/auto.master
 printf '%s -fstype=bind :/exported\n' /direct /late >/etc/auto.direct
@@ -77,6 +86,9 @@ setsid -w automount --pid-file /run/automount.pid
 timeout 60 sh -c 'until test -d /homes/bob && grep -q " /late " /proc/mounts; do sleep 0.1; done'
 class <<<'{/direct/file: file.exists, /homes/ann/file: file.exists}'
 converge 0 t
+class <<<'/late: {mount.mounted: [device: server:/late, fstype: nfs, opts: x-systemd.automount]}'
+converge 1 t
+same "$(awk '$2 == "/late" { print $3 }' /proc/mounts /etc/fstab | xargs)" 'autofs nfs'
 kill -STOP "$(cat /run/automount.pid)"
 for path in /late /homes/bob; do
     class <<<"$path/file: file.exists"

@@ -1,5 +1,6 @@
 #include "states/host/accounts.h"
 
+#include "common/clock.h"
 #include "states/host/place.h"
 
 #include <ctype.h>
@@ -8,6 +9,7 @@
 #include <pwd.h>
 
 #define NSS_ROOM MIB(4) /* for one entry: a group may be large */
+#define SETTLING_SECONDS 3
 #define FIRST_FORESEEN_ID (UINT32_MAX - 16)
 
 /* Users or groups. */
@@ -20,6 +22,9 @@ struct account_cache {
     struct directory users, groups;
     const char *passwd, *group; /* the files' text; NULL once there is an entry from elsewhere */
     bool in_doubt;              /* the files may have changed */
+    struct file_marks {
+        int64_t inodes[2], changed[2];
+    } marks; /* of the files as they were read; zero if a change could leave them as they are */
     uint32_t foreseen_ids;
 };
 
@@ -117,21 +122,43 @@ static int read_records(struct arena *arena, const struct host *host, const char
     return 0;
 }
 
+/* A file that changed a moment ago could change again within the same tick of its clock. */
+static struct file_marks take_marks(const struct host *host)
+{
+    static const char *const paths[] = { "/etc/passwd", "/etc/group" };
+    struct file_marks marks;
+    for (size_t i = 0; i < COUNT(paths); i++) {
+        struct stat info;
+        if (host->root || stat(paths[i], &info) < 0 || SECONDS(info.st_ctime + SETTLING_SECONDS) > clock_wall())
+            return (struct file_marks){ 0 };
+        marks.inodes[i] = (int64_t)info.st_ino;
+        marks.changed[i] = info.st_ctime;
+    }
+    return marks;
+}
+
 static int load(const struct host *host, struct error *err)
 {
     struct account_cache *cache = host->accounts;
     if (cache->arena && !cache->in_doubt)
         return 0;
+    const struct file_marks marks = take_marks(host);
+    if (cache->passwd && cache->group && marks.inodes[0] && bytes_equal(BYTES(marks), BYTES(cache->marks))) {
+        cache->in_doubt = false;
+        return 0;
+    }
     AUTO_ARENA struct arena *scratch = arena_new();
     char *users, *groups;
     if (read_records(scratch, host, "/etc/passwd", &users, err) < 0 ||
         read_records(scratch, host, "/etc/group", &groups, err) < 0)
         return -1;
     cache->in_doubt = false;
+    cache->marks = marks;
     if (cache->passwd && cache->group && streq(cache->passwd, users) && streq(cache->group, groups))
         return 0;
     cache_clear(cache);
     cache->arena = arena_new();
+    cache->marks = marks;
     const char *passwd_text = arena_strdup(cache->arena, users), *group_text = arena_strdup(cache->arena, groups);
     for (const char *field[7]; account_record_next(&users, field, COUNT(field));) {
         struct user user = { field[0], field[4], field[5], field[6], .local = true };

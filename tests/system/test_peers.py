@@ -10,10 +10,10 @@ from pathlib import Path
 
 import zmq
 from cluster import SITE, Cluster, eventually
-from msgpack import packb
+from msgpack import packb, unpackb
 from rogue import seed_of
 from support import contains, is_sanitized, run, same
-from wire import GREETING, NUMBERS, Line, Peer, box_pair, catalog_id, digest, frame, report
+from wire import GREETING, NUMBERS, Line, Peer, box_pair, catalog_id, digest, frame, letter_of, report, unsealed
 
 MAY_SEND = {
     "joining": {"KEYS_WANTED", "JOIN"},
@@ -177,6 +177,26 @@ def test_an_agent_takes_nothing_amiss_from_what_it_dials(tmp):
         }.items():
             impostor.send_multipart([impostor.recv_multipart()[0], answer])
             eventually(lambda complaint=complaint: complaint in agent.log(), complaint)
+        impostor.send_multipart([impostor.recv_multipart()[0], *[bytes(1 << 20)] * 600], copy=False)
+        eventually(lambda: "are unfinished" in agent.log(), "it has cut the endless message off")
+
+
+def test_a_catalog_that_needs_what_the_agent_lacks_is_refused_whole(tmp):
+    with Cluster(tmp) as cluster:
+        agent = cluster.agent("node1")
+        agent.once()
+        cluster.master.stop()
+        box, letter = box_pair(seed_of(agent, "box.key")), (agent.state / "catalog").read_bytes()
+        root = unpackb(unsealed(letter, box)[64:].partition(b"\0")[2])
+        root["manifest"]["features"].append("moon.present")
+        later = letter_of(b"reeve catalog root", root, seed_of(cluster.master, "sign.key"), box[0])
+        (agent.state / "catalog").write_bytes(later)
+        agent.write("/etc/motd", "drift\n")
+        agent.once(status=2)
+        same(agent.read("/etc/motd"), "drift\n")
+        cluster.master.start()
+        agent.once()
+        contains(cluster.reeve("results", "--failed").stdout, "it needs moon.present, which reeve-agent")
 
 
 def test_a_key_is_enrolled_under_one_name(tmp):

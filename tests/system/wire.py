@@ -47,6 +47,16 @@ def verified(text, label, key):
     return unpackb(record)
 
 
+def letter_of(label, record, seed, recipient):
+    text = label + b"\0" + packb(record)
+    text = call("sign_detached", [64], None, text, len(text), call("sign_seed_keypair", [32, 64], seed)[1]) + text
+    return call("box_seal", [len(text) + 48], text, len(text), recipient)
+
+
+def unsealed(letter, box):
+    return call("box_seal_open", [len(letter) - 48], letter, len(letter), *box)
+
+
 def catalog_id(gist):
     return digest(bytes.fromhex("04000100002000000000000000") + gist).hex()[:16]
 
@@ -126,16 +136,14 @@ class Peer:
         self.keys = verified(signed, b"reeve key list", self.root_key)
 
     def open_letter(self, letter, label):
-        text = call("box_seal_open", [len(letter) - 48], letter, len(letter), *self.box)
-        return verified(text, label, self.keys["signers"][:32])
+        return verified(unsealed(letter, self.box), label, self.keys["signers"][:32])
 
     def request(self, name, **changes):
         self.take_keys(self.ask("KEYS_WANTED", {}, "KEYS")["keys"])
         request = {"format": 1, "cluster": digest(self.root_key), "name": name, "nonce": os.urandom(16)}
-        text = b"reeve join request\0" + packb({**request, "box": self.box[0], "curve": self.own_curve[0], **changes})
-        _, proof = call("sign_seed_keypair", [32, 64], digest(b"reeve token proof", self.secret))
-        text = call("sign_detached", [64], None, text, len(text), proof) + text
-        return {"request": call("box_seal", [len(text) + 48], text, len(text), self.keys["box"])}
+        request |= {"box": self.box[0], "curve": self.own_curve[0], **changes}
+        proof = digest(b"reeve token proof", self.secret)
+        return {"request": letter_of(b"reeve join request", request, proof, self.keys["box"])}
 
     def join(self, name, **changes):
         """Returns why it was refused, or None."""

@@ -5,15 +5,19 @@ import argparse
 import fnmatch
 import os
 import re
-import resource
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from seeds import SEEDS, dictionary, write_seeds
 
-GRACE = 5  # the kernel's limit counts a little more time than it reports
+
+def time_spent(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def fuzz(target: str, build: Path, seconds: int) -> bool:
@@ -24,10 +28,12 @@ def fuzz(target: str, build: Path, seconds: int) -> bool:
     with log.open("w") as output:
         environment = {**os.environ, "FUZZ_TARGET": target}
         fuzzer = subprocess.Popen([build / "tests/fuzzer", *options, corpus], stderr=output, env=environment)
-    resource.prlimit(fuzzer.pid, resource.RLIMIT_CPU, (seconds + GRACE, seconds + GRACE))
-    _, status, usage = os.wait4(fuzzer.pid, 0)
-    spent, text = usage.ru_utime + usage.ru_stime, log.read_text(errors="replace")
-    passed = os.WIFSIGNALED(status) and spent >= seconds and "ERROR" not in text
+    spent = 0.0
+    while fuzzer.poll() is None and (spent := time_spent(fuzzer.pid)) < seconds:
+        time.sleep(0.5)
+    fuzzer.kill()
+    status, text = fuzzer.wait(), log.read_text(errors="replace")
+    passed = status == -signal.SIGKILL and spent >= seconds and "ERROR" not in text
     inputs, edges = re.findall(r"^#(\d+).* cov: (\d+)", "#0 cov: 0\n" + text, re.MULTILINE)[-1]
     verdict = "ok" if passed else f"FAILED, see {log}"
     print(f"{target}: {spent:.0f} s, {int(inputs):,} inputs or more, {edges} edges: {verdict}", flush=True)

@@ -13,7 +13,10 @@ profile::reverse_proxy::subdomains: {jupyter: 'ftp://127.0.0.1:1/path'}
 profile::sssd::client::domains: {other: {id_provider: ldap, no_such_option: 1}}
 END
 if said=$(reeve run login1); then fail "$said"; fi
-same "$(sql "SELECT count(DISTINCT name) FROM results WHERE status = 'failed' AND comment LIKE '%check_cmd refused%'")" 4
+same "$(sql "SELECT count(DISTINCT name) FROM results WHERE status = 'failed' AND comment LIKE '%check_cmd refused%'")" 3
+# Its settings are secret, and so is what its checker said.
+same "$(sql "SELECT DISTINCT name FROM results WHERE status = 'failed' AND comment LIKE '%withheld%' AND name LIKE '/etc/sssd/%'")" \
+    /etc/sssd/sssd.conf
 same "$(th exec login1 cksum "${checked[@]}")" "$before"
 same "$(th exec login1 systemctl is-active fail2ban caddy sssd ssh | xargs)" 'active active active active'
 echo 'ok: a bad value fails its state, and leaves the file and the service as they were'

@@ -4,6 +4,15 @@
 
 struct libzmq zmq;
 
+#ifdef __SANITIZE_THREAD__
+/* libzmq hands messages between its threads through atomics, which ThreadSanitizer sees only in code built for it. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "race:libzmq.so\n";
+}
+#endif
+
 int libzmq_load(struct error *err)
 {
     if (zmq.socket)

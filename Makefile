@@ -151,6 +151,7 @@ coverage:
 	@for notes in $$(find $(BUILD)/coverage -name '*.gcno'); do install -m 666 /dev/null "$${notes%no}da"; done
 	@$(MAKE) $(COUNTING) check
 	@TEST_HOSTS_NSPAWN=--bind=$(abspath $(BUILD))/coverage/obj $(MAKE) $(COUNTING) test-hosts
+	@find $(BUILD)/coverage -name '*.gcda' -empty -delete
 	@$(PYTHON) -B tests/coverage.py $(BUILD)/coverage
 
 bench: all $(BENCH_PROGRAMS)

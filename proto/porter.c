@@ -23,14 +23,21 @@ static void reap(struct porter *porter, int64_t patience)
     }
 }
 
-void porter_dismiss(struct porter *porter)
+/* It ends by itself when its socket closes, unless it is stuck. */
+static void let_go(struct porter *porter, int64_t grace)
 {
-    if (!porter->on_duty)
-        return;
     porter->on_duty = false;
     close_fd(&porter->socket);
-    kill(porter->pid, SIGKILL);
+    reap(porter, grace);
+    if (porter->pid)
+        kill(porter->pid, SIGKILL);
     reap(porter, EXIT_PATIENCE);
+}
+
+void porter_dismiss(struct porter *porter)
+{
+    if (porter->on_duty)
+        let_go(porter, EXIT_PATIENCE);
 }
 
 static struct value *errand_new(struct arena *arena, enum porter_errand kind, enum share_folder folder,
@@ -52,7 +59,7 @@ static int send_on(struct porter *porter, struct arena *arena, const struct valu
     if (!porter->on_duty)
         return error_set(err, "it was given up");
     if (porter_send(line, errand, err) < 0 || porter_receive(line, arena, &got, err) < 0) {
-        porter_dismiss(porter);
+        let_go(porter, 0);
         return -1;
     }
     if (map_text(got, "error")) {

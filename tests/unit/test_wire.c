@@ -199,6 +199,20 @@ static bool gets_through(struct listener *listener, const struct address *addres
     check_failed(HERE, "neither a frame nor a failure came");
 }
 
+TEST(a_dialer_queues_only_so_much)
+{
+    struct key_pair server = pair_of(1);
+    struct address address = { "127.0.0.1", 0 };
+    AUTO(listener_close) struct listener *listener = NULL;
+    AUTO(dialer_close) struct dialer *dialer = NULL;
+    CHECK_OK(listener_open(&address, &server, &listener, err));
+    CHECK_OK(dialer_open(&address, 0, &server.public, &server, &dialer, err));
+    int sent = 0;
+    for (int i = 0; i < 10000 && sent == 0; i++)
+        sent = dialer_send(dialer, bytes_of("unanswered"), err);
+    CHECK_FAILS(sent, "takes no more");
+}
+
 TEST(only_admitted_keys_reach_the_listener)
 {
     struct key_pair server = pair_of(1), known = pair_of(2), stranger = pair_of(3);

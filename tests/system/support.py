@@ -12,7 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ["REEVE_BUILD"]) / "bin"
 
 # A sanitizer's finding must not pass for one of the programs' own exit statuses.
-os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = os.environ["TSAN_OPTIONS"] = "exitcode=99"
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["TSAN_OPTIONS"] = "exitcode=99 atexit_sleep_ms=0"
 
 
 def is_sanitized():

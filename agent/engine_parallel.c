@@ -14,15 +14,6 @@
 #define ANSWER_LIMIT MIB(16)
 #define NAP 100 /* a run that never woke would seem stuck */
 
-#ifdef __SANITIZE_THREAD__
-/* The child starts a watchdog of its own. The parent's, its only other thread, holds no lock. */
-const char *__tsan_default_options(void);
-const char *__tsan_default_options(void)
-{
-    return "die_after_fork=0";
-}
-#endif
-
 static void give_up(void *answer)
 {
     close_fd(answer);

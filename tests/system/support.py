@@ -16,8 +16,9 @@ os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 os.environ["TSAN_OPTIONS"] = "exitcode=99 atexit_sleep_ms=0"
 
 
-def is_sanitized():
-    return b"san_init" in (BIN / "reeve").read_bytes()
+def is_sanitized(letter=""):
+    """With any sanitizer, or with "a" for addresses or "t" for threads."""
+    return f"{letter}san_init".encode() in (BIN / "reeve").read_bytes()
 
 
 def write_files(top, files):

@@ -6,7 +6,7 @@ import os
 import unittest
 
 from conformance import enforce
-from support import BIN, ROOT
+from support import BIN, ROOT, is_sanitized
 
 CONFORMANCE = ROOT / "tests/system/conformance"
 
@@ -22,6 +22,8 @@ def run_case(case, _tmp):
         raise unittest.SkipTest("needs root")
     if not sandbox_works():
         raise unittest.SkipTest("the sandbox cannot be made here")
+    if "parallel: " in json.dumps(case["files"]) and is_sanitized("t"):
+        raise unittest.SkipTest("ThreadSanitizer cannot follow a thread that starts after a fork")
     verdict = enforce.run_case(case, "reeve", str(BIN / "reeve"))
     if (verdict["problem"] or "").startswith("setup exited"):
         raise unittest.SkipTest(f"this machine cannot set the case up: {verdict['problem']}")

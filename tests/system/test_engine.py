@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cluster import Cluster, eventually
-from support import BIN, contains, on_hung_mount, reeve, same, write_files
+from support import BIN, contains, is_sanitized, on_hung_mount, reeve, same, write_files
 from test_states import Host, snapshot
 
 GATE = "/etc/begun: {file.managed: [contents: begun]}\ngate: {wait.path: [name: /gate, interval: 0.02]}\n"
@@ -174,7 +174,8 @@ def test_a_reaction_that_ends_the_run_is_not_tried_for_ever(tmp):
 def test_a_command_ends_with_its_run(tmp):
     host = host_with_shell(tmp, "")
     os.mkfifo(host.root / "alive")
-    for end, parallel in (signal.SIGKILL, False), (signal.SIGINT, False), (signal.SIGKILL, True):
+    # ThreadSanitizer cannot follow a parallel state.
+    for end, parallel in (signal.SIGKILL, False), (signal.SIGINT, False), (signal.SIGKILL, not is_sanitized("t")):
         args = f"name: 'exec 3>/alive; sleep 600 & echo >&3; sleep 600', parallel: {parallel}"
         write_files(host.site, {"classes/t.sls": f"a: {{cmd.run: [{args}]}}"})
         with start_apply(host, start_new_session=True) as run, open(host.root / "alive", "rb", 0) as alive:

@@ -169,6 +169,7 @@ docs: $(REFERENCES)
 
 lint: $(REFERENCES) $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
+	@$(PYTHON) -B packaging/layout.py $(filter-out tests/%,$(C_FILES))
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache .
 	@for page in $(notdir $(REFERENCES)); do \

@@ -75,3 +75,13 @@ def test_a_rotten_example_fails(tmp):
             contains(str(failure), complaint)
         else:
             raise AssertionError(f"this passed:\n{text}")
+
+
+def test_the_c_in_the_guide_for_contributors_is_in_the_files_that_it_names(tmp):
+    sections = (ROOT / "docs/contributing.md").read_text(encoding="utf-8").split("\n## ")
+    quoting = [section for section in sections if "```c\n" in section]
+    assert quoting
+    for section in quoting:
+        named = [ROOT / path for path in re.findall(r"`(\w+/[\w/]+\.\w+)`", section)]
+        source = "".join(path.read_text(encoding="utf-8") for path in named)
+        contains(source, *(body for _, body in BLOCK.findall(section)))

@@ -49,7 +49,7 @@ SHARED_SOURCES := $(filter-out %/main.c,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz*.c)
 C_FILES := $(sort $(shell find $(SOURCE_DIRS) tests -name '*.[ch]'))
-SCRIPTS := $(wildcard .ci/run packaging/*.sh tests/*.sh tests/*/*.sh)
+SCRIPTS := $(wildcard .ci/run packaging/*.sh packaging/*/*.bash tests/*.sh tests/*/*.sh)
 CLASSES := $(shell find states/classes -type f)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
@@ -61,12 +61,14 @@ BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/,simulator compiler)
 LIBRARY := $(BUILD)/share/reeve/classes
 # Beside it are the sites that reeve init copies.
 STARTERS := $(addprefix $(BUILD)/share/reeve/,site cluster)
+DAEMONS := reeve-master reeve-agent reeve-relay
+MANUALS := $(addprefix $(BUILD)/share/man/,man1/reeve.1 $(DAEMONS:%=man8/%.8) $(DAEMONS:%=man5/%.yaml.5))
 REFERENCES := $(BUILD)/state-reference.md $(BUILD)/class-reference.md
 
 .PHONY: all demo demo-stop test test-hosts test-cluster test-faults fuzz coverage bench bench-docs check docs lint format install clean
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(LIBRARY) $(STARTERS)
+all: $(PROGRAMS) $(LIBRARY) $(STARTERS) $(MANUALS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -107,6 +109,13 @@ $(LIBRARY): $(CLASSES) $(shell find states/classes -type d)
 
 $(STARTERS): $(shell find packaging/site packaging/cluster)
 	@rm -rf $@ && mkdir -p $(@D) && cp -R packaging/$(@F) $@
+
+$(BUILD)/share/man/man1/%.1: $(BUILD)/bin/%
+	@mkdir -p $(@D) && $< --manual >$@
+$(BUILD)/share/man/man8/%.8: $(BUILD)/bin/%
+	@mkdir -p $(@D) && $< --manual >$@
+$(BUILD)/share/man/man5/%.yaml.5: $(BUILD)/bin/%
+	@mkdir -p $(@D) && $< --config-manual >$@
 
 demo:
 	@packaging/install-deps.sh build
@@ -188,6 +197,11 @@ format:
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
+	for page in $(MANUALS:$(BUILD)/%=%); do install -D -m 644 $(BUILD)/$$page $(DESTDIR)$(PREFIX)/$$page || exit; done
+	for name in $(notdir $(PROGRAMS)); do \
+	    install -D -m 644 packaging/completion/reeve.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/$$name || exit; \
+	done
+	install -D -m 644 packaging/completion/reeve.zsh $(DESTDIR)$(PREFIX)/share/zsh/site-functions/_reeve
 	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/share/reeve/,classes site cluster)
 	cd packaging && find site cluster -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
 	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;

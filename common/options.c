@@ -1,8 +1,10 @@
 #include "common/options.h"
 
 #include "common/clock.h"
+#include "common/completion.h"
 #include "common/fileio.h"
 #include "common/json.h"
+#include "common/manual.h"
 #include "common/suggest.h"
 #include "common/yaml.h"
 
@@ -48,6 +50,27 @@ static void bind_table(struct parser *parser, const struct option_spec *table, v
         else
             PUSH(parser->arena, parser->options, parser->count, (struct bound){ spec, field });
     }
+}
+
+static void list_table(struct arena *arena, const struct option_spec *table, struct option_spec **list, size_t *count)
+{
+    for (const struct option_spec *spec = table; spec && (spec->name || spec->group); spec++) {
+        if (spec->kind == OPTION_GROUP)
+            list_table(arena, spec->group, list, count);
+        else
+            PUSH(arena, *list, *count, *spec);
+    }
+}
+
+const struct option_spec *options_listed(struct arena *arena, const struct usage *usage)
+{
+    struct option_spec *list = NULL;
+    size_t count = 0;
+    list_table(arena, usage->options, &list, &count);
+    list_table(arena, usage->config ? daemon_options : NULL, &list, &count);
+    list_table(arena, help_options, &list, &count);
+    PUSH(arena, list, count, (struct option_spec){ 0 });
+    return list;
 }
 
 static struct bound *find(struct parser *parser, const char *name, struct suggestion *near)
@@ -231,9 +254,25 @@ static void print_help(const struct parser *parser, const struct usage *usage)
         printf("\nOptions can also be set in %s, without the dashes. The command line wins.\n", usage->config);
 }
 
+/* What make and the shells ask of a daemon. Returns whether argv was such a question. */
+static bool describe(struct arena *arena, const struct usage *usage, char **argv)
+{
+    if (streq(*argv, MANUAL_FLAG))
+        manual_of_daemon(arena, usage);
+    else if (streq(*argv, CONFIG_MANUAL_FLAG))
+        manual_of_config(arena, usage);
+    else if (streq(*argv, COMPLETE_FLAG) && argv[1])
+        complete(arena, usage, argv + 1);
+    else
+        return false;
+    return true;
+}
+
 int options_parse(struct arena *arena, const struct usage *usage, char **argv, void *settings, struct value **operands,
                   struct error *err)
 {
+    if (usage->config && *argv && describe(arena, usage, argv))
+        return OPTIONS_ANSWERED;
     struct parser parser = { .arena = arena };
     bind_table(&parser, usage->options, settings);
     size_t own_count = parser.count;

@@ -43,7 +43,10 @@ enum { OPTIONS_PARSED, OPTIONS_ANSWERED };
 
 /*
  * Sets the fields of settings that argv (without the program's name) or the configuration file name, and lists the
- * operands. Returns OPTIONS_ANSWERED after it printed the help or the version.
+ * operands. Returns OPTIONS_ANSWERED after it printed the help or the version, or a daemon's manual or completions.
  */
 int options_parse(struct arena *arena, const struct usage *usage, char **argv, void *settings, struct value **operands,
                   struct error *err);
+
+/* Every option that options_parse takes, in one table with no groups. Its offsets mean nothing. */
+const struct option_spec *options_listed(struct arena *arena, const struct usage *usage);

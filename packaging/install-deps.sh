@@ -32,6 +32,8 @@ tools bzip2        bzip2          bzip2
 tools xz           xz-utils       xz
 tools zip          zip            zip
 tools unzip        unzip          unzip
+tools zsh          zsh            zsh
+tools groff        groff-base     groff-base
 bench python3      python3        python3
 bench time         time           time
 bench ip           iproute2       iproute

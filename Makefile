@@ -201,6 +201,11 @@ install: all
 	for name in $(notdir $(PROGRAMS)); do \
 	    install -D -m 644 packaging/completion/reeve.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/$$name || exit; \
 	done
+	install -D -m 644 packaging/systemd/reeve.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/reeve.conf
+	for unit in $(DAEMONS:=.service); do \
+	    sed 's|/usr/bin/reeve|$(PREFIX)/bin/reeve|' packaging/systemd/$$unit | \
+	    install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/systemd/system/$$unit || exit; \
+	done
 	install -D -m 644 packaging/completion/reeve.zsh $(DESTDIR)$(PREFIX)/share/zsh/site-functions/_reeve
 	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/share/reeve/,classes site cluster)
 	cd packaging && find site cluster -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;

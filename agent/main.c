@@ -7,6 +7,7 @@
 #include "common/daemon.h"
 #include "common/options.h"
 #include "common/process.h"
+#include "common/supervisor.h"
 #include "proto/share.h"
 
 #include <errno.h>
@@ -159,6 +160,13 @@ static int run(char **argv, struct error *err)
     return settings.once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
 }
 
+static int run_supervised(char **argv, struct error *err)
+{
+    supervisor_init(argv);
+    int status = run(argv + 1, err);
+    return status == 0 ? reload_if_asked(err) : status;
+}
+
 int main(int argc, char **argv)
 {
     pki_init();
@@ -166,7 +174,7 @@ int main(int argc, char **argv)
     if (argc == 2 && streq(argv[1], PORTER_FLAG))
         return porter_main();
     struct error err;
-    int status = argc == 2 && streq(argv[1], RUNNER_FLAG) ? runner_main(&err) : run(argv + 1, &err);
+    int status = argc == 2 && streq(argv[1], RUNNER_FLAG) ? runner_main(&err) : run_supervised(argv, &err);
     if (status < 0)
         log_error(&err);
     return status < 0 ? EXIT_ERROR : status;

@@ -4,6 +4,7 @@
 #include "agent/pauses.h"
 #include "common/clock.h"
 #include "common/daemon.h"
+#include "common/supervisor.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -31,22 +32,22 @@ static void drain(int fd)
         continue;
 }
 
-/* Takes the signal to stop. A run or a command is let finish, unless the signal comes again. */
+/* Takes the signal to stop. A run or a command is let finish, unless one comes again that is not for a reload. */
 static void wind_down(struct agent *agent)
 {
-    drain(agent->uplink.stop_fd);
+    const unsigned stops = stop_signals_take(), tolerated = MAX(stops, is_supervised());
     if (!agent->runner.pid && !agent->exec)
         return;
     log_info("stopping when this %s has ended; signal again to cut it short", agent->runner.pid ? "run" : "command");
     const int work[] = { runner_fd(agent), exec_fd(agent->exec) };
     for (size_t i = 0; i < COUNT(work); i++) {
         struct pollfd fds[] = { { agent->uplink.stop_fd, POLLIN }, { work[i], POLLIN } };
-        if (work[i] >= 0)
-            TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), -1));
+        while (work[i] >= 0 && !fds[1].revents && stop_signals_take() <= tolerated)
+            poll(fds, COUNT(fds), poll_timeout(supervisor_tend(NEVER)));
     }
     if (agent->runner.pid && !runner_has_ended(&agent->runner))
         kill(agent->runner.pid, SIGKILL);
-    drain(agent->uplink.stop_fd);
+    stop_signals_take();
 }
 
 static void wait_for_runner(struct agent *agent)
@@ -270,6 +271,7 @@ static int serve(struct agent *agent, struct error *err)
     inotify_add_watch(changes, agent->state_path, IN_MOVED_TO | IN_DELETE);
     struct schedule schedule = { .run = agent->interval == NEVER ? NEVER : 0 };
     announce_pause(agent);
+    supervisor_ready();
     while (!uplink_told_to_stop(&agent->uplink)) {
         if (keep_connected(agent, &schedule, err) < 0)
             return -1;

@@ -20,10 +20,11 @@ static const struct option_spec *option_named(const struct option_spec *options,
 /* The placeholder of an operand, from a synopsis such as "TARGET TAG...". */
 static const char *operand_at(struct arena *arena, const char *synopsis, size_t index)
 {
-    char *rest = arena_strdup(arena, synopsis), *name = NULL;
-    for (size_t i = 0; i <= index && (rest || !strstr(name, "...")); i++)
-        if (!(name = strsep(&rest, " ")))
-            return NULL;
+    char *rest = arena_strdup(arena, synopsis), *name;
+    while ((name = strsep(&rest, " ")) && index > 0 && !strstr(name, "..."))
+        index--;
+    if (!name)
+        return NULL;
     name += strspn(name, "[");
     return arena_copy(arena, name, strcspn(name, "]."));
 }
@@ -31,11 +32,8 @@ static const char *operand_at(struct arena *arena, const char *synopsis, size_t 
 static void offer_paths(const char *placeholder)
 {
     static const char *const paths[][2] = {
-        { "FILE", ":files" },
-        { "DIR", ":directories" },
-        { "SHARE", ":directories" },
-        { "STATES", ":directories" },
-        { "PILLAR", ":directories" },
+        { "FILE", ":files" },         { "DIR", ":directories" },    { "SHARE", ":directories" },
+        { "STATES", ":directories" }, { "PILLAR", ":directories" },
     };
     for (size_t i = 0; placeholder && i < COUNT(paths); i++)
         if (streq(placeholder, paths[i][0]))
@@ -61,7 +59,8 @@ struct completion complete(struct arena *arena, const struct usage *usage, char 
     struct completion completion = { *words };
     const char *equals = strchr(*words, '=');
     if (values_owed) {
-        completion.placeholder = operand_at(arena, option->placeholder, (option->kind == OPTION_PAIR) + 1 - values_owed);
+        completion.placeholder =
+            operand_at(arena, option->placeholder, (option->kind == OPTION_PAIR) + 1 - values_owed);
     } else if (!more_options || **words != '-') {
         completion.placeholder = operand_at(arena, usage->operands, operands);
         completion.is_operand = true;

@@ -3,6 +3,8 @@
 #include "common/clock.h"
 #include "common/dirtree.h"
 #include "common/fileio.h"
+#include "common/log.h"
+#include "common/supervisor.h"
 
 #include <errno.h>
 #include <link.h>
@@ -107,17 +109,46 @@ void memory_shed(void)
     dl_iterate_phdr(shed_code, NULL);
 }
 
-int stop_signals_open(struct error *err)
+static sigset_t stop_signals(void)
 {
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTERM);
     sigaddset(&stop, SIGINT);
+    if (is_supervised())
+        sigaddset(&stop, SIGHUP);
+    return stop;
+}
+
+int stop_signals_open(struct error *err)
+{
+    const sigset_t stop = stop_signals();
     sigprocmask(SIG_BLOCK, &stop, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     int fd = signalfd(-1, &stop, SFD_CLOEXEC | SFD_NONBLOCK);
     return fd < 0 ? error_errno(err, errno, "signalfd") : fd;
+}
+
+static bool reload_asked;
+
+unsigned stop_signals_take(void)
+{
+    static unsigned stops;
+    const sigset_t stop = stop_signals();
+    for (int taken; (taken = TEMP_FAILURE_RETRY(sigtimedwait(&stop, NULL, &(struct timespec){ 0 }))) > 0;) {
+        reload_asked |= taken == SIGHUP;
+        stops += taken != SIGHUP;
+    }
+    return stops;
+}
+
+int reload_if_asked(struct error *err)
+{
+    if (stop_signals_take() > 0 || !reload_asked)
+        return 0;
+    log_info("reloading");
+    return supervisor_start_again(err);
 }
 
 /* With the draft that a crash in file_replace may have left. */

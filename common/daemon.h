@@ -21,8 +21,17 @@ void memory_keep_private(void);
 /* Before a long rest: gives back free heap, and unmaps the pages of code, most of which only served to start up. */
 void memory_shed(void);
 
-/* Returns a descriptor that becomes readable on SIGTERM or SIGINT. Call it before any thread starts. */
+/*
+ * Returns a descriptor that becomes readable on SIGTERM or SIGINT, and under systemd on SIGHUP. Call it before any
+ * thread starts.
+ */
 int stop_signals_open(struct error *err);
+
+/* Takes the signals that have come, and returns how many so far were not SIGHUP. */
+unsigned stop_signals_take(void);
+
+/* A daemon's last step, with all closed: starts it again if SIGHUP alone stopped it. Returns 0 if not. */
+int reload_if_asked(struct error *err);
 
 /* Removes a file or a tree from a state directory, durably, if it is there. */
 int state_remove(int dir, const char *name, struct error *err);

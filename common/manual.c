@@ -65,8 +65,13 @@ void manual_usage(struct arena *arena, const struct usage *usage)
 void manual_end(const char *name)
 {
     static const char *const pages[] = {
-        "reeve(1)",       "reeve-agent(8)",      "reeve-master(8)",      "reeve-relay(8)",
-        "reeve-agent.yaml(5)", "reeve-master.yaml(5)", "reeve-relay.yaml(5)",
+        "reeve(1)",
+        "reeve-agent(8)",
+        "reeve-master(8)",
+        "reeve-relay(8)",
+        "reeve-agent.yaml(5)",
+        "reeve-master.yaml(5)",
+        "reeve-relay.yaml(5)",
     };
     AUTO_FREE char *self = xprintf("%s(", name);
     AUTO_BUF struct buf others = { 0 };

@@ -25,7 +25,7 @@ struct parser {
     struct bound *options;
     size_t count;
     struct builtin {
-        bool help, version;
+        bool help, version, check;
         const char *config;
     } builtin;
 };
@@ -37,6 +37,8 @@ static const struct option_spec help_options[] = {
 
 static const struct option_spec daemon_options[] = {
     { "config", OPTION_TEXT, offsetof(struct builtin, config), "FILE", "Read options from this YAML file." },
+    { "check-config", OPTION_FLAG, offsetof(struct builtin, check), NULL,
+      "Exit when the options and that file have been read: 0 if they parse." },
     { "version", OPTION_FLAG, offsetof(struct builtin, version), NULL, "Show the version." },
     { 0 },
 };
@@ -305,5 +307,5 @@ int options_parse(struct arena *arena, const struct usage *usage, char **argv, v
         return error_set(err, "unexpected argument '%s'; usage: %s [OPTION]... %s",
                          value_text(value_at(words, usage->max_operands)), usage->program, usage->operands);
     *operands = words;
-    return OPTIONS_PARSED;
+    return parser.builtin.check ? OPTIONS_ANSWERED : OPTIONS_PARSED;
 }

@@ -36,7 +36,7 @@ struct usage {
     size_t min_operands, max_operands;
     const char *summary;
     const struct option_spec *options;
-    const char *config; /* a daemon's default configuration file; it also gets --config and --version */
+    const char *config; /* a daemon's default configuration file; it also gets --config, --check-config and --version */
 };
 
 enum { OPTIONS_PARSED, OPTIONS_ANSWERED };

@@ -1,6 +1,7 @@
 #include "proto/dialer.h"
 
 #include "common/clock.h"
+#include "common/supervisor.h"
 #include "proto/socket.h"
 
 #include <errno.h>
@@ -97,7 +98,7 @@ const struct watched_socket *dialer_socket(const struct dialer *dialer)
 void dialer_wait(struct dialer *dialer, struct pollfd *fds, size_t fd_count, int64_t deadline)
 {
     if (!dialer) {
-        poll(fds, fd_count, poll_timeout(deadline));
+        poll(fds, fd_count, poll_timeout(supervisor_tend(deadline)));
         return;
     }
     void *const sockets[] = { dialer->dealer.socket, dialer->dealer.monitor };

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/msgpack.h"
+#include "common/supervisor.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,7 +16,7 @@ static int transfer(struct porter_line line, short direction, char *data, size_t
 {
     for (size_t done = 0; done < length;) {
         struct pollfd fds[] = { { line.stop_fd, POLLIN }, { line.socket, direction } };
-        int ready = TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), poll_timeout(line.deadline)));
+        int ready = TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), poll_timeout(supervisor_tend(line.deadline))));
         if (fds[0].revents)
             return error_errno(err, ECANCELED, "told to stop");
         if (ready == 0 && clock_steady() >= line.deadline)

@@ -1,6 +1,7 @@
 #include "proto/socket.h"
 
 #include "common/clock.h"
+#include "common/supervisor.h"
 #include "proto/message.h"
 
 #include <errno.h>
@@ -95,7 +96,7 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
     }
     for (size_t i = 0; i < socket_count; i++)
         items[fd_count + i] = (zmq_pollitem_t){ .socket = sockets[i], .events = ZMQ_POLLIN };
-    zmq.poll(items, (int)alarm + 1, poll_timeout(deadline));
+    zmq.poll(items, (int)alarm + 1, poll_timeout(supervisor_tend(deadline)));
     if (items[alarm].revents)
         backlog_hear();
     for (int ignored; items[alarm].revents && listening && sockets[0] != listening->socket;)

@@ -21,8 +21,8 @@ static const struct row {
 #include "master/cli/commands.def"
 };
 
-#define EXIT_STATUSES \
-    "0 success; 1 something failed, or a key was not found; 3 a node gave no result;\n" \
+#define EXIT_STATUSES                                                                                                  \
+    "0 success; 1 something failed, or a key was not found; 3 a node gave no result;\n"                                \
     "2 bad usage, a local compile error, no node matched, or no master."
 
 void commands_print_overview(FILE *out)
@@ -66,8 +66,10 @@ const struct command *command_find(struct arena *arena, char ***argv, struct err
 struct usage command_usage(struct arena *arena, const struct command *command)
 {
     struct option_spec *options = NEW_ARRAY(arena, struct option_spec, 3);
-    options[0] = (struct option_spec){ "", OPTION_GROUP, offsetof(struct command_settings, own), .group = command->options };
-    options[1] = (struct option_spec){ "json", OPTION_FLAG, offsetof(struct command_settings, json), NULL, "Print JSON." };
+    options[0] =
+        (struct option_spec){ "", OPTION_GROUP, offsetof(struct command_settings, own), .group = command->options };
+    options[1] =
+        (struct option_spec){ "json", OPTION_FLAG, offsetof(struct command_settings, json), NULL, "Print JSON." };
     return (struct usage){
         .program = arena_printf(arena, "reeve %s", command->name),
         .operands = command->operands ? command->operands : "",

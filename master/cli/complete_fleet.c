@@ -13,9 +13,9 @@ static const struct source {
     const char *name_field; /* NULL for no names */
     const char *tag_prefix; /* NULL for no tags */
 } sources[] = {
-    { "TARGET", NULL, MSG_NODE_LIST, "node", "T@" },  { "TAG", NULL, MSG_NODE_LIST, NULL, "" },
-    { "NAME", "node ", MSG_NODE_LIST, "node" },       { "NAME", "key ", MSG_KEY_LIST, "node" },
-    { "NAME", "relay ", MSG_RELAY_LIST, "relay" },    { "RELAY", NULL, MSG_RELAY_LIST, "relay" },
+    { "TARGET", NULL, MSG_NODE_LIST, "node", "T@" }, { "TAG", NULL, MSG_NODE_LIST, NULL, "" },
+    { "NAME", "node ", MSG_NODE_LIST, "node" },      { "NAME", "key ", MSG_KEY_LIST, "node" },
+    { "NAME", "relay ", MSG_RELAY_LIST, "relay" },   { "RELAY", NULL, MSG_RELAY_LIST, "relay" },
 };
 
 static const struct source *source_of(const char *command, const struct completion *completion)

@@ -1,6 +1,7 @@
 /* reeve-relay: reads its options, opens its state and its port, and serves. */
 #include "common/daemon.h"
 #include "common/process.h"
+#include "common/supervisor.h"
 #include "master/relay/channels.h"
 #include "master/relay/wishes.h"
 
@@ -85,7 +86,10 @@ static int run(char **argv, struct error *err)
     relay->state_dir = relay->shelf.dir = -1;
     relay->uplink = (struct uplink){ &relay->enrolment, stop, relay_on_push, relay_describe, relay };
     relay->connector = (struct connector){ &relay->uplink, "relay" };
-    return stop < 0 || relay_open(relay, arena, &settings, err) < 0 ? -1 : relay_serve(relay, err);
+    if (stop < 0 || relay_open(relay, arena, &settings, err) < 0)
+        return -1;
+    supervisor_ready();
+    return relay_serve(relay, err);
 }
 
 int main(int argc, char **argv)
@@ -94,7 +98,8 @@ int main(int argc, char **argv)
     pki_init();
     process_init();
     struct error err;
-    if (run(argv + 1, &err) == 0)
+    supervisor_init(argv);
+    if (run(argv + 1, &err) == 0 && reload_if_asked(&err) == 0)
         return 0;
     log_error(&err);
     return EXIT_ERROR;

@@ -2,6 +2,7 @@
 #include "common/daemon.h"
 #include "common/options.h"
 #include "common/process.h"
+#include "common/supervisor.h"
 #include "master/server/client.h"
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
@@ -162,6 +163,7 @@ static int run(char **argv, struct error *err)
     umask(077);
     if ((master.stop_fd = stop_signals_open(err)) < 0 || master_open(&master, settings, err) < 0)
         return -1;
+    supervisor_ready();
     master_serve(&master);
     return 0;
 }
@@ -176,7 +178,8 @@ int main(int argc, char **argv)
     if (argc == 2 && streq(argv[1], PORTER_FLAG))
         return porter_main();
     struct error err;
-    if (run(argv + 1, &err) == 0)
+    supervisor_init(argv);
+    if (run(argv + 1, &err) == 0 && reload_if_asked(&err) == 0)
         return 0;
     log_error(&err);
     return EXIT_ERROR;

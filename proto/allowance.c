@@ -5,7 +5,7 @@
 
 enum { MESSAGES_PER_SECOND = 100, MESSAGES_AT_ONCE = 50000, REPORT_BYTES_PER_SECOND = 3000 };
 #define REPORT_BYTES_AT_ONCE ((int64_t)MIB(256)) /* twice a full spool */
-#define PENALTY SECONDS(5)                       /* how far past the limit a debt goes */
+#define PENALTY SECONDS(5)
 #define SWEEP_INTERVAL SECONDS(10)
 
 struct debt {
@@ -13,8 +13,14 @@ struct debt {
         struct public_key key;
         uint64_t account;
     } debtor;
-    int64_t paid;
+    int64_t paid, barred_until;
 };
+
+enum account frame_account(struct bytes frame)
+{
+    const enum message_type type = frame_type(frame);
+    return type == MSG_KEYS_WANTED ? ACCOUNT_KEYS : type == MSG_JOIN ? ACCOUNT_JOIN : ACCOUNT_USUAL;
+}
 
 int64_t frame_cost(struct bytes frame)
 {
@@ -56,11 +62,12 @@ int allowance_spend(struct allowances *allowances, const struct public_key *key,
         debt->debtor = debtor;
         table_put(&allowances->debts, BYTES(debt->debtor), debt);
     }
-    /* What is refused adds nothing, so a peer that has had too much and keeps asking is let in again. */
-    if (debt->paid > limit)
+    /* What is refused adds nothing, so a peer that keeps asking has the penalty's worth to spend when it ends. */
+    if (now < debt->barred_until)
         return error_set(err, "its key has sent more than the limit of %d messages a second", MESSAGES_PER_SECOND);
     debt->paid = MAX(debt->paid, now) + SECONDS(cost) / MESSAGES_PER_SECOND;
-    debt->paid += debt->paid > limit ? PENALTY : 0;
+    if (debt->paid > limit)
+        debt->barred_until = now + (debt->paid - limit) + PENALTY;
     return 0;
 }
 

@@ -36,14 +36,19 @@ static void channel_cut(struct relay *relay, struct channel *channel)
     channel_end(relay, channel);
 }
 
-bool channel_charge(struct relay *relay, struct channel *channel, int64_t cost)
+static bool charge(struct relay *relay, struct channel *channel, enum account account, int64_t cost)
 {
     struct error err;
-    if (channel->trunk || allowance_spend(&relay->allowances, &channel->key, 0, cost, &err) == 0)
+    if (channel->trunk || allowance_spend(&relay->allowances, &channel->key, account, cost, &err) == 0)
         return true;
     log_limited(&relay->warnings, "cut off a peer: %s", err.message);
     channel_cut(relay, channel);
     return false;
+}
+
+bool channel_charge(struct relay *relay, struct channel *channel, int64_t cost)
+{
+    return charge(relay, channel, ACCOUNT_USUAL, cost);
 }
 
 static bool note_sending(struct relay *relay, struct channel *channel, bool sent)
@@ -108,7 +113,7 @@ static void take_frame(struct relay *relay, const struct arrival *arrival)
     enum message_type type = frame_type(arrival->frame);
     bool keep_alive = type == MSG_ALIVE && clock_steady() - channel->last_used > KEEP_ALIVE / 2;
     channel->last_used = clock_steady();
-    if (!channel_charge(relay, channel, frame_cost(arrival->frame)))
+    if (!charge(relay, channel, frame_account(arrival->frame), frame_cost(arrival->frame)))
         return;
     if ((type == MSG_FETCH || type == MSG_WANT) && wishes_take_request(relay, channel, arrival->frame))
         return;
@@ -128,7 +133,7 @@ static void ask_master(struct relay *relay, const struct knock *knock)
     struct pending_knock *slot = &knocks->slots[number % MAX_KNOCKS];
     struct error ignored;
     if (relay->linked && number && !slot->number &&
-        allowance_spend(&relay->allowances, &knock->key, 0, COST_USUAL, &ignored) == 0 &&
+        allowance_spend(&relay->allowances, &knock->key, ACCOUNT_USUAL, COST_USUAL, &ignored) == 0 &&
         trunk_add(&relay->trunk, &(struct parcel){ PARCEL_KNOCK, number, &knock->key }, 0))
         *slot = (struct pending_knock){ number, *knock };
     else

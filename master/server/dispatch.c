@@ -58,10 +58,11 @@ static int check_scope(const struct master *master, const struct holder *holder,
  * very many hosts, and gets a new one for each thousand.
  */
 static int charge(struct master *master, const struct holder *holder, const struct public_key *key,
-                  const struct route *route, int64_t cost, struct error *err)
+                  const struct route *route, enum account account, int64_t cost, struct error *err)
 {
     const uint64_t thousands = holder->invitation ? (uint64_t)holder->invitation->used / 1000 : 0;
-    return allowance_spend(&master->allowances, key, route->relay << 24 | thousands, cost, err);
+    return allowance_spend(&master->allowances, key, (route->relay << 24 | thousands) * ACCOUNT_COUNT + account, cost,
+                           err);
 }
 
 enum knock_answer dispatch_knock(struct master *master, const struct public_key *key, const struct route *route,
@@ -74,7 +75,8 @@ enum knock_answer dispatch_knock(struct master *master, const struct public_key 
         error_set(&err, "its key is neither enrolled nor a live token's");
     } else if (check_scope(master, &holder, route, &err) == 0) {
         /* A relay's connections cost only the relay, which counts them itself. */
-        if (route->relay || charge(master, &holder, key, route, holder.member ? COST_GREETING : COST_USUAL, &err) == 0)
+        const int64_t cost = holder.member ? COST_GREETING : COST_USUAL;
+        if (route->relay || charge(master, &holder, key, route, ACCOUNT_USUAL, cost, &err) == 0)
             return KNOCK_ADMIT;
         answer = KNOCK_NOT_NOW;
     }
@@ -148,10 +150,11 @@ void dispatch_arrival(struct master *master, const struct arrival *arrival)
     const struct holder holder = identify(master, &arrival->key);
     const bool known = holder.member || holder.invitation || holder.outsider;
     struct error err;
+    const bool afforded = known && charge(master, &holder, &arrival->key, &arrival->route,
+                                          frame_account(arrival->frame), cost_of(&holder, arrival), &err) == 0;
+    if (afforded && take_frame(master, &holder, arrival, &err) == 0)
+        return;
     if (known) {
-        if (charge(master, &holder, &arrival->key, &arrival->route, cost_of(&holder, arrival), &err) == 0 &&
-            take_frame(master, &holder, arrival, &err) == 0)
-            return;
         struct member *relay = route_relay(&master->fleet, &arrival->route);
         if (relay)
             relay->relay->faults++;
@@ -162,6 +165,6 @@ void dispatch_arrival(struct master *master, const struct arrival *arrival)
     if (is_linked_by(holder.member, &arrival->route))
         fleet_unlink(&master->fleet, holder.member);
     send_plain(master, &arrival->route, MSG_RESET, NULL);
-    if (!known || charge(master, &holder, &arrival->key, &arrival->route, COST_FAULT, &err) < 0)
+    if (!afforded || charge(master, &holder, &arrival->key, &arrival->route, ACCOUNT_USUAL, COST_FAULT, &err) < 0)
         route_cut(master, &arrival->route);
 }

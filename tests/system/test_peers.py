@@ -287,13 +287,13 @@ def test_strangers_cannot_fill_the_memory_with_handshakes(tmp):
         others_are_served(cluster)
 
 
-def pester(peer, message):
+def pester(peer, message, times=900):
     """It takes each answer, so that it is not cut off for leaving them unread."""
     poller = zmq.Poller()
     poller.register(peer.socket, zmq.POLLIN)
     poller.register(peer.endings, zmq.POLLIN)
     with contextlib.suppress(zmq.Again):
-        for _ in range(900):
+        for _ in range(times):
             peer.socket.send(message(), zmq.DONTWAIT)
             poller.poll(60_000)
             peer.socket.recv(zmq.DONTWAIT)
@@ -315,6 +315,15 @@ def test_a_flood_is_cut_off(tmp):
 
 def test_so_is_one_behind_a_relay(tmp):
     a_flood_is_cut_off(tmp, "east")
+
+
+def test_a_crowd_with_one_token_does_not_stop_who_has_begun_to_join(tmp):
+    with Cluster(tmp) as cluster:
+        token = cluster.token("--uses", "2")
+        with Peer(token) as first, Peer(token) as crowd:
+            request = first.request("node1")
+            pester(crowd, lambda: frame("KEYS_WANTED", {}), times=200_000)
+            first.ask("JOIN", request, "VERDICT")
 
 
 def test_objects_wait_on_one_connection_for_each_node(tmp):

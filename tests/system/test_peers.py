@@ -348,12 +348,14 @@ def test_one_nodes_reports_are_rationed_by_the_room_that_they_take(tmp):
 
 
 def test_one_nodes_slow_compile_holds_up_no_other(tmp):
-    slow = "{% for a in range(facts.get('n', 0)) %}{% for b in range(facts.n) %}{% endfor %}{% endfor %}\n"
-    files = {"classes/motd.sls": SITE["classes/motd.sls"] + slow, "reeve.yaml": "limits: {template_steps: 200000000}"}
+    # One list for both loops, so that it runs out of steps and not, much sooner, of memory.
+    slow = "{% set l = range(facts.get('n', 0)) | list %}{% for a in l %}{% for b in l %}{% endfor %}{% endfor %}\n"
+    limits = f"limits: {{template_steps: {50_000_000 if is_sanitized() else 200_000_000}}}"
+    files = {"classes/motd.sls": SITE["classes/motd.sls"] + slow, "reeve.yaml": limits}
     with Cluster(tmp, files) as cluster, node(cluster, "node1", {"n": 90000}) as bad, node(cluster, "node2") as good:
         bad.send("PULL")
         for _ in range(20):
             same(bad.ask("PULL", {}, "RETRY")["reason"], "it is busy compiling")
         same(good.pull()["node"], "node2")
         assert not bad.socket.poll(0)
-        contains(bad.receive()[1]["reason"], "classes/motd.sls:5", "more than the limit")
+        contains(bad.receive()[1]["reason"], "classes/motd.sls:5", "more than the limit", "template_steps")

@@ -432,3 +432,20 @@ def test_hosts_that_gain_their_keys_one_by_one_are_no_echo(tmp):
             write_files(agent.root, {"etc/ssh/ssh_host_rsa_key.pub": "ssh-rsa AAAA\n"})
             cluster.reeve("run", name)
             eventually(lambda count=count: (first.root / "keys").read_text().count("AAAA") == count, "it has the key")
+
+
+def test_the_splay_spreads_the_runs_after_an_edit(tmp):
+    days = 3000
+    with Cluster(tmp, master_args=["--deploy-splay", f"{days}d"]) as cluster:
+        for name in "node1", "node2":
+            agent = cluster.agent(name)
+            agent.once()
+            agent.start("30m")
+        eventually(lambda: cluster.sql("SELECT count(*) FROM runs") == [(4,)], "each has made its own runs")
+        cluster.deploy({"classes/motd.sls": "/etc/new:\n  file.managed: [contents: x]\n"})
+        waits = "SELECT (not_before / 1000 - strftime('%s')) / 86400.0 FROM job_node WHERE status IS NULL"
+        eventually(lambda: len(cluster.sql(waits)) == 2, "both are to be told")
+        (first,), (second,) = cluster.sql(waits)
+        assert first != second and 0 < min(first, second) and max(first, second) <= days
+        same(cluster.statuses("ping", "*"), {"node1": "ok", "node2": "ok"})
+        same([agent.read("/etc/new") for agent in cluster.agents], [None, None])

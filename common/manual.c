@@ -100,10 +100,8 @@ void manual_of_config(struct arena *arena, const struct usage *usage)
                 "A YAML map, which is read at the start. Each setting means what the option of that name does, and the "
                 "command line wins. A name may have _ for -. An option that may be repeated takes a list.");
     puts(".SH SETTINGS");
-    const struct usage settings_only = { .options = usage->options };
-    for (const struct option_spec *spec = options_listed(arena, &settings_only); spec->name; spec++)
-        if (!streq(spec->name, "help"))
-            put_entry(arena_printf(arena, "%s:", spec->name),
-                      spec->kind == OPTION_FLAG ? "true|false" : spec->placeholder, spec->help);
+    for (const struct option_spec *spec = options_flattened(arena, usage->options); spec->name; spec++)
+        put_entry(arena_printf(arena, "%s:", spec->name), spec->kind == OPTION_FLAG ? "true|false" : spec->placeholder,
+                  spec->help);
     manual_end(name);
 }

@@ -64,15 +64,24 @@ static void list_table(struct arena *arena, const struct option_spec *table, str
     }
 }
 
-const struct option_spec *options_listed(struct arena *arena, const struct usage *usage)
+const struct option_spec *options_flattened(struct arena *arena, const struct option_spec *table)
 {
     struct option_spec *list = NULL;
     size_t count = 0;
-    list_table(arena, usage->options, &list, &count);
-    list_table(arena, usage->config ? daemon_options : NULL, &list, &count);
-    list_table(arena, help_options, &list, &count);
+    list_table(arena, table, &list, &count);
     PUSH(arena, list, count, (struct option_spec){ 0 });
     return list;
+}
+
+const struct option_spec *options_listed(struct arena *arena, const struct usage *usage)
+{
+    const struct option_spec groups[] = {
+        { "", OPTION_GROUP, .group = usage->options },
+        { "", OPTION_GROUP, .group = usage->config ? daemon_options : NULL },
+        { "", OPTION_GROUP, .group = help_options },
+        { 0 },
+    };
+    return options_flattened(arena, groups);
 }
 
 static struct bound *find(struct parser *parser, const char *name, struct suggestion *near)

@@ -48,5 +48,7 @@ enum { OPTIONS_PARSED, OPTIONS_ANSWERED };
 int options_parse(struct arena *arena, const struct usage *usage, char **argv, void *settings, struct value **operands,
                   struct error *err);
 
-/* Every option that options_parse takes, in one table with no groups. Its offsets mean nothing. */
+/* The same options with no groups. The offsets then mean nothing. */
+const struct option_spec *options_flattened(struct arena *arena, const struct option_spec *table);
+/* Every option that options_parse takes, flattened. */
 const struct option_spec *options_listed(struct arena *arena, const struct usage *usage);

@@ -33,6 +33,7 @@ tools xz           xz-utils       xz
 tools zip          zip            zip
 tools unzip        unzip          unzip
 tools zsh          zsh            zsh
+tools script       bsdutils       util-linux
 tools groff        groff-base     groff-base
 bench python3      python3        python3
 bench time         time           time

@@ -131,6 +131,7 @@ static void collect(struct run *run, size_t index)
     memmove(parallel, parallel + 1, (--run->parallel_count - index) * sizeof(*parallel));
     accounts_forget(run->how.host);
     packages_forget(run->how.host);
+    stamps_let_go(run->options->stamps);
     conclude(run, vertex, vertex->state, enforced);
 }
 
@@ -171,6 +172,7 @@ static void start_parallel(struct run *run, bool triggered)
     debts_begin(run->debts, vertex, false);
     before_change(run);
     run->changing = false;
+    stamps_let_go(run->options->stamps);
     if (starts_with(vertex->state->function, "cmd."))
         packages_settle_refresh(run->how.host); /* or each process would do it for itself */
     if (aside_start(&run->how, vertex->state, triggered, run->patience, &parallel->aside, &err) < 0) {

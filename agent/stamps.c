@@ -14,6 +14,8 @@ struct stamps {
     struct bytes known;
     struct table by_digest; /* the known ones */
     struct buf kept;
+    int parent; /* the last state's directory, which stays open only while nothing is enforced */
+    struct bytes parent_path;
 };
 
 static void release(void *resource)
@@ -21,6 +23,7 @@ static void release(void *resource)
     struct stamps *stamps = resource;
     table_free(&stamps->by_digest);
     buf_free(&stamps->kept);
+    close_fd(&stamps->parent);
 }
 
 struct stamps *stamps_new(struct arena *arena, const char *catalog_id, struct bytes known)
@@ -31,7 +34,7 @@ struct stamps *stamps_new(struct arena *arena, const char *catalog_id, struct by
         return NULL;
     buf_printf(&salt, "%s %lld " REEVE_VERSION, catalog_id, (long long)(clock_wall() / HOURS(24)));
     struct stamps *stamps = NEW(arena, struct stamps);
-    *stamps = (struct stamps){ digest_bytes(buf_bytes(&salt)), known };
+    *stamps = (struct stamps){ digest_bytes(buf_bytes(&salt)), known, .parent = -1 };
     for (size_t at = 0; at + DIGEST_BYTES <= known.length; at += DIGEST_BYTES)
         table_put(&stamps->by_digest, (struct bytes){ known.data + at, DIGEST_BYTES }, stamps);
     arena_defer(arena, release, stamps);
@@ -87,20 +90,37 @@ static bool has_no_writer(int path_fd)
 }
 
 /* Of a link, only file.symlink looks at the link itself. */
-static bool will_show_changes(int fd, const struct stat *info, const struct state *state)
+static bool will_show_changes(int parent, const char *name, const struct stat *info, const struct state *state)
 {
-    return S_ISLNK(info->st_mode) == streq(state->function, "file.symlink") && is_past(info->st_ctim) &&
+    if (S_ISLNK(info->st_mode) != streq(state->function, "file.symlink") || !is_past(info->st_ctim))
+        return false;
+    AUTO_CLOSE int fd = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat opened;
+    return fd >= 0 && fstat(fd, &opened) == 0 && opened.st_dev == info->st_dev && opened.st_ino == info->st_ino &&
            filesystem_is_plain(fd) && (!S_ISREG(info->st_mode) || has_no_writer(fd));
 }
 
-struct stamp stamp_take(const struct stamps *stamps, const struct host *host, const struct state *state, size_t index)
+/* Returns the path's last name, which is in stamps->parent, or NULL. */
+static const char *enter_parent(struct stamps *stamps, const struct host *host, const char *path)
 {
+    if (!path_looks_plain(host, path))
+        return NULL;
+    const struct bytes parent_path = { path, (size_t)(strrchr(path, '/') - path) };
+    if (stamps->parent < 0 || !bytes_equal(parent_path, stamps->parent_path)) {
+        close_fd(&stamps->parent);
+        stamps->parent = path_open_parent(host, path);
+        stamps->parent_path = parent_path;
+    }
+    return stamps->parent < 0 ? NULL : path + parent_path.length + 1;
+}
+
+static struct stamp look(struct stamps *stamps, const struct host *host, const struct state *state, size_t index)
+{
+    const char *name = rests_on_inode(state) ? enter_parent(stamps, host, state->name) : NULL;
     uint32_t uid = 0, gid = 0;
     struct stat info;
-    if (!stamps || !rests_on_inode(state))
-        return (struct stamp){ STAMP_NONE };
-    AUTO_CLOSE int fd = path_open_plain(host, state->name, state->name + 1, O_NOFOLLOW);
-    if (fd < 0 || fstat(fd, &info) < 0 || !resolve_owner(host, state, &uid, &gid))
+    if (!name || fstatat(stamps->parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+        !resolve_owner(host, state, &uid, &gid))
         return (struct stamp){ STAMP_NONE };
     const struct {
         struct digest salt;
@@ -111,7 +131,21 @@ struct stamp stamp_take(const struct stamps *stamps, const struct host *host, co
     const struct digest digest = digest_bytes(BYTES(parts));
     if (table_get(&stamps->by_digest, BYTES(digest)))
         return (struct stamp){ STAMP_KNOWN, digest };
-    return (struct stamp){ will_show_changes(fd, &info, state) ? STAMP_NEW : STAMP_NONE, digest };
+    return (struct stamp){ will_show_changes(stamps->parent, name, &info, state) ? STAMP_NEW : STAMP_NONE, digest };
+}
+
+struct stamp stamp_take(struct stamps *stamps, const struct host *host, const struct state *state, size_t index)
+{
+    const struct stamp stamp = stamps ? look(stamps, host, state, index) : (struct stamp){ STAMP_NONE };
+    if (stamp.kind != STAMP_KNOWN)
+        stamps_let_go(stamps);
+    return stamp;
+}
+
+void stamps_let_go(struct stamps *stamps)
+{
+    if (stamps)
+        close_fd(&stamps->parent);
 }
 
 void stamp_keep(struct stamps *stamps, struct stamp stamp)

@@ -22,7 +22,10 @@ struct stamp {
 };
 
 /* Call it before the state's check, which STAMP_KNOWN makes needless. stamps may be NULL. */
-struct stamp stamp_take(const struct stamps *stamps, const struct host *host, const struct state *state, size_t index);
+struct stamp stamp_take(struct stamps *stamps, const struct host *host, const struct state *state, size_t index);
+
+/* A state that took no stamp is about to change the host, or has. */
+void stamps_let_go(struct stamps *stamps);
 
 /* The state is as declared. */
 void stamp_keep(struct stamps *stamps, struct stamp stamp);

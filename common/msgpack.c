@@ -100,20 +100,14 @@ static const struct form {
     { 0x00, 0xff, UNKNOWN },
 };
 
-struct reader {
-    struct arena *arena;
-    struct bytes rest;
-    size_t items;
-    const char *problem;
-};
-
-static void *refuse(struct reader *reader, const char *problem)
+static void *refuse(struct msgpack_reader *reader, const char *problem)
 {
-    reader->problem = problem;
+    reader->problem = reader->problem ? reader->problem : problem;
+    reader->rest.length = 0;
     return NULL;
 }
 
-static const char *take(struct reader *reader, uint64_t length)
+static const char *take(struct msgpack_reader *reader, uint64_t length)
 {
     if (length > reader->rest.length)
         return refuse(reader, "it is cut short");
@@ -122,7 +116,7 @@ static const char *take(struct reader *reader, uint64_t length)
     return taken;
 }
 
-static const struct form *read_header(struct reader *reader, uint64_t *number)
+static const struct form *read_header(struct msgpack_reader *reader, uint64_t *number)
 {
     const uint8_t *lead = (const uint8_t *)take(reader, 1);
     if (!lead)
@@ -155,13 +149,13 @@ static double real_of(uint64_t bits, size_t width)
     return width == sizeof narrow ? narrow.real : wide.real;
 }
 
-static struct value *read_value(struct reader *reader, int depth);
+static struct value *read_value(struct msgpack_reader *reader, const struct value *like, int depth);
 
-static struct value *read_list(struct reader *reader, uint64_t count, int depth)
+static struct value *read_list(struct msgpack_reader *reader, uint64_t count, const struct value *like, int depth)
 {
     struct value *list = value_list(reader->arena);
-    while (count-- > 0) {
-        const struct value *item = read_value(reader, depth + 1);
+    for (uint64_t i = 0; i < count; i++) {
+        const struct value *item = read_value(reader, like ? value_at(like, i) : NULL, depth + 1);
         if (!item)
             return NULL;
         list_add(list, item);
@@ -169,11 +163,12 @@ static struct value *read_list(struct reader *reader, uint64_t count, int depth)
     return list;
 }
 
-static struct value *read_map(struct reader *reader, uint64_t count, int depth)
+static struct value *read_map(struct msgpack_reader *reader, uint64_t count, const struct value *like, int depth)
 {
     struct value *map = value_map(reader->arena);
-    while (count-- > 0) {
-        const struct value *key = read_value(reader, depth + 1), *item = key ? read_value(reader, depth + 1) : NULL;
+    for (uint64_t i = 0; i < count; i++) {
+        const struct value *key = read_value(reader, like ? value_key_at(like, i) : NULL, depth + 1);
+        const struct value *item = read_value(reader, like ? value_at(like, i) : NULL, depth + 1);
         if (!item)
             return NULL;
         if (value_is_container(key) || (key->type == VALUE_FLOAT && isnan(key->real)) || map_find(map, key))
@@ -183,7 +178,17 @@ static struct value *read_map(struct reader *reader, uint64_t count, int depth)
     return map;
 }
 
-static struct value *read_value(struct reader *reader, int depth)
+static struct value *read_string(struct msgpack_reader *reader, uint64_t length, bool binary, const struct value *like)
+{
+    const struct bytes string = { take(reader, length), length };
+    if (!string.data)
+        return NULL;
+    if (value_is(like, VALUE_STRING) && like->binary == binary && bytes_equal(like->string, string))
+        return (struct value *)like;
+    return (binary ? value_binary : value_bytes)(reader->arena, string);
+}
+
+static struct value *read_value(struct msgpack_reader *reader, const struct value *like, int depth)
 {
     if (depth > VALUE_MAX_DEPTH || ++reader->items > MSGPACK_MAX_ITEMS)
         return refuse(reader, "it nests too deeply or has too many items");
@@ -204,14 +209,12 @@ static struct value *read_value(struct reader *reader, int depth)
     case REAL:
         return value_float(arena, real_of(number, form->width));
     case TEXT:
-    case BINARY: {
-        struct bytes string = { take(reader, number), number };
-        return string.data ? (form->kind == TEXT ? value_bytes : value_binary)(arena, string) : NULL;
-    }
+    case BINARY:
+        return read_string(reader, number, form->kind == BINARY, like);
     case ARRAY:
-        return read_list(reader, number, depth);
+        return read_list(reader, number, like, depth);
     case MAP:
-        return read_map(reader, number, depth);
+        return read_map(reader, number, like, depth);
     default:
         return refuse(reader, "it holds an unknown type");
     }
@@ -219,39 +222,79 @@ static struct value *read_value(struct reader *reader, int depth)
 
 int msgpack_read(struct arena *arena, struct bytes data, struct value **out, struct error *err)
 {
-    struct reader reader = { arena, data };
-    struct value *value = read_value(&reader, 0);
+    struct msgpack_reader reader = { arena, data };
+    struct value *value = msgpack_take(&reader, NULL);
     if (!value || reader.rest.length > 0)
         return error_set(err, "bad MessagePack: %s", value ? "bytes follow its end" : reader.problem);
     *out = value;
     return 0;
 }
 
-static bool skip_values(struct reader *reader, uint64_t count)
+struct value *msgpack_take(struct msgpack_reader *reader, const struct value *like)
+{
+    return read_value(reader, like, 0);
+}
+
+/* The number in the next header, which must be of one of the two kinds. */
+static uint64_t take_header(struct msgpack_reader *reader, enum kind one, enum kind other)
+{
+    uint64_t number;
+    const struct form *form = read_header(reader, &number);
+    if (form && (form->kind == one || form->kind == other))
+        return number;
+    refuse(reader, "an item has the wrong type");
+    return 0;
+}
+
+size_t msgpack_take_list(struct msgpack_reader *reader)
+{
+    const uint64_t count = take_header(reader, ARRAY, ARRAY);
+    if (count <= MIN(reader->rest.length, MSGPACK_MAX_ITEMS))
+        return count;
+    refuse(reader, "it is cut short or has too many items");
+    return 0;
+}
+
+struct bytes msgpack_take_string(struct msgpack_reader *reader)
+{
+    const uint64_t length = take_header(reader, TEXT, BINARY);
+    const char *data = take(reader, length);
+    return reader->problem ? (struct bytes){ 0 } : (struct bytes){ data, length };
+}
+
+int64_t msgpack_take_int(struct msgpack_reader *reader)
+{
+    return (int64_t)take_header(reader, UNSIGNED, SIGNED);
+}
+
+bool msgpack_take_bool(struct msgpack_reader *reader)
+{
+    return take_header(reader, BOOLEAN, BOOLEAN);
+}
+
+void msgpack_skip(struct msgpack_reader *reader, uint64_t count)
 {
     for (uint64_t number; count > 0; count--) {
         const struct form *form = read_header(reader, &number);
         if (!form || ((form->kind == TEXT || form->kind == BINARY) && !take(reader, number)))
-            return false;
+            return;
         count += form->kind == ARRAY ? number : form->kind == MAP ? 2 * number : 0;
     }
-    return true;
 }
 
 struct value *msgpack_read_entry(struct arena *arena, struct bytes map, struct bytes key)
 {
-    struct reader reader = { arena, map };
+    struct msgpack_reader reader = { arena, map };
     uint64_t count, length;
     const struct form *form = read_header(&reader, &count);
-    for (count = form && form->kind == MAP ? count : 0; count > 0; count--) {
-        struct reader ahead = reader;
+    for (count = form && form->kind == MAP ? count : 0; count > 0 && !reader.problem; count--) {
+        struct msgpack_reader ahead = reader;
         if ((form = read_header(&ahead, &length)) && form->kind == TEXT && length == key.length) {
             const struct bytes name = { take(&ahead, length), length };
             if (name.data && bytes_equal(name, key))
-                return read_value(&ahead, 1);
+                return read_value(&ahead, NULL, 1);
         }
-        if (!skip_values(&reader, 2))
-            break;
+        msgpack_skip(&reader, 2);
     }
     return NULL;
 }

@@ -16,7 +16,7 @@
 enum { STATE_ID, STATE_CLASS, STATE_FUNCTION, STATE_NAME, STATE_ARGS, STATE_SECRECY, STATE_CONTENTS, STATE_FIELDS };
 
 /* So is each content. Its source is its bytes; or, with an offset, the refs of the objects that it lies in. */
-enum { FILE_NAME, FILE_SIZE, FILE_DIGEST, FILE_EXECUTABLE, FILE_SOURCE, FILE_OFFSET };
+enum { FILE_NAME, FILE_SIZE, FILE_DIGEST, FILE_EXECUTABLE, FILE_SOURCE, FILE_OFFSET, FILE_FIELDS };
 
 struct packing {
     struct arena *arena;

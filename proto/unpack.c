@@ -25,6 +25,7 @@ struct unpacker {
     struct state *states;
     size_t state_count;
     struct unpacked found;
+    struct bytes state_before[STATE_FIELDS], content_before[FILE_FIELDS];
 };
 
 static void loader_release(void *resource)
@@ -86,34 +87,41 @@ static void note(struct arena *arena, struct value *names, const struct object_r
     map_put(names, name, name);
 }
 
-static bool read_refs(const struct value *refs, struct pieces *out)
+static bool read_refs(struct bytes refs, struct pieces *out)
 {
-    if (!value_text(refs) || refs->string.length % sizeof(*out->refs) != 0)
-        return false;
-    out->refs = (const struct object_ref *)refs->string.data;
-    out->count = refs->string.length / sizeof(*out->refs);
-    return true;
+    out->refs = (const struct object_ref *)refs.data;
+    out->count = refs.length / sizeof(*out->refs);
+    return refs.data && refs.length % sizeof(*out->refs) == 0;
 }
 
-static bool read_content(struct unpacker *unpacker, const struct value *record, struct content *out)
+/* Neighbours have much in common, so a string that repeats the one before it is kept once. */
+static struct bytes take_string(struct msgpack_reader *part, struct bytes *before)
 {
-    const struct value *size = value_at(record, FILE_SIZE), *digest = value_at(record, FILE_DIGEST);
-    const struct value *executable = value_at(record, FILE_EXECUTABLE), *source = value_at(record, FILE_SOURCE);
-    const struct value *offset = value_at(record, FILE_OFFSET);
-    if (!value_text(value_at(record, FILE_NAME)) || !value_is(size, VALUE_INT) || !value_text(digest) ||
-        digest->string.length != sizeof out->digest || !value_is(executable, VALUE_BOOL) || !value_text(source))
+    const struct bytes string = msgpack_take_string(part);
+    if (!before->data || !bytes_equal(string, *before))
+        *before = (struct bytes){ arena_copy(part->arena, string.data, string.length), string.length };
+    return *before;
+}
+
+static bool read_content(struct unpacker *unpacker, struct msgpack_reader *part, struct content *out)
+{
+    const size_t fields = msgpack_take_list(part);
+    out->name = take_string(part, &unpacker->content_before[FILE_NAME]).data;
+    out->size = (uint64_t)msgpack_take_int(part);
+    const struct bytes digest = msgpack_take_string(part);
+    out->executable = msgpack_take_bool(part);
+    const struct bytes source = take_string(part, &unpacker->content_before[FILE_SOURCE]);
+    if (fields < FILE_OFFSET || digest.length != sizeof out->digest)
         return false;
-    *out = (struct content){ .name = value_text(value_at(record, FILE_NAME)),
-                             .size = (uint64_t)size->integer,
-                             .executable = executable->boolean };
-    memcpy(&out->digest, digest->string.data, sizeof out->digest);
-    if (!value_is(offset, VALUE_INT)) {
-        out->data = value_text(source);
-        return out->size == source->string.length;
+    memcpy(&out->digest, digest.data, sizeof out->digest);
+    if (fields == FILE_OFFSET) {
+        out->data = source.data;
+        return out->size == source.length;
     }
     struct pieces *pieces = NEW(unpacker->arena, struct pieces);
-    *pieces = (struct pieces){ unpacker->loader, .offset = (uint64_t)offset->integer };
+    *pieces = (struct pieces){ unpacker->loader, .offset = (uint64_t)msgpack_take_int(part) };
     out->pieces = pieces;
+    msgpack_skip(part, fields - FILE_FIELDS);
     if (!read_refs(source, pieces))
         return false;
     for (size_t i = 0; i < pieces->count; i++)
@@ -121,44 +129,42 @@ static bool read_content(struct unpacker *unpacker, const struct value *record, 
     return true;
 }
 
-static bool read_state(struct unpacker *unpacker, const struct value *record)
+static bool read_state(struct unpacker *unpacker, struct msgpack_reader *part)
 {
-    const struct value *records = value_at(record, STATE_CONTENTS), *secrecy = value_at(record, STATE_SECRECY);
-    struct content *contents = NEW_ARRAY(unpacker->arena, struct content, value_count(records));
-    const struct state state = {
-        .id = value_text(value_at(record, STATE_ID)),
-        .class_name = value_text(value_at(record, STATE_CLASS)),
-        .function = value_text(value_at(record, STATE_FUNCTION)),
-        .name = value_text(value_at(record, STATE_NAME)),
-        .args = value_at(record, STATE_ARGS),
-        .secrecy = value_is(secrecy, VALUE_INT) ? (unsigned)secrecy->integer : SECRET_BODY,
-        .contents = contents,
-        .content_count = value_count(records),
-    };
-    if (!state.id || !state.class_name || !state.function || !state.name || !value_is(state.args, VALUE_MAP))
-        return false;
+    const size_t fields = msgpack_take_list(part), earlier = unpacker->state_count;
+    struct state state = { 0 };
+    state.id = take_string(part, &unpacker->state_before[STATE_ID]).data;
+    state.class_name = take_string(part, &unpacker->state_before[STATE_CLASS]).data;
+    state.function = take_string(part, &unpacker->state_before[STATE_FUNCTION]).data;
+    state.name = take_string(part, &unpacker->state_before[STATE_ID]).data; /* which it often is */
+    state.args = msgpack_take(part, earlier ? unpacker->states[earlier - 1].args : NULL);
+    state.secrecy = (unsigned)msgpack_take_int(part);
+    state.content_count = msgpack_take_list(part);
+    struct content *contents = NEW_ARRAY(unpacker->arena, struct content, state.content_count);
+    state.contents = contents;
     for (size_t i = 0; i < state.content_count; i++)
-        if (!read_content(unpacker, value_at(records, i), &contents[i]))
+        if (!read_content(unpacker, part, &contents[i]))
             return false;
+    if (fields < STATE_FIELDS || !value_is(state.args, VALUE_MAP))
+        return false;
+    msgpack_skip(part, fields - STATE_FIELDS);
     PUSH(unpacker->arena, unpacker->states, unpacker->state_count, state);
-    return true;
+    return !part->problem;
 }
 
 static int read_part(struct unpacker *unpacker, const struct object_ref *ref, struct error *err)
 {
     const struct buf *plain = load(unpacker->loader, ref);
-    struct value *records;
     note(unpacker->arena, unpacker->found.needed, ref);
     if (!plain) {
         note(unpacker->arena, unpacker->found.missing, ref);
         return 0;
     }
-    if (msgpack_read(unpacker->arena, buf_bytes(plain), &records, err) < 0)
-        return -1;
-    FOR_EACH_ITEM(record, records)
-        if (!read_state(unpacker, record))
-            return error_set(err, "a state is malformed");
-    return 0;
+    struct msgpack_reader part = { unpacker->arena, buf_bytes(plain) };
+    size_t left = msgpack_take_list(&part);
+    while (left > 0 && read_state(unpacker, &part))
+        left--;
+    return left > 0 || part.problem || part.rest.length > 0 ? error_set(err, "a state is malformed") : 0;
 }
 
 int unpack(struct arena *arena, const struct value *manifest, const struct object_source *source, struct unpacked *out,
@@ -171,7 +177,7 @@ int unpack(struct arena *arena, const struct value *manifest, const struct objec
     struct pieces parts;
     unpacker.loader->source = source;
     arena_defer(arena, loader_release, unpacker.loader);
-    if (!read_refs(map_get(manifest, "parts"), &parts))
+    if (!read_refs(map_bytes(manifest, "parts"), &parts))
         return error_set(err, "the manifest is malformed");
     for (size_t i = 0; i < parts.count; i++)
         if (read_part(&unpacker, &parts.refs[i], err) < 0)

@@ -169,23 +169,25 @@ static bool is_clean(const char *path)
     return true;
 }
 
-int path_open_plain(const struct host *host, const char *path, const char *part, int flags)
+bool path_looks_plain(const struct host *host, const char *path)
 {
-    const struct open_how how = { (unsigned)(O_PATH | O_CLOEXEC | flags), .resolve = RESOLVE_NO_SYMLINKS };
-    if (!is_clean(path) || host->foreseen_files.count > 0 || !hung_cannot_be(host, path))
-        return -1;
-    return (int)syscall(SYS_openat2, host->root_fd, part, &how, sizeof how);
+    return is_clean(path) && host->foreseen_files.count == 0 && hung_cannot_be(host, path);
+}
+
+int path_open_parent(const struct host *host, const char *path)
+{
+    const struct open_how how = { O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS };
+    AUTO_FREE char *parent = xprintf(".%.*s", (int)(strrchr(path, '/') - path), path);
+    return (int)syscall(SYS_openat2, host->root_fd, parent, &how, sizeof how);
 }
 
 static bool find_plain(struct arena *arena, const struct host *host, const char *path, enum follow follow,
                        struct place *place)
 {
-    const char *slash = strrchr(path, '/');
-    const char *parent = slash && slash > path ? arena_copy(arena, path + 1, (size_t)(slash - path) - 1) : ".";
-    if ((place->dir = path_open_plain(host, path, parent, O_DIRECTORY)) < 0)
+    if (!path_looks_plain(host, path) || (place->dir = path_open_parent(host, path)) < 0)
         return false;
     place->path = arena_strdup(arena, path);
-    place->name = place->path + (slash - path) + 1;
+    place->name = strrchr(place->path, '/') + 1;
     place->fd = openat(place->dir, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (place->fd < 0)
         return errno == ENOENT;

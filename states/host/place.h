@@ -42,11 +42,12 @@ int place_find(struct arena *arena, const struct host *host, const char *path, e
                struct error *err);
 
 /*
- * Nearly every path is plain: it has no link, no dots, nothing foreseen and no mount that could hang. From Linux 5.6 on
- * the kernel walks such a one, far faster. Opens part, which is path or a directory above it, less the first slash,
- * with O_PATH and flags. -1 means only that the long way is needed.
+ * Nearly every path is plain: it has no dots, nothing foreseen, no mount that could hang, and no link above it. From
+ * Linux 5.6 on the kernel walks such a one, far faster. The first call answers for all but links. The second opens the
+ * parent of a path that passed it, with O_PATH, and -1 means only that the long way is needed.
  */
-int path_open_plain(const struct host *host, const char *path, const char *part, int flags);
+bool path_looks_plain(const struct host *host, const char *path);
+int path_open_parent(const struct host *host, const char *path);
 
 /* An entry of a directory, not followed. It borrows the directory's descriptor. */
 int place_child(struct arena *arena, const struct host *host, const struct place *directory, const char *name,

@@ -147,7 +147,12 @@ TEST(catalogs)
 {
     struct unpacked unpacked;
     CHECK_OK(unpack_part(arena, STATE("['', 1, " KEY ", false, 'x']"), err));
+    CHECK_OK(unpack_part(arena, "[['id', 'class', 'f', 'name', {}, 0, [], {'of a later release': [1]}]]", err));
     CHECK_FAILS(unpack_part(arena, "[['id']]", err), "a state is malformed");
+    CHECK_FAILS(unpack_part(arena, "[['id', 'class', 'f', 7, {}, 0, []]]", err), "a state is malformed");
+    CHECK_FAILS(unpack_part(arena, "[['id', 'class', 'f', 'name', [], 0, []]]", err), "a state is malformed");
+    CHECK_FAILS(unpack_part(arena, "[['id', 'class', 'f'], 'name', {}, 0, []]", err), "a state is malformed");
+    CHECK_FAILS(unpack_part(arena, "{}", err), "a state is malformed");
     CHECK_FAILS(unpack_part(arena, STATE("['', 1]"), err), "a state is malformed");
     CHECK_FAILS(unpack_part(arena, STATE("['', 1, " KEY ", false, 'no ref', 0]"), err), "a state is malformed");
     CHECK_FAILS(unpack(arena, value_map(arena), NULL, &unpacked, err), "the manifest is malformed");

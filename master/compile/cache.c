@@ -20,6 +20,7 @@ struct entry {
     struct digest identity;
     size_t size;
     enum standing standing;
+    uint32_t maker;        /* the node that it was made for */
     atomic_size_t holders; /* the table is one, while the entry is in it */
     TAILQ_ENTRY(entry) by_use;
 };
@@ -88,10 +89,14 @@ static void trim(struct cache *cache)
             evict(cache, TAILQ_FIRST(&cache->by_use[standing]));
 }
 
-/* Notes it too. */
-static bool another_has_tried(struct cache *cache, struct digest place, const struct subject *subject)
+static uint32_t node_of(const struct subject *subject)
 {
-    const uint32_t node = (uint32_t)hash_bytes(bytes_of(subject->node->name));
+    return (uint32_t)hash_bytes(bytes_of(subject->node->name));
+}
+
+/* Notes it too. */
+static bool another_has_tried(struct cache *cache, struct digest place, uint32_t node)
+{
     uint32_t words[2];
     memcpy(words, place.bytes, sizeof words);
     typeof(*cache->sketch) *slot = &cache->sketch[words[0] % SKETCH_SLOTS], old = *slot;
@@ -156,14 +161,15 @@ void draft_add_entry(struct draft *draft, const struct entry *entry)
 }
 
 /* The entry at place, with one more holder, or NULL. */
-static struct entry *take(struct cache *cache, struct digest place)
+static struct entry *take(const struct subject *subject, struct digest place)
 {
+    struct cache *cache = subject->cache;
     pthread_mutex_lock(&cache->lock);
     struct entry *entry = table_get(&cache->entries, BYTES(place));
     if (entry) {
         entry->holders++;
         delist(cache, entry);
-        enlist(cache, entry, PROVEN);
+        enlist(cache, entry, entry->standing == ON_TRIAL && entry->maker == node_of(subject) ? ON_TRIAL : PROVEN);
     }
     pthread_mutex_unlock(&cache->lock);
     return entry;
@@ -177,8 +183,9 @@ static void store(const struct subject *subject, struct entry *entry, bool branc
     if (!table_get(&cache->entries, BYTES(entry->place))) {
         entry->holders++;
         table_put(&cache->entries, BYTES(entry->place), entry);
+        entry->maker = node_of(subject);
         const bool on_trial =
-            branch && entry->size < TRIAL_BYTES / 8 && !another_has_tried(cache, entry->place, subject);
+            branch && entry->size < TRIAL_BYTES / 8 && !another_has_tried(cache, entry->place, entry->maker);
         enlist(cache, entry, on_trial ? ON_TRIAL : PROVEN);
     }
     trim(cache);
@@ -202,7 +209,7 @@ static bool suits(const struct entry *entry, struct subject *subject, struct dig
 static struct entry *search(struct subject *subject, struct digest *place)
 {
     struct entry *entry;
-    while ((entry = take(subject->cache, *place)) && !suits(entry, subject, place))
+    while ((entry = take(subject, *place)) && !suits(entry, subject, place))
         entry_release(entry);
     subject->cache->checks += subject->checks;
     subject->checks = 0;

@@ -42,6 +42,9 @@ struct agent {
 /* Joins if need be, starts a session and checks in. It returns what connector_connect does. */
 int agent_connect(struct agent *agent, struct error *err);
 
+/* The same in place of an open connection, when the master has asked for that. */
+int agent_renew_connection(struct agent *agent, struct error *err);
+
 /* For the uplink. */
 void agent_describe(void *context, struct value *alive);
 void agent_on_push(void *context, const struct message *message);

@@ -39,3 +39,11 @@ int agent_connect(struct agent *agent, struct error *err)
     renew_cache(agent);
     return 0;
 }
+
+int agent_renew_connection(struct agent *agent, struct error *err)
+{
+    /* The master keeps to the old one until the new one has greeted it, so the node is never offline. */
+    AUTO(dialer_close) struct dialer *old = TAKE(agent->uplink.dialer);
+    uplink_close(&agent->uplink);
+    return agent_connect(agent, err);
+}

@@ -127,15 +127,26 @@ struct schedule {
     bool awaiting_catalog; /* a run is owed as soon as the master answers */
 };
 
+static int keep_alive(struct agent *agent, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
+    agent->probed = false;
+    if (uplink_say_alive(&agent->uplink, arena, &heard, err) < 0)
+        return -1;
+    const bool busy = agent->runner.pid || agent->exec || agent->job_count > 0;
+    return map_bool(heard, "renew") && !busy ? agent_renew_connection(agent, err) : 0;
+}
+
 static int keep_connected(struct agent *agent, struct schedule *schedule, struct error *err)
 {
     struct uplink *uplink = &agent->uplink;
     agent->probed |= host_pause_stamp(agent->state_dir) != agent->told_pause;
     if (uplink_is_open(uplink) && (agent->probed || clock_steady() >= uplink->last_heard + KEEP_ALIVE)) {
-        AUTO_ARENA struct arena *arena = arena_new();
-        const struct value *heard;
-        agent->probed = false;
-        if (uplink_say_alive(uplink, arena, &heard, err) < 0)
+        const int alive = keep_alive(agent, err);
+        if (alive == CONNECT_REFUSED)
+            return -1;
+        if (alive < 0)
             connector_complain(&agent->connector, err);
     }
     if (uplink_is_open(uplink) || !connector_is_due(&agent->connector))

@@ -71,7 +71,7 @@ struct master {
     struct allowances allowances;
     struct survey survey;
     struct sequence sequence; /* of the last root */
-    uint64_t sessions;
+    uint64_t sessions, reports;
     struct buf due_trunks; /* the numbers of the relays' sessions that may have a bundle to send */
     size_t pulls;          /* being compiled, or waiting to be */
     struct log_limit peer_warnings, compile_warnings, loss_warnings, store_warnings;

@@ -9,12 +9,25 @@
 
 #include <stdio.h>
 
+/*
+ * libzmq's queues for a connection become resident as messages pass through them, to 64 KiB in the end, and only a new
+ * connection starts afresh. This many fill a page each way.
+ */
+enum { WORN_MESSAGES = 128 };
+
+static bool is_worn(const struct link *link)
+{
+    return !link->route.relay && link->session.in.count + link->session.out.count >= WORN_MESSAGES;
+}
+
 /* back: the node has not counted as online until now. */
 static void answer_node(struct master *master, const struct peer *peer, const struct value *alive, struct value *heard,
                         bool first, bool back)
 {
     struct member *member = peer->member;
     map_set_binary(heard, "facts", BYTES(member->profile->facts_digest));
+    if (is_worn(&member->link))
+        map_set_bool(heard, "renew", true);
     bool resumed = pauses_exchange(master, member, alive, peer->arena, heard);
     session_send(master, member, MSG_HEARD, heard);
     if (first)

@@ -213,6 +213,7 @@ int on_report(struct master *master, const struct peer *peer, const struct value
             add_report_rows(task, member, &report);
         job_store_report(task, member, &report);
         member->reporting = true;
+        master->reports++;
         master_write(master, task);
     }
     return 0;

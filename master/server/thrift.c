@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define TRIM_INTERVAL SECONDS(5)
+#define REPORTS_WORTH_A_TRIM 1000
 
 struct thrift {
     uint64_t work; /* how much had been done at the last look */
@@ -44,7 +45,8 @@ static int64_t tend(struct master *master)
     struct thrift *self = master->service_state[SERVICE_THRIFT];
     if (clock_steady() < self->next_look)
         return self->next_look;
-    const uint64_t work = (uint64_t)master->sequence.serial + master->sessions + master->survey.done;
+    const uint64_t work = (uint64_t)master->sequence.serial + master->sessions + master->survey.done +
+                          master->reports / REPORTS_WORTH_A_TRIM;
     const bool busy = work != self->work;
     if (busy || self->was_busy) {
         struct task *task = task_new(master, NULL);

@@ -94,7 +94,7 @@ static void go_on(struct swarm *swarm, struct drone *drone)
     drone->job = drone->next_job;
     drone->next_job = (struct id){ 0 };
     drone->running = drone->runs_owed > 0 || drone->job.text[0];
-    if (clock_steady() >= drone->next_alive) {
+    if (clock_steady() >= drone->next_alive || drone->alives_owed > 0) {
         say_alive(swarm, drone, PHASE_HEARD);
     } else if (drone->running) {
         pull(swarm, drone);
@@ -200,10 +200,16 @@ static int on_heard(struct swarm *swarm, struct drone *drone, struct arena *aren
             say(swarm, drone, MSG_FACTS, update);
     }
     drone->next_alive = clock_steady() + KEEP_ALIVE;
-    if (drone->running)
+    swarm->counts.alives += drone->alives_owed > 0;
+    drone->alives_owed -= drone->alives_owed > 0;
+    if (drone->running) {
         pull(swarm, drone);
-    else
+    } else if (map_bool(body, "renew") && !drone->next_job.text[0]) {
+        swarm->wire->hang_up(swarm, drone);
+        dial(swarm, drone);
+    } else {
         go_on(swarm, drone);
+    }
     return 0;
 }
 
@@ -391,7 +397,7 @@ void drone_take(struct swarm *swarm, struct drone *drone, struct bytes frame)
 
 void drone_tend(struct swarm *swarm, struct drone *drone)
 {
-    if (drone->phase == PHASE_IDLE && drone->runs_owed > 0)
+    if (drone->phase == PHASE_IDLE && drone->runs_owed + drone->alives_owed > 0)
         go_on(swarm, drone);
     else if (clock_steady() < drone->wake)
         return;

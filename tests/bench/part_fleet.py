@@ -36,6 +36,9 @@ def bench_direct(bench: Bench) -> None:
         bench.record("fleet", f"`reeve ping '*'` to {count:,} agents", "s", pings, floor=1.5, aim=0.8)
         bench.record("fleet", "The master after a new revision and all those", "MiB", settled_memory(cluster), **goals)
         bench.record("storms", "The master's peak in those two", "MiB", peak)
+        swarm.age(120)
+        title = "The master after two hours' keep-alives more, in which each connection is renewed twice"
+        bench.record("fleet", title, "MiB", settled_memory(cluster), **goals)
 
         cluster.master.stop()
         swarm.until(lambda counts: counts["online"] == 0)
@@ -48,16 +51,16 @@ def bench_direct(bench: Bench) -> None:
 
 
 def bench_aged(bench: Bench) -> None:
-    """libzmq's queues for a connection become resident as messages pass through them, up to a limit."""
+    """libzmq's queues for a connection become resident as messages pass through them, until it is renewed."""
     count = bench.size(500)
     cluster = workload_cluster(bench.tmp, classes=1, nodes=count)
     with cluster, swarm_of(bench, cluster, count, objects="none") as swarm:
         swarm.connect()
         swarm.run(10)
         young = settled_memory(cluster)
-        swarm.run(300)
+        swarm.age(600)
         growth = 1024 * (settled_memory(cluster) - young) / count
-        bench.record("fleet", "What a connection gains by its 600th message, after about ten hours", "KiB", growth)
+        bench.record("fleet", "What an agent adds to it in ten hours' keep-alives", "KiB", growth)
 
 
 def bench_relayed(bench: Bench) -> None:

@@ -3,6 +3,7 @@
  *
  *   connect   all agents dial at once, and join if they have not
  *   run N     each makes N more runs, one after another
+ *   alive N   each says ALIVE N more times, as it would in N minutes
  *   fetch X   from now on they fetch as with --objects X
  *   count     nothing
  */
@@ -88,11 +89,14 @@ static void obey(struct swarm *swarm, const char *order)
             drone->wake = 0;
         if (starts_with(order, "run "))
             drone->runs_owed += strtol(order + strlen("run "), NULL, 10);
+        if (starts_with(order, "alive "))
+            drone->alives_owed += strtol(order + strlen("alive "), NULL, 10);
     }
     printf("{\"online\": %" PRId64 ", \"runs\": %" PRId64 ", \"changed\": %" PRId64 ", \"objects\": %" PRId64
-           ", \"retries\": %" PRId64 ", \"refusals\": %" PRId64 ", \"reconnects\": %" PRId64 "}\n",
+           ", \"retries\": %" PRId64 ", \"refusals\": %" PRId64 ", \"reconnects\": %" PRId64 ", \"alives\": %" PRId64
+           "}\n",
            counts->online, counts->runs, counts->changed, counts->objects, counts->retries, counts->refusals,
-           counts->reconnects);
+           counts->reconnects, counts->alives);
     fflush(stdout);
 }
 
@@ -110,7 +114,7 @@ static void swarm_serve(struct swarm *swarm)
         if (clock_steady() >= next_tick) {
             const int64_t now = clock_steady();
             for (struct drone *drone = swarm->drones; drone < swarm->drones + swarm->count; drone++)
-                if (now >= drone->wake || drone->runs_owed > 0)
+                if (now >= drone->wake || drone->runs_owed + drone->alives_owed > 0)
                     drone_tend(swarm, drone);
             next_tick = clock_steady() + TICK;
         }

@@ -47,7 +47,7 @@ struct drone {
     void *socket;     /* its own connection, */
     uint32_t channel; /* or its number behind the swarm's relay */
 
-    int64_t runs_owed;
+    int64_t runs_owed, alives_owed;
     struct id next_job, job;
     bool running, changed;
     struct digest identity; /* of its root */
@@ -59,7 +59,7 @@ struct drone {
 };
 
 struct counts {
-    int64_t online, runs, changed, objects, retries, refusals, reconnects;
+    int64_t online, runs, changed, objects, retries, refusals, reconnects, alives;
 };
 
 struct swarm;

@@ -53,7 +53,14 @@ class Swarm:
         self.order("connect")
         return self.until(lambda counts: counts["online"] == self.size)
 
+    def repeat(self, what, times):
+        goal = self.order("count")[f"{what}s"] + times * self.size
+        self.order(f"{what} {times}")
+        return self.until(lambda counts: counts[f"{what}s"] >= goal and counts["online"] == self.size)
+
     def run(self, times=1):
-        goal = self.order("count")["runs"] + times * self.size
-        self.order(f"run {times}")
-        return self.until(lambda counts: counts["runs"] >= goal)
+        return self.repeat("run", times)
+
+    def age(self, minutes):
+        """All the keep-alives of that long, one after another."""
+        return self.repeat("alive", minutes)

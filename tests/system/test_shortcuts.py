@@ -4,13 +4,14 @@ import json
 import mmap
 import os
 import random
+import re
 import shutil
 import subprocess
 import time
 import unittest
 
-from cluster import Cluster
-from support import contains, reeve, same, write_files
+from cluster import Cluster, eventually
+from support import contains, reeve, run, same, write_files
 
 PLAIN = {
     "data/common.yaml": "site::all: [plain]\n",
@@ -71,6 +72,55 @@ def test_every_kind_of_drift_is_found(tmp):
             drift()
             contains(agent.once().stderr, " 1 changed")
         same((file.read_text(), file.stat().st_uid), ("right\n", 61032))
+
+
+def test_a_directory_that_an_earlier_state_swaps_is_looked_at_anew(tmp):
+    if os.geteuid() != 0:
+        raise unittest.SkipTest("needs root")
+    folder, order = tmp / "dir", tmp / "swap"
+    swap = f"mv {folder} {order}.$$ && cp -a {order}.$$ {folder} && echo wrong >{folder}/second && rm {order}"
+    for parallel in "false", "true":
+        site = {
+            "data/common.yaml": "site::all: [swap]\n",
+            "classes/swap.sls": (
+                f"{folder}/first: {{file.managed: [contents: right, makedirs: true]}}\n"
+                f"swap: {{cmd.run: [name: '{swap}', onlyif: test -e {order}, parallel: {parallel}]}}\n"
+                f"{folder}/second: {{file.managed: [contents: right, require: [cmd: swap]]}}\n"
+            ),
+        }
+        with Cluster(tmp / parallel, site) as cluster:
+            once = ["--state-dir", cluster.tmp / "agent", "--name", "node1", "--join", cluster.token(), "--once"]
+            for _ in range(2):
+                run("reeve-agent", *once)
+                time.sleep(0.02)
+            order.touch()
+            contains(run("reeve-agent", *once).stderr, " 2 changed")
+            same((folder / "second").read_text(), "right\n")
+
+
+def test_a_worn_connection_is_renewed_without_a_gap(tmp):
+    with Cluster(tmp) as cluster:
+        (agent,) = cluster.start_agents("node1")
+
+        def sockets():
+            links = subprocess.run(["ls", "-l", f"/proc/{agent.process.pid}/fd"], capture_output=True, text=True)
+            return set(re.findall(r"socket:\S+", links.stdout))
+
+        def say_alive():
+            """The agent tells the master of each change in its pause."""
+            for options in ["--pause", "a test"], ["--resume"]:
+                run("reeve-agent", "--state-dir", agent.state, *options)
+                same(cluster.statuses("ping", "node1"), {"node1": "ok"})
+
+        if not (first := sockets()):
+            raise unittest.SkipTest("needs root")
+        say_alive()
+        same(sockets(), first)
+        for _ in range(20):
+            say_alive()
+        eventually(lambda: len(sockets()) == 1 and sockets() != first, "it has one new connection")
+        same(agent.log().count("connected to"), 1)
+        same(cluster.statuses("run", "node1"), {"node1": "changed"})
 
 
 def test_a_file_that_is_mapped_for_writing_is_read_every_time(tmp):

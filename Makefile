@@ -38,10 +38,10 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection \
 ALL_CFLAGS := $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(HARDENING) -pthread -ffunction-sections $(CPPFLAGS) $(CFLAGS)
 ALL_LDFLAGS := $(SANITIZERS) -pthread -pie -Wl,-z,relro,-z,now,--as-needed,--gc-sections $(LDFLAGS)
 
-# The agent's and the relay's link lines lack SQLite and libcrypto, so that a call into either does not build.
+# The agent's and the relay's link lines lack SQLite, libcrypto and libmicrohttpd, so that a call into them does not build.
 # libzmq.so.5 is loaded at run time; see proto/libzmq.h.
 AGENT_LIBS := -ldl -lsodium -lyaml -ljansson -lpcre2-8 -lcrypt -lm
-MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto
+MASTER_LIBS := $(AGENT_LIBS) -lsqlite3 -lcrypto -lmicrohttpd
 
 SOURCE_DIRS := common pki proto states agent master
 SOURCES := $(sort $(shell find $(SOURCE_DIRS) -name '*.c'))
@@ -74,6 +74,8 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC   $<"
 	@$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(call objects,master/web/assets.c): $(wildcard master/web/assets/*)
 
 $(ARCHIVE): $(call objects,$(SHARED_SOURCES))
 	@rm -f $@
@@ -181,6 +183,7 @@ lint: $(REFERENCES) $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@$(PYTHON) -B packaging/layout.py $(filter-out tests/%,$(C_FILES))
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache .
+	biome ci --error-on-warnings
 	@for page in $(notdir $(REFERENCES)); do \
 	    cmp -s $(BUILD)/$$page docs/$$page || { echo "docs/$$page is out of date: run 'make docs'"; exit 1; }; \
 	done
@@ -194,6 +197,7 @@ $(BUILD)/lint/%.ok: %.c .clang-tidy
 
 format:
 	@clang-format -i $(C_FILES)
+	@biome check --write
 
 install: all
 	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
@@ -206,6 +210,7 @@ install: all
 	    sed 's|/usr/bin/reeve|$(PREFIX)/bin/reeve|' packaging/systemd/$$unit | \
 	    install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/systemd/system/$$unit || exit; \
 	done
+	install -D -m 644 packaging/prometheus/alerts.yaml $(DESTDIR)$(PREFIX)/share/reeve/prometheus-alerts.yaml
 	install -D -m 644 packaging/completion/reeve.zsh $(DESTDIR)$(PREFIX)/share/zsh/site-functions/_reeve
 	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/share/reeve/,classes site cluster)
 	cd packaging && find site cluster -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;

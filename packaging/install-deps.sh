@@ -18,6 +18,7 @@ build jansson.h    libjansson-dev jansson-devel
 build pcre2.h      libpcre2-dev   pcre2-devel
 build sqlite3.h    libsqlite3-dev sqlite-devel
 build openssl/cms.h libssl-dev    openssl-devel
+build microhttpd.h libmicrohttpd-dev libmicrohttpd-devel
 test  /usr/bin/python3 python3        python3
 test  openssl      openssl        openssl
 test  zmq.py       python3-zmq    python3-zmq
@@ -35,6 +36,10 @@ tools unzip        unzip          unzip
 tools zsh          zsh            zsh
 tools script       bsdutils       util-linux
 tools groff        groff-base     groff-base
+tools ip           iproute2       iproute
+tools chromium     chromium       chromium
+tools chromedriver chromium-driver chromedriver
+tools selenium.py  python3-selenium python3-selenium
 bench python3      python3        python3
 bench time         time           time
 bench ip           iproute2       iproute

@@ -17,11 +17,12 @@ USES = {
     "master/data/": ["master/template/"],
     "master/compile/": ["master/data/", "states/"],
     "master/store/": ["master/data/"],
-    "master/server/": ["master/compile/", "master/store/"],
+    "master/web/": ["proto/"],
+    "master/server/": ["master/compile/", "master/store/", "master/web/"],
     "master/cli/": ["master/server/", "agent/"],
 }
 # A library's headers, and the one folder that may include them.
-OWNERS = {"sodium": "pki/", "openssl/": "pki/", "zmq": "proto/", "sqlite3": "master/store/"}
+OWNERS = {"sodium": "pki/", "openssl/": "pki/", "zmq": "proto/", "sqlite3": "master/store/", "microhttpd": "master/web/"}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<ours>[^"]+)"|<(?P<theirs>[^>]+)>)')
 
 

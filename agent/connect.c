@@ -18,17 +18,20 @@ static void renew_cache(struct agent *agent)
         log_warning("renewing the cached catalog: %s", err.message);
 }
 
-int agent_connect(struct agent *agent, struct error *err)
+static int start_session(struct agent *agent, struct error *err)
 {
-    AUTO_ARENA struct arena *arena = arena_new();
-    const struct value *heard;
     struct error problem;
-    agent->job_count = 0; /* the master sends its open jobs again in each session */
     int result = connector_connect(&agent->connector, !agent->runner.pid, err);
     if (agent->connector.key_died && cache_forget(&agent->cache, &problem) < 0)
         log_error(&problem);
-    if (result != 0)
-        return result;
+    return result;
+}
+
+static int check_in(struct agent *agent, struct error *err)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    const struct value *heard;
+    agent->rested = false; /* dialling and gathering facts bring back what was shed */
     if (uplink_say_alive(&agent->uplink, arena, &heard, err) < 0)
         return -1;
     if (agent->once) /* its run sends the facts */
@@ -40,10 +43,23 @@ int agent_connect(struct agent *agent, struct error *err)
     return 0;
 }
 
+int agent_connect(struct agent *agent, struct error *err)
+{
+    agent->job_count = 0; /* the master sends its open jobs again in each session */
+    int result = start_session(agent, err);
+    return result == 0 ? check_in(agent, err) : result;
+}
+
+/* The master keeps to the old connection until the agent checks in on the new one, so the node is never offline. */
 int agent_renew_connection(struct agent *agent, struct error *err)
 {
-    /* The master keeps to the old one until the new one has greeted it, so the node is never offline. */
-    AUTO(dialer_close) struct dialer *old = TAKE(agent->uplink.dialer);
+    AUTO(uplink_close) struct uplink old = agent->uplink;
+    agent->uplink.dialer = NULL;
+    int result = start_session(agent, err);
+    if (result >= 0)
+        return result == 0 ? check_in(agent, err) : result;
     uplink_close(&agent->uplink);
-    return agent_connect(agent, err);
+    agent->uplink = old;
+    old.dialer = NULL;
+    return error_wrap(err, "keeping the old connection");
 }

@@ -127,21 +127,21 @@ static void collect(struct run *run, size_t index)
     AUTO_ARENA struct arena *arena = arena_new();
     struct parallel *parallel = &run->parallel[index];
     const struct vertex *vertex = parallel->vertex;
+    stamps_let_go(run->options->stamps);
     struct enforced enforced = aside_finish(arena, &parallel->aside);
     memmove(parallel, parallel + 1, (--run->parallel_count - index) * sizeof(*parallel));
     accounts_forget(run->how.host);
     packages_forget(run->how.host);
-    stamps_let_go(run->options->stamps);
     conclude(run, vertex, vertex->state, enforced);
 }
 
 /* A prereq is predicted from the host, and so waits for all. */
 static bool waits_for(const struct vertex *vertex, const struct vertex *other)
 {
+    if (gate_predicts(vertex))
+        return true;
     for (size_t i = 0; i < vertex->edge_count; i++) {
         const struct edge *edge = &vertex->edges[i];
-        if (edge->relation == RELATION_PREREQ)
-            return true;
         for (size_t j = 0; relation_orders(edge->relation) && j < edge->group->count; j++)
             if (edge->group->members[j] == other)
                 return true;
@@ -194,6 +194,8 @@ static void take_turn(struct run *run, const struct vertex *vertex)
 {
     run->current = vertex;
     collect_requisites(run, vertex);
+    if (gate_predicts(vertex))
+        stamps_let_go(run->options->stamps);
     struct gate gate = run->failed_hard ? (struct gate){ .blocker = run->failed_hard } : gate_of(run->gates, vertex);
     if (gate.blocker) {
         skip(run, vertex, run->failed_hard ? "a state with failhard failed" : "a requisite failed", gate.blocker);

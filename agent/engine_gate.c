@@ -105,6 +105,11 @@ static bool has_relation(const struct vertex *vertex, enum relation relation)
     return false;
 }
 
+bool gate_predicts(const struct vertex *vertex)
+{
+    return has_relation(vertex, RELATION_PREREQ);
+}
+
 enum condition {
     NEVER_HOLDS,
     ANY_FAILED,
@@ -187,7 +192,7 @@ static struct gate find_gate(struct gates *gates, const struct vertex *vertex, u
         if (holds(rule->excuses, tally))
             gate.excuse = rule->excuse;
     }
-    if (!gate.excuse && has_relation(vertex, RELATION_PREREQ) && !prereq_would_change(gates, vertex, depth))
+    if (!gate.excuse && gate_predicts(vertex) && !prereq_would_change(gates, vertex, depth))
         gate.excuse = "no prereq requisite would change";
     return gate;
 }

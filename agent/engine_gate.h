@@ -16,8 +16,10 @@ struct gates *gates_new(struct arena *arena, const struct graph *graph, const st
 /* Notes how a state's own turn came out. */
 void gates_record(struct gates *gates, const struct vertex *vertex, enum status status);
 
-/* For a prereq, this runs what a dry run of its targets would. */
 struct gate gate_of(struct gates *gates, const struct vertex *vertex);
+
+/* Whether it has a prereq, for which gate_of runs what a dry run of the targets would: their guards, too. */
+bool gate_predicts(const struct vertex *vertex);
 
 /* Whether it runs, however the states that have not yet run come out. */
 bool gate_is_sure_to_open(struct gates *gates, const struct vertex *vertex);

@@ -24,7 +24,7 @@ struct stamp {
 /* Call it before the state's check, which STAMP_KNOWN makes needless. stamps may be NULL. */
 struct stamp stamp_take(struct stamps *stamps, const struct host *host, const struct state *state, size_t index);
 
-/* A state that took no stamp is about to change the host, or has. */
+/* Closes the directory that stamp_take keeps open. Call it before a command runs, which may move or unmount that. */
 void stamps_let_go(struct stamps *stamps);
 
 /* The state is as declared. */

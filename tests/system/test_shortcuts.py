@@ -6,11 +6,13 @@ import os
 import random
 import re
 import shutil
+import socket
 import subprocess
 import time
 import unittest
 
 from cluster import Cluster, eventually
+from faults.link import Link
 from support import contains, reeve, run, same, write_files
 
 PLAIN = {
@@ -74,28 +76,61 @@ def test_every_kind_of_drift_is_found(tmp):
         same((file.read_text(), file.stat().st_uid), ("right\n", 61032))
 
 
-def test_a_directory_that_an_earlier_state_swaps_is_looked_at_anew(tmp):
+def stamped_run(cluster):
+    """A function that makes one more run, without a root, after those that have made the stamps."""
     if os.geteuid() != 0:
         raise unittest.SkipTest("needs root")
+    once = ["--state-dir", cluster.tmp / "agent", "--name", "node1", "--join", cluster.token(), "--once"]
+    for _ in range(2):
+        run("reeve-agent", *once)
+        time.sleep(0.02)
+    return lambda: run("reeve-agent", *once).stderr
+
+
+def test_a_directory_that_an_earlier_state_swaps_is_looked_at_anew(tmp):
     folder, order = tmp / "dir", tmp / "swap"
     swap = f"mv {folder} {order}.$$ && cp -a {order}.$$ {folder} && echo wrong >{folder}/second && rm {order}"
-    for parallel in "false", "true":
+    command = f"swap: {{cmd.run: [name: '{swap}', onlyif: test -e {order}, parallel: %s]}}\n"
+    guard = f"guarded: {{cmd.run: [name: 'true', onlyif: 'test -e {order} && {swap}; false']}}\n"
+    ways = {
+        "in turn": (command % "false", "cmd", "", " 2 changed"),
+        "in parallel": (command % "true", "cmd", "", " 2 changed"),
+        "in a prediction": ("swap: {test.nop: [prereq: [cmd: guarded]]}\n", "test", guard, " 1 changed"),
+    }
+    for way, (between, module, after, summary) in ways.items():
         site = {
             "data/common.yaml": "site::all: [swap]\n",
             "classes/swap.sls": (
-                f"{folder}/first: {{file.managed: [contents: right, makedirs: true]}}\n"
-                f"swap: {{cmd.run: [name: '{swap}', onlyif: test -e {order}, parallel: {parallel}]}}\n"
-                f"{folder}/second: {{file.managed: [contents: right, require: [cmd: swap]]}}\n"
+                f"{folder}/first: {{file.managed: [contents: right, makedirs: true]}}\n{between}"
+                f"{folder}/second: {{file.managed: [contents: right, require: [{module}: swap]]}}\n{after}"
             ),
         }
-        with Cluster(tmp / parallel, site) as cluster:
-            once = ["--state-dir", cluster.tmp / "agent", "--name", "node1", "--join", cluster.token(), "--once"]
-            for _ in range(2):
-                run("reeve-agent", *once)
-                time.sleep(0.02)
+        with Cluster(tmp / way, site) as cluster:
+            once_more = stamped_run(cluster)
             order.touch()
-            contains(run("reeve-agent", *once).stderr, " 2 changed")
+            contains(once_more(), summary)
             same((folder / "second").read_text(), "right\n")
+
+
+def test_a_run_that_waits_for_a_parallel_state_keeps_no_mount_busy(tmp):
+    folder = write_files(tmp / "dir", {"file": "right\n"})
+    look = f"sleep 0.2; find /proc/[0-9]*/fd -lname {folder} | grep -q ."
+    site = {
+        "data/common.yaml": "site::all: [look]\n",
+        "classes/look.sls": (
+            f"look: {{cmd.run: [name: 'for _ in $(seq 20); do {look} || exit 0; done; false', parallel: true]}}\n"
+            f"{folder}/file: {{file.managed: [contents: right]}}\n"
+        ),
+    }
+    with Cluster(tmp, site) as cluster:
+        contains(stamped_run(cluster)(), " 0 failed")
+
+
+def say_alive(cluster, agent, times):
+    """The agent tells the master of each change in its pause."""
+    for options in [["--pause", "a test"], ["--resume"]] * (times // 2):
+        run("reeve-agent", "--state-dir", agent.state, *options)
+        same(cluster.statuses("ping", "node1"), {"node1": "ok"})
 
 
 def test_a_worn_connection_is_renewed_without_a_gap(tmp):
@@ -106,21 +141,27 @@ def test_a_worn_connection_is_renewed_without_a_gap(tmp):
             links = subprocess.run(["ls", "-l", f"/proc/{agent.process.pid}/fd"], capture_output=True, text=True)
             return set(re.findall(r"socket:\S+", links.stdout))
 
-        def say_alive():
-            """The agent tells the master of each change in its pause."""
-            for options in ["--pause", "a test"], ["--resume"]:
-                run("reeve-agent", "--state-dir", agent.state, *options)
-                same(cluster.statuses("ping", "node1"), {"node1": "ok"})
-
         if not (first := sockets()):
             raise unittest.SkipTest("needs root")
-        say_alive()
+        say_alive(cluster, agent, 2)
         same(sockets(), first)
-        for _ in range(20):
-            say_alive()
+        say_alive(cluster, agent, 40)
         eventually(lambda: len(sockets()) == 1 and sockets() != first, "it has one new connection")
         same(agent.log().count("connected to"), 1)
         same(cluster.statuses("run", "node1"), {"node1": "changed"})
+
+
+def test_a_worn_connection_is_kept_while_no_new_one_can_be_made(tmp):
+    with Cluster(tmp) as cluster:
+        agent, link = cluster.agent("node1"), Link(cluster.master.port)
+        agent.once()
+        agent.options += ["--upstream", link.address]
+        agent.start()
+        eventually(lambda: "connected to" in agent.log(), "it is connected")
+        link.listener.shutdown(socket.SHUT_RDWR)
+        say_alive(cluster, agent, 42)
+        same(agent.log().count("keeping the old connection"), 1)
+        same(cluster.statuses("run", "node1"), {"node1": "ok"})
 
 
 def test_a_file_that_is_mapped_for_writing_is_read_every_time(tmp):

@@ -124,6 +124,8 @@ static const struct form *read_header(struct msgpack_reader *reader, uint64_t *n
     const struct form *form = forms;
     while (*lead < form->first || *lead > form->last)
         form++;
+    if (form->kind == UNKNOWN)
+        return refuse(reader, "it holds an unknown type");
     const uint8_t *digits = (const uint8_t *)take(reader, form->width);
     if (!digits)
         return NULL;
@@ -133,6 +135,8 @@ static const struct form *read_header(struct msgpack_reader *reader, uint64_t *n
         *number = form->kind == SIGNED && digits[0] >= 0x80 ? UINT64_MAX : 0;
     for (size_t i = 0; i < form->width; i++)
         *number = *number << 8 | digits[i];
+    if (form->kind == UNSIGNED && *number > INT64_MAX)
+        return refuse(reader, "an integer is too large");
     return form;
 }
 
@@ -198,12 +202,9 @@ static struct value *read_value(struct msgpack_reader *reader, const struct valu
         return NULL;
     struct arena *arena = reader->arena;
     switch (form->kind) {
-    case NIL:
-        return value_null(arena);
     case BOOLEAN:
         return value_bool(arena, number);
     case UNSIGNED:
-        return number > INT64_MAX ? refuse(reader, "an integer is too large") : value_int(arena, (int64_t)number);
     case SIGNED:
         return value_int(arena, (int64_t)number);
     case REAL:
@@ -216,7 +217,7 @@ static struct value *read_value(struct msgpack_reader *reader, const struct valu
     case MAP:
         return read_map(reader, number, like, depth);
     default:
-        return refuse(reader, "it holds an unknown type");
+        return value_null(arena);
     }
 }
 

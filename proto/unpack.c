@@ -25,7 +25,9 @@ struct unpacker {
     struct state *states;
     size_t state_count;
     struct unpacked found;
-    struct bytes state_before[STATE_FIELDS], content_before[FILE_FIELDS];
+    struct {
+        struct bytes id, class_name, function, file_name, source;
+    } last; /* for take_string */
 };
 
 static void loader_release(void *resource)
@@ -106,11 +108,11 @@ static struct bytes take_string(struct msgpack_reader *part, struct bytes *befor
 static bool read_content(struct unpacker *unpacker, struct msgpack_reader *part, struct content *out)
 {
     const size_t fields = msgpack_take_list(part);
-    out->name = take_string(part, &unpacker->content_before[FILE_NAME]).data;
+    out->name = take_string(part, &unpacker->last.file_name).data;
     out->size = (uint64_t)msgpack_take_int(part);
     const struct bytes digest = msgpack_take_string(part);
     out->executable = msgpack_take_bool(part);
-    const struct bytes source = take_string(part, &unpacker->content_before[FILE_SOURCE]);
+    const struct bytes source = take_string(part, &unpacker->last.source);
     if (fields < FILE_OFFSET || digest.length != sizeof out->digest)
         return false;
     memcpy(&out->digest, digest.data, sizeof out->digest);
@@ -133,13 +135,15 @@ static bool read_state(struct unpacker *unpacker, struct msgpack_reader *part)
 {
     const size_t fields = msgpack_take_list(part), earlier = unpacker->state_count;
     struct state state = { 0 };
-    state.id = take_string(part, &unpacker->state_before[STATE_ID]).data;
-    state.class_name = take_string(part, &unpacker->state_before[STATE_CLASS]).data;
-    state.function = take_string(part, &unpacker->state_before[STATE_FUNCTION]).data;
-    state.name = take_string(part, &unpacker->state_before[STATE_ID]).data; /* which it often is */
+    state.id = take_string(part, &unpacker->last.id).data;
+    state.class_name = take_string(part, &unpacker->last.class_name).data;
+    state.function = take_string(part, &unpacker->last.function).data;
+    state.name = take_string(part, &unpacker->last.id).data; /* often the same as the id */
     state.args = msgpack_take(part, earlier ? unpacker->states[earlier - 1].args : NULL);
     state.secrecy = (unsigned)msgpack_take_int(part);
     state.content_count = msgpack_take_list(part);
+    if (state.content_count > part->rest.length / DIGEST_BYTES) /* each has a digest */
+        return false;
     struct content *contents = NEW_ARRAY(unpacker->arena, struct content, state.content_count);
     state.contents = contents;
     for (size_t i = 0; i < state.content_count; i++)

@@ -130,15 +130,20 @@ static bool read_object(void *self, const struct digest *name, struct buf *out)
     return true;
 }
 
-static int unpack_part(struct arena *arena, const char *json, struct error *err)
+static int unpack_bytes(struct arena *arena, struct bytes part, struct error *err)
 {
-    struct bytes part = packed(arena, json);
+    part.data = arena_copy(arena, part.data, part.length);
     const struct object_ref ref = object_make_ref(&(struct secret){ 0 }, part);
     struct value *manifest = value_map(arena);
     struct unpacked unpacked;
     object_encrypt(&ref, (char *)part.data, part.length);
     map_set_binary(manifest, "parts", BYTES(ref));
     return unpack(arena, manifest, &(struct object_source){ read_object, NULL, &part }, &unpacked, err);
+}
+
+static int unpack_part(struct arena *arena, const char *json, struct error *err)
+{
+    return unpack_bytes(arena, packed(arena, json), err);
 }
 
 #define STATE(file) "[['id', 'class', 'f', 'name', {}, 0, [" file "]]]"
@@ -160,6 +165,25 @@ TEST(catalogs)
     AUTO_CLOSE int empty = open("/dev/null", O_RDONLY);
     const struct content *content;
     CHECK_FAILS(content_of_extent(arena, (struct extent){ empty }, 1, &content, err), "cut short");
+}
+
+/* A list of one state, up to its arguments: four strings and an empty map. */
+#define STATE_OF_7 "\x91\x97\xa1i\xa1k\xa1m\xa1n\x80"
+#define STATE_OF_8 "\x91\x98\xa1i\xa1k\xa1m\xa1n\x80"
+
+TEST(parts_that_no_writer_makes)
+{
+    CHECK_OK(unpack_bytes(arena, bytes_of(STATE_OF_8 "\x01\x90\xc0"), err));
+    CHECK_FAILS(unpack_bytes(arena, bytes_of(STATE_OF_8 "\x01\x90\xc1"), err), "a state is malformed");
+    CHECK_FAILS(unpack_bytes(arena, bytes_of(STATE_OF_7 "\xcf\xff\xff\xff\xff\xff\xff\xff\xff\x90"), err),
+                "a state is malformed");
+
+    AUTO_BUF struct buf boast = { 0 };
+    buf_add_text(&boast, STATE_OF_7 "\x01\xdc\xff\xff");
+    memset(buf_extend(&boast, UINT16_MAX), 1, UINT16_MAX);
+    const size_t before = arena_size(arena);
+    CHECK_FAILS(unpack_bytes(arena, buf_bytes(&boast), err), "a state is malformed");
+    CHECK(arena_size(arena) - before < 4 * boast.length);
 }
 
 TEST(bundles)

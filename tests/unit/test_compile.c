@@ -119,6 +119,17 @@ TEST(finding_an_entry_scans_no_others)
     CHECK_INT(cost(compiler, "p2", "{'plain': true}").misses, 0);
 }
 
+TEST(what_only_its_own_node_asks_for_again_is_not_kept)
+{
+    struct compiler *compiler = one_file(arena, "{{ trusted.certname }}", "");
+    for (int i = 0; i < 1000; i++) {
+        const char *name = arena_printf(arena, "n%d", i);
+        cost(compiler, name, "{}");
+        CHECK_INT(cost(compiler, name, "{}").misses, 0);
+    }
+    CHECK(compiler_stats(compiler).bytes < MIB(2));
+}
+
 TEST(what_two_nodes_have_asked_for_is_kept)
 {
     struct compiler *compiler = one_file(arena, "{{ facts.role }}", "");

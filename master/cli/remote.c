@@ -1,18 +1,8 @@
 #include "master/cli/remote.h"
 
-#include "common/clock.h"
 #include "common/log.h"
 #include "master/cli/terminal.h"
 #include "proto/control.h"
-
-#include <errno.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-/* A request with a timeout of its own waits that long. The margin is for what the master does before and after. */
-#define QUERY_PATIENCE MINUTES(1)
-#define MARGIN SECONDS(15)
 
 const struct option_spec remote_option_specs[] = {
     { "state-dir", OPTION_TEXT, offsetof(struct remote_settings, state_dir), "DIR",
@@ -39,98 +29,41 @@ const char *remote_state_dir(const struct invocation *call)
 int remote_open(const struct invocation *call, enum message_type type, const struct value *body, struct remote *remote,
                 struct error *err)
 {
-    AUTO_BUF struct buf request = { 0 };
-    remote_close(remote);
-    if ((remote->fd = control_connect(remote_state_dir(call), err)) < 0 || control_write(type, body, &request, err) < 0)
-        return -1;
-    /* A master that turns the request down may hang up at once; its reason can still be read. */
-    send(remote->fd, request.data, request.length, MSG_NOSIGNAL);
-    return 0;
+    return remote_send(remote_state_dir(call), type, body, remote, err);
 }
 
-void remote_close(struct remote *remote)
+static void log_notice(const struct value *notice)
 {
-    close_fd(&remote->fd);
-    buf_free(&remote->stream);
-    *remote = (struct remote){ -1 };
-}
-
-static int event_of(const struct message *message, const struct value **body, struct error *err)
-{
-    const char *refusal = map_text(message->body, "error"), *notice = map_text(message->body, "text");
-    *body = message->body;
-    if (message->type == MSG_ITEM)
-        return REMOTE_ITEM;
-    if (message->type == MSG_DONE)
-        return refusal ? error_set(err, "%s", refusal) : REMOTE_DONE;
-    if (message->type != MSG_NOTICE || !notice)
-        return error_set(err, "the master sent %s out of turn", message_specs[message->type].name);
     progress_clear();
-    log_warning("%s", notice);
-    return REMOTE_NOTICE;
+    log_warning("%s", map_text(notice, "text"));
 }
 
 int remote_next(struct arena *arena, struct remote *remote, int64_t deadline, int stop_fd, const struct value **body,
                 struct error *err)
 {
-    struct buf *stream = &remote->stream;
-    for (;;) {
-        struct bytes rest = { buf_text(stream) + remote->taken, stream->length - remote->taken };
-        struct message message;
-        int whole = control_read(arena, &rest, ROLE_MASTER, &message, err);
-        if (whole != 0) {
-            remote->taken = stream->length - rest.length;
-            return whole < 0 ? -1 : event_of(&message, body, err);
-        }
-        if (stream->data && remote->taken > 0) {
-            memmove(stream->data, rest.data, rest.length);
-            buf_truncate(stream, rest.length);
-            remote->taken = 0;
-        }
-        struct pollfd fds[] = { { stop_fd, POLLIN }, { remote->fd, POLLIN } };
-        int ready = TEMP_FAILURE_RETRY(poll(fds, COUNT(fds), poll_timeout(deadline)));
-        if (fds[0].revents)
-            return REMOTE_STOPPED;
-        if (ready == 0 && clock_steady() >= deadline)
-            return REMOTE_QUIET;
-        if (ready == 0)
-            continue;
-        char chunk[65536];
-        ssize_t got = TEMP_FAILURE_RETRY(read(remote->fd, chunk, sizeof chunk));
-        if (got <= 0)
-            return REMOTE_GONE;
-        buf_add(stream, chunk, (size_t)got);
-    }
+    const int event = remote_receive(arena, remote, deadline, stop_fd, body, err);
+    if (event == REMOTE_NOTICE)
+        log_notice(*body);
+    return event;
+}
+
+struct onlooker {
+    const struct invocation *call;
+    item_watcher *watch;
+};
+
+static void look_on(const void *context, enum remote_event event, const struct value *body)
+{
+    const struct onlooker *onlooker = context;
+    if (event == REMOTE_NOTICE)
+        log_notice(body);
+    else if (onlooker->watch)
+        onlooker->watch(onlooker->call, body);
 }
 
 int remote_call(const struct invocation *call, enum message_type type, const struct value *body, item_watcher *watch,
                 struct answer *out, struct error *err)
 {
-    AUTO(remote_close) struct remote remote = { -1 };
-    if (remote_open(call, type, body, &remote, err) < 0)
-        return -1;
-    struct answer answer = { value_list(call->arena), value_list(call->arena) };
-    const int64_t deadline = clock_steady() + map_int(body, "timeout", QUERY_PATIENCE) + MARGIN;
-    for (;;) {
-        const struct value *got = NULL;
-        switch (remote_next(call->arena, &remote, deadline, -1, &got, err)) {
-        case REMOTE_ITEM:
-            list_add(answer.items, got);
-            if (watch)
-                watch(call, got);
-            break;
-        case REMOTE_NOTICE:
-            list_add(answer.notices, map_get(got, "text"));
-            break;
-        case REMOTE_DONE:
-            *out = (struct answer){ answer.items, answer.notices, got };
-            return 0;
-        case REMOTE_QUIET:
-            return error_set(err, "the master does not answer");
-        case REMOTE_GONE:
-            return error_set(err, "the master went away before it had answered");
-        default:
-            return -1;
-        }
-    }
+    const struct question question = { remote_state_dir(call), type, body, look_on, &(struct onlooker){ call, watch } };
+    return remote_ask(call->arena, &question, out, err) == 0 ? 0 : -1;
 }

@@ -155,6 +155,11 @@ int access_admit(struct client *client, struct error *err)
     struct ucred who;
     if (getsockopt(client->fd, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){ sizeof who }) < 0)
         return error_errno(err, errno, "asking who has connected");
+    if (who.pid == getpid()) {
+        client->account = client->user = "(web)";
+        client->role = ROLE_VIEWER;
+        return 0; /* it keeps to a few connections by itself, and other viewers cannot crowd it out */
+    }
     /* Any process without a login uid may give itself one, so it is believed only of those who own the records. */
     bool owner = who.uid == 0 || who.uid == geteuid();
     client->account = user_name(client->arena, who.uid);

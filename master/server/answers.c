@@ -46,7 +46,9 @@ static int find_runs(struct store *store, struct arena *arena, struct value *fil
             return -1;
         out->summary = value_at(counts, 0);
     }
-    map_set_int(filter, "limit", MAX_RUNS);
+    const int64_t limit = MIN(map_int(filter, "limit", MAX_RUNS), MAX_RUNS);
+    const size_t room = MIN((size_t)map_int(filter, "room", ANSWER_LIMIT), ANSWER_LIMIT);
+    map_set_int(filter, "limit", limit);
     if (store_read(store, arena, (struct change){ statement, filter }, &out->items, err) < 0)
         return -1;
     if (value_count(out->items) == MAX_RUNS)
@@ -54,9 +56,8 @@ static int find_runs(struct store *store, struct arena *arena, struct value *fil
     FOR_EACH_ITEM(run, out->items) {
         if (complete_run(store, arena, filter, run, err) < 0)
             return -1;
-        if (arena_size(arena) > ANSWER_LIMIT)
-            return error_set(err, "the answer is larger than %zu MiB; narrow the target or --since",
-                             ANSWER_LIMIT / MIB(1));
+        if (arena_size(arena) > room)
+            return error_set(err, "the answer is larger than %zu MiB; narrow the target or --since", room / MIB(1));
     }
     return 0;
 }
@@ -97,6 +98,8 @@ int answer_find(struct store *store, struct arena *arena, enum message_type type
         return store_query(store, arena, map_text(filter, "query"), map_bool(filter, "views_only"), &out->items, err);
     if (type == MSG_AUDIT)
         return find_entries(store, arena, filter, out, err);
+    if (map_get(filter, "step"))
+        return store_read(store, arena, (struct change){ SQL_COUNT_ACTIVITY, filter }, &out->items, err);
     if (map_bool(filter, "slow"))
         return find_states(store, arena, (struct change){ SQL_FIND_SLOW_STATES, filter }, out, err);
     if (map_bool(filter, "repeating"))

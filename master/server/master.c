@@ -18,6 +18,7 @@
 #include "master/server/sessions.h"
 #include "master/server/thrift.h"
 #include "master/server/trunks.h"
+#include "master/server/website.h"
 
 /* So that a flood of frames leaves time for all else. */
 enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096, TURN_TIME = 20 };
@@ -31,6 +32,7 @@ const struct service *const services[SERVICE_COUNT] = {
     [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
     [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
     [SERVICE_MIRROR] = &mirror_service,     [SERVICE_THRIFT] = &thrift_service,
+    [SERVICE_WEBSITE] = &website_service,
 };
 
 void master_log_write_failure(struct task *task)

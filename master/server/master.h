@@ -39,6 +39,7 @@ enum service_id {
     SERVICE_EXPORTS,
     SERVICE_MIRROR,
     SERVICE_THRIFT,
+    SERVICE_WEBSITE,
     SERVICE_COUNT
 };
 extern const struct service *const services[SERVICE_COUNT];

@@ -75,9 +75,11 @@ static struct value *last_run(struct arena *arena, const struct member *member)
     return member->last_run.text[0] ? run : value_null(arena);
 }
 
-static struct value *describe(struct arena *arena, const struct master *master, const struct chosen *node)
+static struct value *describe(struct arena *arena, const struct master *master, const struct chosen *node,
+                              bool all_facts)
 {
     const struct member *member = node->member;
+    const struct value *facts = node_reported_facts(arena, &member->profile->input);
     const struct value *pause = pause_describe(arena, master, member);
     struct value *item = member_key_item(arena, member);
     map_set_bool(item, "online", member_online(member));
@@ -92,7 +94,7 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     map_set_text(item, "revision", edition_of(master, member)->revision->id.text);
     map_set(item, "pause", pause ? pause : value_null(arena));
     map_set(item, "last_run", last_run(arena, member));
-    map_set(item, "facts", main_facts(arena, node_reported_facts(arena, &member->profile->input)));
+    map_set(item, "facts", all_facts && facts ? facts : main_facts(arena, facts));
     return item;
 }
 
@@ -101,7 +103,7 @@ static int show(struct master *master, const struct targeted_request *request, s
     AUTO_ARENA struct arena *arena = arena_new();
     if (request->count != 1)
         return error_set(err, "that names %zu nodes; name one, or list them with 'reeve nodes'", request->count);
-    client_item(request->client, describe(arena, master, request->nodes));
+    client_item(request->client, describe(arena, master, request->nodes, map_bool(request->body, "all_facts")));
     client_done(request->client, NULL);
     return 0;
 }

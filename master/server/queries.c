@@ -48,13 +48,16 @@ int on_audit(struct master *master, const struct peer *peer, const struct value 
 static int find_results(struct master *master, const struct targeted_request *request, struct error *err)
 {
     static const char *const flags[] = { "last", "failed", "changed", "drift", "quiet", "slow", "repeating", NULL };
-    static const char *const texts[] = { "state", NULL };
+    static const char *const texts[] = { "state", NULL }, *const numbers[] = { "limit", "room", "step" };
     (void)master, (void)err;
     struct arena *arena = request->client->arena;
     struct value *question = question_of(arena, request->body, flags, texts), *nodes = value_list(arena);
     for (size_t i = 0; i < request->count; i++)
         list_add(nodes, value_string(arena, request->nodes[i].member->name));
     map_set(question, "nodes", nodes);
+    for (size_t i = 0; i < COUNT(numbers); i++)
+        if (map_int(request->body, numbers[i], 0) > 0)
+            map_set(question, numbers[i], map_get(request->body, numbers[i]));
     return ask(request->client, MSG_RESULTS, request->body, question);
 }
 

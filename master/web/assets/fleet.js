@@ -1,0 +1,141 @@
+// The view of the whole fleet, or of a target.
+
+import { ask } from "./api.js";
+import { chart } from "./chart.js";
+import { ago, badge, card, choice, count, empty, h, number, update } from "./dom.js";
+import { HEALTHS, showGrid } from "./grid.js";
+import { link, linkToTarget } from "./place.js";
+
+const GROUPS = { tag: "By tag", relay: "By relay", none: "Together" };
+const SPANS = { "1h": "1 h", "6h": "6 h", "24h": "24 h", "7d": "7 d", "30d": "30 d" };
+const DEPLOY_MARKS = { running: "changed", halted: "failing", done: "ok", aborted: "paused" };
+const LONGEST_TARGET = 2000;
+
+function tiles([counts, place]) {
+  const tile = (health, title, total, help) => {
+    const chosen = health === place.health;
+    return h(
+      "a",
+      {
+        href: link({ health: chosen ? "" : health }),
+        class: total === 0 && "none",
+        title: help,
+        "aria-current": chosen && "true",
+        "data-key": health || "all",
+      },
+      h("strong", {}, number(total)),
+      title,
+    );
+  };
+  const total = Object.values(counts).reduce((sum, each) => sum + each);
+  return [
+    tile("", h("span", { class: "badge" }, place.target ? "matching" : "nodes"), total),
+    Object.entries(HEALTHS).map(([health, help]) => tile(health, badge(health), counts[health], help)),
+  ];
+}
+
+function failure(cause) {
+  const href = cause.count === 1 ? link({ node: cause.example }) : linkToTarget(cause.nodes);
+  const key = `${cause.function} ${cause.id} ${cause.example}`;
+  const what = cause.function ? [h("span", { class: "dim" }, cause.function), " ", cause.id] : "No run was completed";
+  return h(
+    "li",
+    {},
+    h("header", {}, h("h3", {}, what), badge("failing", count(cause.count, "node"))),
+    cause.comment && h("pre", { tabindex: 0 }, cause.comment),
+    h(
+      "footer",
+      {},
+      h("a", { class: "range", href: cause.nodes.length <= LONGEST_TARGET && href, "data-key": key }, cause.nodes),
+      h("span", { class: "dim" }, "began ", ago(cause.since)),
+    ),
+  );
+}
+
+function failures([shown, causes]) {
+  if (causes === 0) return empty("No node has reported a failure.");
+  const more = causes > shown.length && empty(`${count(causes - shown.length, "more cause")}; narrow the target.`);
+  return [h("ul", { class: "causes" }, shown.map(failure)), more];
+}
+
+function progress([deploy, fleetSize]) {
+  if (!deploy) return empty("There has been no deploy.");
+  const open = deploy.status === "running" || deploy.status === "halted";
+  const total = open && (deploy.waves || deploy.canary) ? Math.max(fleetSize, deploy.nodes) : deploy.nodes;
+  const parts = [
+    ["ok", deploy.succeeded, "succeeded"],
+    ["failing", deploy.failed, "failed"],
+    ["offline", deploy.no_result, "gave no result"],
+    ["new", total - deploy.succeeded - deploy.failed - deploy.no_result, "to go"],
+  ].filter(([, size]) => size > 0);
+  const meter = parts.map(([status, size]) => {
+    const part = h("span", { "data-part": status });
+    part.style.flexGrow = size;
+    return part;
+  });
+  const waves = (deploy.waves || deploy.canary) && `, wave ${deploy.wave}`;
+  return [
+    h(
+      "p",
+      { class: "legend" },
+      h("strong", {}, badge(DEPLOY_MARKS[deploy.status], [deploy.status, waves])),
+      h("span", { class: "dim" }, `${deploy.kind} of `, h("code", {}, deploy.revision)),
+    ),
+    parts.length > 0 && h("div", { class: "meter", "aria-hidden": "true" }, meter),
+    h(
+      "p",
+      { class: "parts" },
+      parts.length
+        ? parts.map(([status, size, text]) => badge(status, `${number(size)} ${text}`))
+        : "No node had to run.",
+    ),
+    deploy.reason && h("pre", {}, deploy.reason),
+    h("p", { class: "dim" }, `Started by ${deploy.operator}, `, ago(deploy.started)),
+  ];
+}
+
+function summary([status, behind]) {
+  return [
+    "Revision ",
+    h("code", {}, status.revision),
+    behind > 0 && ` · ${count(behind, "node")} behind`,
+    status.pending_keys > 0 && ` · ${count(status.pending_keys, "host")} waiting for approval`,
+  ];
+}
+
+export function fleetView() {
+  const [heading, revision] = [h("h1"), h("p", { class: "dim" })];
+  const counts = h("nav", { class: "tiles", "aria-label": "Nodes by health" });
+  const [grouping, grid, span, activity, deploy, causes] = Array.from({ length: 6 }, () => h("div"));
+  const side = [card("Latest deploy", null, deploy), card("Activity", span, activity), card("Failures", null, causes)];
+  const element = h(
+    "div",
+    {},
+    h("header", { class: "title" }, heading, revision),
+    counts,
+    h("div", { class: "columns" }, card("Nodes", grouping, grid), h("div", {}, side)),
+  );
+
+  const load = (place) =>
+    Promise.all([
+      ask("fleet", { target: place.target }),
+      ask("activity", { target: place.target, since: place.since }),
+      ask("deploys", { limit: 1 }),
+    ]);
+
+  function show([fleet, history, { deploys }], place, status) {
+    update(heading, place.target, (target) => (target ? h("code", {}, target) : "Fleet"));
+    update(revision, [{ revision: status.revision, pending_keys: status.pending_keys }, fleet.behind], summary);
+    update(counts, [fleet.counts, place], tiles);
+    update(grouping, place, () => choice("Grouping", GROUPS, place.group, (group) => link({ group })));
+    update(span, place, () => choice("Time span", SPANS, place.since, (since) => link({ since })));
+    update(deploy, [deploys[0], status.nodes], progress);
+    update(activity, history, chart);
+    update(causes, [fleet.failures, fleet.causes, place], failures);
+    showGrid(grid, fleet.nodes, place);
+    const failing = fleet.counts.failing ? `${number(fleet.counts.failing)} failing · ` : "";
+    return { title: `${failing}${place.target || "Fleet"}`, notices: fleet.notices };
+  }
+
+  return { element, load, show };
+}

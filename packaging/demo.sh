@@ -66,7 +66,7 @@ mkdir "$demo"
 reeve init "$demo/site" >/dev/null
 
 say "A master starts on the site that 'reeve init' wrote in $demo/site."
-launch master reeve-master --site "$demo/site" --state-dir "$REEVE_STATE_DIR" --listen 127.0.0.1:0
+launch master reeve-master --site "$demo/site" --state-dir "$REEVE_STATE_DIR" --listen 127.0.0.1:0 --web 0
 await "the master" reeve nodes
 
 say "Three agents join with one token, pull their catalogs and converge."
@@ -91,7 +91,9 @@ show "reeve results node1 --last"
 trap - EXIT
 cat <<TEXT
 
-== The demo is still running. To explore it:
+== The demo is still running. Its fleet page is at
+  $(reeve web)
+To explore it from a shell:
   cd '$demo'
   export PATH='$build/bin':"\$PATH" REEVE_STATE_DIR='$REEVE_STATE_DIR'
   \$EDITOR site/data/common.yaml; reeve run '*' --test; reeve run '*'

@@ -22,7 +22,13 @@ USES = {
     "master/cli/": ["master/server/", "agent/"],
 }
 # A library's headers, and the one folder that may include them.
-OWNERS = {"sodium": "pki/", "openssl/": "pki/", "zmq": "proto/", "sqlite3": "master/store/", "microhttpd": "master/web/"}
+OWNERS = {
+    "sodium": "pki/",
+    "openssl/": "pki/",
+    "zmq": "proto/",
+    "sqlite3": "master/store/",
+    "microhttpd": "master/web/",
+}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<ours>[^"]+)"|<(?P<theirs>[^>]+)>)')
 
 

@@ -42,7 +42,7 @@ static void add_without_name(struct buf *out, const char *text, const char *name
     for (const char *at = text; *at;) {
         const bool is_name = starts_with(at, name) && !isalnum((unsigned char)at[length]) &&
                              (at == text || !isalnum((unsigned char)at[-1]));
-        buf_add_char(out, is_name ? '\1' : *at);
+        buf_add(out, is_name ? "\1" : at, 1);
         at += is_name ? length : 1;
     }
     buf_add_char(out, '\0');

@@ -156,7 +156,7 @@ def test_bad_requests_are_named(tmp):
             ("nodes/node*", 404, "no node is enrolled as 'node*'"),
             ("nodes/", 404, "nothing at"),
             ("nodes?target=T@none", 400, "no enrolled node matches 'T@none'"),
-            (f"fleet?target={quote('(node1')}", 400, "')'"),
+            (f"fleet?target={quote('(node1')}", 400, "'(' is not closed"),
             ("nodes?traget=x", 400, "takes no parameter 'traget'"),
             ("relays?target=x", 400, "takes no parameter 'target'"),
             ("runs?since=soon", 400, "since: "),
@@ -321,7 +321,8 @@ def test_promtool_accepts_the_metrics_and_the_alerts(tmp):
         """promtool's clock starts at 0, so the time of the failure does too."""
         series = [{"series": name, "values": f"{0 if 'since' in name else n}+0x200"} for name, n in metrics.items()]
         samples = [{"labels": f'{{alertname="{name}"}}', "value": 1} for name in firing]
-        query = {"expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "2h", "exp_samples": samples}
+        alerts_firing = 'count by (alertname) (ALERTS{alertstate="firing"})'
+        query = {"expr": alerts_firing, "eval_time": "2h", "exp_samples": samples}
         return {"interval": "1m", "input_series": series, "promql_expr_test": [query]}
 
     cases = [

@@ -47,24 +47,26 @@ export function choice(label, options, chosen, linkTo) {
   return h("nav", { class: "choice", "aria-label": label }, links);
 }
 
-export const parseTime = (timestamp) => Date.parse(timestamp.replace(" ", "T"));
+const parseTime = (timestamp) => Date.parse(timestamp.replace(" ", "T"));
 
 /** Its text is set by tellTimes. */
 export const ago = (timestamp) =>
   timestamp ? h("time", { datetime: timestamp, title: `${timestamp.slice(0, 19)} UTC` }) : "never";
 
-const UNITS = [
-  ["d", 86400],
-  ["h", 3600],
-  ["min", 60],
-];
+const MINUTE = 60000;
+const UNITS = Object.entries({ d: 24 * 60 * MINUTE, h: 60 * MINUTE, min: MINUTE, s: 1000, ms: 1 });
+
+/** In whole units, of which there are at least two. */
+export function duration(ms) {
+  const [unit, length] = UNITS.find(([, each]) => ms >= 2 * each) ?? UNITS.at(-1);
+  return `${Math.floor(ms / length)} ${unit}`;
+}
 
 /** now is by the master's clock, which the browser's may not agree with. */
 export function tellTimes(now) {
   for (const time of document.querySelectorAll("time")) {
-    const seconds = (parseTime(now) - parseTime(time.dateTime)) / 1000;
-    const [unit, length] = UNITS.find(([, each]) => seconds >= each) ?? [];
-    const text = unit ? `${Math.floor(seconds / length)} ${unit} ago` : "just now";
+    const age = parseTime(now) - parseTime(time.dateTime);
+    const text = age < -MINUTE ? time.title : age < 2 * MINUTE ? "just now" : `${duration(age)} ago`;
     if (time.textContent !== text) time.textContent = text;
   }
 }

@@ -34,7 +34,7 @@ function groupsOf(nodes, grouping) {
   return [...groups].sort(([a], [b]) => !a - !b || byName(a, b));
 }
 
-const sizeFor = (total) => (total <= 72 ? "named" : total <= 2500 ? "medium" : "small");
+const sizeFor = (total) => (total <= 72 ? "named" : total <= 600 ? "large" : total <= 2500 ? "medium" : "small");
 
 function paint(cell, node) {
   const label = `${node.node}: ${node.health}`;

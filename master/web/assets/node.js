@@ -1,7 +1,7 @@
 // The view of one node. A node's reports and facts may hold anything, in any shape.
 
 import { ask } from "./api.js";
-import { ago, badge, card, count, empty, h, update } from "./dom.js";
+import { ago, badge, card, duration, empty, h, update } from "./dom.js";
 import { HEALTHS } from "./grid.js";
 import { link, linkToTarget } from "./place.js";
 
@@ -74,7 +74,7 @@ function run(each, index) {
       "summary",
       { "data-key": each.run },
       h("strong", {}, badge(MARKS[each.status], counts.join(", ") || each.status)),
-      h("span", { class: "dim" }, [...notes.filter(Boolean), `${each.duration_ms} ms`].join(" · ")),
+      h("span", { class: "dim" }, [...notes.filter(Boolean), duration(each.duration_ms)].join(" · ")),
       each.revision && h("code", { class: "dim" }, each.revision),
       ago(each.started),
     ),
@@ -98,7 +98,7 @@ function standing(node) {
     ["Last run", [ago(node.last_run), node.stale && " (stale)"]],
     node.failing_since && ["Began failing", ago(node.failing_since)],
     paused && ["Paused", `by ${paused.by}: ${paused.reason}`],
-    ["Interval", interval_ms ? count(interval_ms / 60000, "minute") : "jobs only"],
+    ["Interval", interval_ms ? duration(interval_ms) : "jobs only"],
     ["Revision", [h("code", {}, node.assigned), node.behind && " (behind)"]],
     node.relays.length > 0 && ["Relays", chips(node.relays, "R@")],
     ["Tags", chips(node.tags, "T@")],

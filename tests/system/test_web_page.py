@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from browser import chromium, in_browser_namespace
 from cluster import SLOW, Cluster, eventually
-from support import contains, run, same, write_files
+from support import run, same, write_files
 
 WEB = ["--web", "0"]
 MARKUP = """<img id=planted src=x onerror="document.title='planted'"><script>document.title='planted'</script>"""
@@ -59,7 +59,7 @@ def page_of(cluster, address="link"):
 
 @in_browser_namespace
 def test_the_fleet_at_a_glance(tmp):
-    with Cluster(tmp, GATED, WEB) as cluster, page_of(cluster) as page:
+    with Cluster(tmp, GATED, [*WEB, "--no-auto-deploy"]) as cluster, page_of(cluster) as page:
         page.shows("No node has joined")
         assert "token" not in page.driver.current_url
         cluster.start_relay("east", "node*")
@@ -85,9 +85,10 @@ def test_the_fleet_at_a_glance(tmp):
         same(page.each(".group h3"), ["east"])
 
         cluster.edit(SLOW)
-        (agents[0].root / "gate").mkdir()
-        page.shows("running", "1 succeeded", "2 to go")
-        for agent in agents[1:]:
+        (agents[2].root / "gate").mkdir()
+        cluster.reeve("deploy", "--canary", "login1", "--async")
+        page.shows("running, wave 2", "1 succeeded", "2 to go")
+        for agent in agents[:2]:
             (agent.root / "gate").mkdir()
         page.shows("done", "3 succeeded", "No node is failing")
         same(page.complaints(), [])
@@ -99,7 +100,7 @@ def test_the_fleet_at_a_glance(tmp):
 def test_the_keyboard_is_enough(tmp):
     with Cluster(tmp, master_args=WEB) as cluster, page_of(cluster) as page:
         agents = cluster.start_agents(*(f"node{number}" for number in range(1, 8)), "login1")
-        page.shows("node7", "login1")
+        page.shows("node7", "login1", "8 yet to run it")
         page.press("/", "(T@compute", "ENTER")
         page.shows("'(' is not closed")
         page.press(")", "ENTER")

@@ -58,60 +58,79 @@ function failures([shown, causes]) {
   return [h("ul", { class: "causes" }, shown.map(failure)), more];
 }
 
-function progress([deploy, fleetSize]) {
-  if (!deploy) return empty("There has been no deploy.");
-  const open = deploy.status === "running" || deploy.status === "halted";
-  const total = open && (deploy.waves || deploy.canary) ? Math.max(fleetSize, deploy.nodes) : deploy.nodes;
-  const parts = [
-    ["ok", deploy.succeeded, "succeeded"],
-    ["failing", deploy.failed, "failed"],
-    ["offline", deploy.no_result, "gave no result"],
-    ["new", total - deploy.succeeded - deploy.failed - deploy.no_result, "to go"],
-  ].filter(([, size]) => size > 0);
-  const meter = parts.map(([status, size]) => {
+/** parts are [status, size, text]. */
+function meter(parts) {
+  const present = parts.filter(([, size]) => size > 0);
+  const segment = ([status, size]) => {
     const part = h("span", { "data-part": status });
     part.style.flexGrow = size;
     return part;
-  });
-  const waves = (deploy.waves || deploy.canary) && `, wave ${deploy.wave}`;
+  };
+  const caption = ([status, size, text]) => badge(status, `${number(size)} ${text}`);
   return [
-    h(
-      "p",
-      { class: "legend" },
-      h("strong", {}, badge(DEPLOY_MARKS[deploy.status], [deploy.status, waves])),
-      h("span", { class: "dim" }, `${deploy.kind} of `, h("code", {}, deploy.revision)),
-    ),
-    parts.length > 0 && h("div", { class: "meter", "aria-hidden": "true" }, meter),
-    h(
-      "p",
-      { class: "parts" },
-      parts.length
-        ? parts.map(([status, size, text]) => badge(status, `${number(size)} ${text}`))
-        : "No node had to run.",
-    ),
+    h("div", { class: "meter", "aria-hidden": "true" }, present.map(segment)),
+    h("p", { class: "parts" }, present.length ? present.map(caption) : "No node had to run."),
+  ];
+}
+
+const headline = (status, title, kind, revision) =>
+  h(
+    "p",
+    { class: "legend" },
+    h("strong", {}, badge(status, title)),
+    h("span", { class: "dim" }, `${kind} `, h("code", {}, revision)),
+  );
+
+const isOpen = (deploy) => deploy.status === "running" || deploy.status === "halted";
+
+/** A staged deploy counts only the nodes of its waves so far. */
+function deployProgress(deploy, fleetSize) {
+  const staged = deploy.waves || deploy.canary;
+  const total = staged && isOpen(deploy) ? Math.max(fleetSize, deploy.nodes) : deploy.nodes;
+  const title = staged && isOpen(deploy) ? `${deploy.status}, wave ${deploy.wave}` : deploy.status;
+  return [
+    headline(DEPLOY_MARKS[deploy.status], title, `${deploy.kind} of`, deploy.revision),
+    meter([
+      ["ok", deploy.succeeded, "succeeded"],
+      ["failing", deploy.failed, "failed"],
+      ["offline", deploy.no_result, "gave no result"],
+      ["new", total - deploy.succeeded - deploy.failed - deploy.no_result, "to go"],
+    ]),
     deploy.reason && h("pre", {}, deploy.reason),
     h("p", { class: "dim" }, `Started by ${deploy.operator}, `, ago(deploy.started)),
   ];
 }
 
-function summary([status, behind]) {
+/** A revision that the master took up by itself has no deploy, and spreads as the nodes run. */
+function progress({ deploy, revision, fleetSize, shown, behind }) {
+  if (deploy && (isOpen(deploy) || deploy.revision === revision)) return deployProgress(deploy, fleetSize);
+  return [
+    headline(behind ? "changed" : "ok", "in service", "revision", revision),
+    meter([
+      ["ok", shown - behind, "up to date"],
+      ["new", behind, "yet to run it"],
+    ]),
+  ];
+}
+
+function summary([revision, behind, pending]) {
   return [
     "Revision ",
-    h("code", {}, status.revision),
+    h("code", {}, revision),
     behind > 0 && ` · ${count(behind, "node")} behind`,
-    status.pending_keys > 0 && ` · ${count(status.pending_keys, "host")} waiting for approval`,
+    pending > 0 && ` · ${count(pending, "host")} waiting for approval`,
   ];
 }
 
 export function fleetView() {
-  const [heading, revision] = [h("h1"), h("p", { class: "dim" })];
+  const [heading, subtitle] = [h("h1"), h("p", { class: "dim" })];
   const counts = h("nav", { class: "tiles", "aria-label": "Nodes by health" });
   const [grouping, grid, span, activity, deploy, causes] = Array.from({ length: 6 }, () => h("div"));
-  const side = [card("Latest deploy", null, deploy), card("Activity", span, activity), card("Failures", null, causes)];
+  const side = [card("Deploy", null, deploy), card("Activity", span, activity), card("Failures", null, causes)];
   const element = h(
     "div",
     {},
-    h("header", { class: "title" }, heading, revision),
+    h("header", { class: "title" }, heading, subtitle),
     counts,
     h("div", { class: "columns" }, card("Nodes", grouping, grid), h("div", {}, side)),
   );
@@ -124,12 +143,17 @@ export function fleetView() {
     ]);
 
   function show([fleet, history, { deploys }], place, status) {
+    const [{ revision }, { behind }] = [status, fleet];
     update(heading, place.target, (target) => (target ? h("code", {}, target) : "Fleet"));
-    update(revision, [{ revision: status.revision, pending_keys: status.pending_keys }, fleet.behind], summary);
+    update(subtitle, [revision, behind, status.pending_keys], summary);
     update(counts, [fleet.counts, place], tiles);
     update(grouping, place, () => choice("Grouping", GROUPS, place.group, (group) => link({ group })));
     update(span, place, () => choice("Time span", SPANS, place.since, (since) => link({ since })));
-    update(deploy, [deploys[0], status.nodes], progress);
+    update(
+      deploy,
+      { deploy: deploys[0], revision, fleetSize: status.nodes, shown: fleet.nodes.length, behind },
+      progress,
+    );
     update(activity, history, chart);
     update(causes, [fleet.failures, fleet.causes, place], failures);
     showGrid(grid, fleet.nodes, place);

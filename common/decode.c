@@ -5,7 +5,7 @@
 
 enum { MAX_GROWTH = 4 }; /* bytes of UTF-8 for one of any other encoding */
 
-static char *plain_name(const char *name)
+char *encoding_plain_name(const char *name)
 {
     char *plain = xalloc(strlen(name) + 1);
     for (size_t length = 0; *name; name++)
@@ -16,13 +16,13 @@ static char *plain_name(const char *name)
 
 bool same_encoding(const char *a, const char *b)
 {
-    AUTO_FREE char *plain_a = plain_name(a), *plain_b = plain_name(b);
+    AUTO_FREE char *plain_a = encoding_plain_name(a), *plain_b = encoding_plain_name(b);
     return streq(plain_a, plain_b);
 }
 
 int decode_text(struct arena *arena, const char *encoding, struct bytes *text, struct error *err)
 {
-    AUTO_FREE char *plain = plain_name(encoding);
+    AUTO_FREE char *plain = encoding_plain_name(encoding);
     iconv_t converter = iconv_open("UTF-8", streq(plain, "utf8sig") ? "UTF-8" : encoding);
     if ((intptr_t)converter == -1)
         converter = iconv_open("UTF-8", plain);

@@ -11,21 +11,20 @@ struct side {
     int count;
 };
 
+static size_t line_end(struct bytes text, size_t start)
+{
+    const char *newline = memchr(text.data + start, '\n', text.length - start);
+    return newline ? (size_t)(newline - text.data) + 1 : text.length;
+}
+
 static struct side split(struct arena *arena, struct bytes text)
 {
-    struct side side = { 0 };
-    size_t count = text.length > 0 && text.data[text.length - 1] != '\n';
-    for (size_t at = 0; at < text.length; at++, count++) {
-        const char *newline = memchr(text.data + at, '\n', text.length - at);
-        if (!newline)
-            break;
-        at = (size_t)(newline - text.data);
-    }
-    side.lines = NEW_ARRAY(arena, struct bytes, count);
-    side.changed = NEW_ARRAY(arena, bool, count + 1);
+    size_t count = 0;
+    for (size_t start = 0; start < text.length; start = line_end(text, start))
+        count++;
+    struct side side = { NEW_ARRAY(arena, struct bytes, count), NEW_ARRAY(arena, bool, count + 1) };
     for (size_t start = 0, end; start < text.length; start = end) {
-        const char *newline = memchr(text.data + start, '\n', text.length - start);
-        end = newline ? (size_t)(newline - text.data) + 1 : text.length;
+        end = line_end(text, start);
         side.lines[side.count++] = (struct bytes){ text.data + start, end - start };
     }
     return side;

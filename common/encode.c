@@ -1,8 +1,8 @@
 #include "common/encode.h"
 
+#include "common/decode.h"
 #include "common/utf8.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 
@@ -18,17 +18,6 @@ static bool is_open(iconv_t converter)
 static void release(void *converter)
 {
     iconv_close(converter);
-}
-
-/* Python lets - and _ stand anywhere in a name. */
-static const char *squeeze(struct arena *arena, const char *name)
-{
-    char *squeezed = arena_strdup(arena, name), *next = squeezed;
-    for (const char *c = name; *c; c++)
-        if (isalnum((unsigned char)*c))
-            *next++ = (char)tolower((unsigned char)*c);
-    *next = '\0';
-    return squeezed;
 }
 
 /* Adds as much as can be converted, and cuts that off text. */
@@ -61,13 +50,14 @@ int encode_text(struct arena *arena, const struct value *encoding, const struct 
     if (remedy == REMEDIES)
         return error_at(err, errors->pos,
                         "'encoding_errors' must be strict, ignore, replace, backslashreplace or xmlcharrefreplace");
-    const char *name = value_text(encoding), *squeezed = squeeze(arena, name ? name : "");
-    if (!name || !*squeezed)
+    const char *name = value_text(encoding);
+    AUTO_FREE char *plain = encoding_plain_name(name ? name : "");
+    if (!name || !*plain)
         return error_at(err, encoding->pos, "'encoding' must be a name, such as utf-8");
-    bool marked = streq(squeezed, "utf8sig");
+    bool marked = streq(plain, "utf8sig");
     iconv_t converter = iconv_open(marked ? "utf8" : name, "UTF-8");
     if (!is_open(converter))
-        converter = iconv_open(squeezed, "UTF-8");
+        converter = iconv_open(plain, "UTF-8");
     if (!is_open(converter))
         return error_at(err, encoding->pos, "'encoding' is not one that iconv knows");
     arena_defer(arena, release, converter);

@@ -1,7 +1,5 @@
 #include "common/error.h"
 
-#include <stdio.h>
-
 #define FORMAT_ARGS(buf, format)                                                                                       \
     do {                                                                                                               \
         va_list args;                                                                                                  \

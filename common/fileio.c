@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,6 +49,17 @@ int fd_write_all(int fd, struct bytes data, struct error *err)
     return 0;
 }
 
+int fd_of_bytes(const char *what, struct bytes data, struct error *err)
+{
+    AUTO_CLOSE int fd = memfd_create(what, MFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno(err, errno, "making %s", what);
+    if (fd_write_all(fd, data, err) < 0)
+        return -1;
+    lseek(fd, 0, SEEK_SET);
+    return take_fd(&fd);
+}
+
 static int write_synced(int dir, const char *name, file_filler *fill, void *context, struct error *err)
 {
     AUTO_CLOSE int fd = openat(dir, name, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
@@ -78,6 +90,13 @@ static int fill_with_bytes(void *bytes, int fd, struct error *err)
 int file_replace(int dir, const char *name, struct bytes data, struct error *err)
 {
     return file_replace_by(dir, name, fill_with_bytes, &data, err);
+}
+
+int file_remove(int dir, const char *name, struct error *err)
+{
+    if (unlinkat(dir, name, 0) == 0 ? fsync(dir) < 0 : errno != ENOENT)
+        return error_errno(err, errno, "removing %s", name);
+    return 0;
 }
 
 int file_overwrite(int dir, const char *name, struct bytes data, struct error *err)

@@ -8,9 +8,9 @@
 /* Adds value, which holds no objects, to out. */
 void msgpack_write(const struct value *value, struct buf *out);
 
-/* The same bytes, in arena. */
-size_t msgpack_size(const struct value *value);
+/* The same bytes in arena, and how many they would be. */
 struct bytes msgpack_bytes(struct arena *arena, const struct value *value);
+size_t msgpack_size(const struct value *value);
 
 /*
  * The one reader of bytes from the wire or the disk. It takes exactly one value, and refuses extension types, repeated

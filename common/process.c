@@ -2,15 +2,13 @@
 
 #include "common/clock.h"
 #include "common/fileio.h"
+#include "common/keeper.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <grp.h>
 #include <poll.h>
 #include <pwd.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -18,9 +16,7 @@
 
 #define KILL_PATIENCE SECONDS(5)   /* a process that is stuck in the kernel is then left behind */
 #define START_PATIENCE SECONDS(20) /* for a detached program to say that it could not start */
-#define KILL_SWEEPS 3
-#define MAX_SESSIONS 256 /* that are killed with one program */
-#define LONGEST_NAP 50   /* milliseconds between two looks at a silent program */
+#define LONGEST_NAP 50             /* milliseconds between two looks at a silent program */
 #define READ_SIZE KIB(64)
 #define DRAIN_READS 32 /* enough for the largest pipe, and for a terminal, which gives less at a time */
 
@@ -51,8 +47,7 @@ void process_init(void)
 static void close_all(int fds[static CHANNELS])
 {
     for (int i = 0; i < CHANNELS; i++)
-        if (fds[i] >= 0)
-            close(take_fd(&fds[i]));
+        close_fd(&fds[i]);
 }
 
 static void channels_close(struct channels *channels)
@@ -78,13 +73,9 @@ static int open_terminal(int ends[static 2])
 
 static int channels_open(struct channels *channels, const struct process *process, struct error *err)
 {
-    /* A file, since feeding a pipe could block or raise SIGPIPE. */
-    int file = channels->theirs[INPUT] = memfd_create("input", MFD_CLOEXEC);
-    if (file < 0)
-        return error_errno(err, errno, "making a program's input");
-    if (fd_write_all(file, process->input, err) < 0)
+    /* Feeding a pipe could block or raise SIGPIPE. */
+    if ((channels->theirs[INPUT] = fd_of_bytes("a program's input", process->input, err)) < 0)
         return -1;
-    lseek(file, 0, SEEK_SET);
     for (int i = OUTPUT; i < CHANNELS; i++) {
         int ends[2];
         bool terminal = process->terminal && i != REPORT;
@@ -180,121 +171,6 @@ static int explain(const struct process *process, struct failure failure, struct
     }
 }
 
-struct sessions {
-    pid_t leaders[MAX_SESSIONS];
-    size_t count;
-};
-
-static bool is_in_sessions(const struct sessions *sessions, pid_t pid)
-{
-    pid_t leader = pid > 0 ? getsid(pid) : -1;
-    for (size_t i = 0; i < sessions->count; i++)
-        if (sessions->leaders[i] == leader)
-            return true;
-    return false;
-}
-
-/* 0 after the last. */
-static pid_t next_process(DIR *processes)
-{
-    for (const struct dirent *entry; (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0)
-            return pid;
-    }
-    rewinddir(processes);
-    return 0;
-}
-
-/* 0 if the process has gone. */
-static pid_t parent_of(pid_t pid)
-{
-    char path[32], line[256] = "";
-    snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *name_end = fd >= 0 && read(fd, line, sizeof(line) - 1) > 0 ? strrchr(line, ')') : NULL;
-    return name_end && strlen(name_end) > strlen(") S ") ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
-
-/* su and sudo give a command a session of its own. A daemon has one too, but its parent has gone. */
-static void add_offspring(struct sessions *sessions, DIR *processes)
-{
-    for (size_t known = 0; known < sessions->count;) {
-        known = sessions->count;
-        for (pid_t pid; (pid = next_process(processes));)
-            if (sessions->count < MAX_SESSIONS && getsid(pid) == pid && !is_in_sessions(sessions, pid) &&
-                is_in_sessions(sessions, parent_of(pid)))
-                sessions->leaders[sessions->count++] = pid;
-    }
-}
-
-/* A shell may put its children in process groups of their own, so whole sessions are sought out. */
-static void kill_session(pid_t leader)
-{
-    struct sessions sessions = { { leader }, 1 };
-    DIR *processes = opendir("/proc");
-    if (processes)
-        add_offspring(&sessions, processes); /* first, since the dead have no children */
-    kill(leader, SIGKILL);
-    kill(-leader, SIGKILL);
-    if (!processes)
-        return;
-    for (int sweep = 0; sweep < KILL_SWEEPS; sweep++)
-        for (pid_t pid; (pid = next_process(processes));)
-            if (is_in_sessions(&sessions, pid))
-                kill(pid, SIGKILL);
-    closedir(processes);
-}
-
-/*
- * A keeper is a process that does nothing unless the caller dies. The program sends it its number down a pipe, and if
- * that pipe then closes, it kills the session. Until then it shares the caller's descriptors, and so keeps its locks.
- */
-struct keeper {
-    pid_t pid;
-    int pipe;
-};
-
-/* So that what ends the caller does not end this process too. */
-static void stand_apart(void)
-{
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    setsid();
-}
-
-static _Noreturn void keep(int pipe)
-{
-    stand_apart();
-    pid_t leader;
-    char nothing;
-    if (read(pipe, &leader, sizeof(leader)) == sizeof(leader) && read(pipe, &nothing, 1) == 0)
-        kill_session(leader);
-    _exit(0);
-}
-
-static int keeper_start(struct keeper *keeper, struct error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return error_errno(err, errno, "making a pipe");
-    AUTO_CLOSE int theirs = ends[0];
-    *keeper = (struct keeper){ fork(), ends[1] };
-    if (keeper->pid == 0) {
-        close(keeper->pipe);
-        keep(theirs);
-    }
-    return keeper->pid < 0 ? error_errno(err, errno, "starting a process") : 0;
-}
-
-static void keeper_dismiss(struct keeper *keeper)
-{
-    if (keeper->pid > 0 && kill(keeper->pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
-    close_fd(&keeper->pipe);
-}
-
 static void keep_end(struct buf *text, size_t length)
 {
     if (text->length <= length)
@@ -371,11 +247,9 @@ int process_run(struct arena *arena, const struct process *process, struct proce
     pid_t pid = fork();
     if (pid < 0)
         return error_errno(err, errno, "starting %s", process->argv[0]);
-    if (pid == 0) {
-        pid = getpid();
-        bool kept = write(keeper.pipe, &pid, sizeof(pid)) == sizeof(pid);
-        give_up(&channels, kept ? become_program(process, channels.theirs, environment) : STAGE_SETUP);
-    }
+    if (pid == 0)
+        give_up(&channels,
+                keeper_enlist(&keeper) ? become_program(process, channels.theirs, environment) : STAGE_SETUP);
     close_all(channels.theirs);
 
     struct process_result result = { 0 };

@@ -1,133 +1,18 @@
-/* regex.c - translates patterns into PCRE2's syntax, meters the matching, and fills in replacements. */
+/* regex.c - compiles patterns, and meters the matching. */
 #include "common/regex.h"
 
+#include "common/regex_parts.h"
 #include "common/utf8.h"
-
-#include <ctype.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { WORK_PER_BYTE = 16, HEAP_LIMIT_KIB = 64 * 1024, LONGEST_GROUP_NAME = 32 };
+enum { WORK_PER_BYTE = 16, HEAP_LIMIT_KIB = 64 * 1024 };
 
 struct regex {
     pcre2_code *by_characters, *by_bytes; /* one is NULL if the pattern makes no sense that way */
     uint32_t group_count;
 };
-
-struct translation {
-    const char *at; /* in a copy that ends in a NUL */
-    unsigned flags;
-    bool in_class;
-    struct buf out;
-};
-
-static void translate_escape(struct translation *t)
-{
-    bool ruby = t->flags & REGEX_RUBY;
-    char c = t->at[1];
-    t->at += c ? 2 : 1;
-    int digits = c == 'u' ? 4 : c == 'U' ? 8 : 0;
-    if (digits && strspn(t->at, "0123456789abcdefABCDEF") >= (size_t)digits) {
-        buf_printf(&t->out, "\\x{%.*s}", digits, t->at);
-        t->at += digits;
-    } else if (c == 'v') {
-        buf_add_text(&t->out, "\\x0b");
-    } else if (ruby && c == 'u' && *t->at == '{') {
-        buf_add_text(&t->out, "\\x");
-    } else if (ruby && (c == 'h' || c == 'H')) {
-        buf_printf(&t->out, t->in_class ? "[:%sxdigit:]" : "[[:%sxdigit:]]", c == 'H' ? "^" : "");
-    } else {
-        buf_printf(&t->out, "\\%.1s", c == 'Z' && !ruby ? "z" : &c);
-    }
-}
-
-/* (?im) and (?i-m:...). Ruby's m is Python's s, and PCRE2 has no letter for Python's a or u. */
-static void translate_options(struct translation *t)
-{
-    buf_add_text(&t->out, "(?");
-    /* Comments are passed over only where x holds to the end. */
-    const size_t letters = strspn(t->at + 2, "aimsux");
-    if (t->at[2 + letters] == ')' && memchr(t->at + 2, 'x', letters) && t->out.length == strlen("(?"))
-        t->flags |= REGEX_VERBOSE;
-    for (t->at += 2; *t->at && strchr("aimsux-", *t->at); t->at++) {
-        if (*t->at == 'a')
-            t->flags |= REGEX_ASCII;
-        else if (*t->at != 'u')
-            buf_add(&t->out, *t->at == 'm' && (t->flags & REGEX_RUBY) ? "s" : t->at, 1);
-    }
-}
-
-static void open_class(struct translation *t)
-{
-    size_t length = 1 + (t->at[1] == '^');
-    length += t->at[length] == ']';
-    buf_add(&t->out, t->at, length);
-    t->at += length;
-    t->in_class = true;
-    if (*t->at && strchr(":.=", *t->at)) /* PCRE2 would take these for a misplaced POSIX class */
-        buf_add_char(&t->out, '\\');
-}
-
-/* Ruby has [:alpha:] inside a class, for any script. To Python a bracket there is just a bracket. */
-static void translate_inner_bracket(struct translation *t)
-{
-    static const char *const properties[][2] = {
-        { "[:alpha:]", "\\p{L}" },
-        { "[:upper:]", "\\p{Lu}" },
-        { "[:lower:]", "\\p{Ll}" },
-        { "[:alnum:]", "\\p{L}\\p{Nd}" },
-    };
-    const char *end = (t->flags & REGEX_RUBY) && t->at[1] == ':' ? strstr(t->at, ":]") : NULL, *property = NULL;
-    const size_t length = end ? (size_t)(end - t->at) + 2 : 1;
-    for (size_t i = 0; end && i < COUNT(properties); i++)
-        property = starts_with(t->at, properties[i][0]) ? properties[i][1] : property;
-    if (property)
-        buf_add_text(&t->out, property);
-    else
-        buf_printf(&t->out, "%s%.*s", end ? "" : "\\", (int)length, t->at);
-    t->at += length;
-}
-
-/* What Ruby has at this place, and PCRE2 would take for something else; or NULL. */
-static const char *ruby_only(const struct translation *t)
-{
-    if (t->in_class)
-        return starts_with(t->at, "&&")           ? "&& in a class"
-               : *t->at == '[' && t->at[1] != ':' ? "a class in a class"
-                                                  : NULL;
-    const size_t count = *t->at == '{' ? strspn(t->at + 1, "0123456789,") : 0;
-    return count && starts_with(t->at + 1 + count, "}+") ? "+ after {n,m}" : NULL;
-}
-
-static bool lacks_minimum(const char *at)
-{
-    return starts_with(at, "{,") && at[2 + strspn(at + 2, "0123456789")] == '}';
-}
-
-static int translate(struct translation *t, const char *end, struct error *err)
-{
-    while (t->at < end) {
-        if (t->flags & REGEX_RUBY && ruby_only(t))
-            return error_set(err, "bad regular expression: Ruby's %s is not supported", ruby_only(t));
-        if (*t->at == '#' && !t->in_class && t->flags & REGEX_VERBOSE) {
-            t->at += strcspn(t->at, "\n");
-        } else if (*t->at == '\\') {
-            translate_escape(t);
-        } else if (*t->at == '[') {
-            (t->in_class ? translate_inner_bracket : open_class)(t);
-        } else if (!t->in_class && starts_with(t->at, "(?")) {
-            translate_options(t);
-        } else if (!t->in_class && lacks_minimum(t->at)) {
-            buf_add_text(&t->out, "{0");
-            t->at++;
-        } else {
-            t->in_class &= *t->at != ']';
-            buf_add_char(&t->out, *t->at++);
-        }
-    }
-    return 0;
-}
 
 static uint32_t options_for(unsigned flags)
 {
@@ -173,13 +58,11 @@ static const pcre2_code *either_code(const struct regex *regex)
 int regex_compile(struct arena *arena, struct bytes pattern, unsigned flags, const struct regex **out,
                   struct error *err)
 {
-    struct translation t = { .at = arena_copy(arena, pattern.data, pattern.length), .flags = flags };
-    const int translated = translate(&t, t.at + pattern.length, err);
-    AUTO_BUF struct buf text = t.out;
-    if (translated < 0)
+    AUTO_BUF struct buf text = { 0 };
+    if (regex_translate(pattern, &flags, &text, err) < 0)
         return -1;
-    uint32_t options = options_for(t.flags);
-    uint32_t unicode = PCRE2_UTF | (t.flags & (REGEX_ASCII | REGEX_RUBY) ? 0 : PCRE2_UCP);
+    uint32_t options = options_for(flags);
+    uint32_t unicode = PCRE2_UTF | (flags & (REGEX_ASCII | REGEX_RUBY) ? 0 : PCRE2_UCP);
     PCRE2_SPTR source = (PCRE2_SPTR)buf_text(&text);
     PCRE2_SIZE offset;
     int code;
@@ -195,6 +78,16 @@ int regex_compile(struct arena *arena, struct bytes pattern, unsigned flags, con
         return error_set(err, "a regular expression has more than the limit of %d groups", REGEX_MAX_GROUPS);
     *out = regex;
     return 0;
+}
+
+unsigned regex_group_count(const struct regex *regex)
+{
+    return regex->group_count;
+}
+
+int regex_group_named(const struct regex *regex, const char *name)
+{
+    return pcre2_substring_number_from_name(either_code(regex), (PCRE2_SPTR)name);
 }
 
 struct meter {
@@ -265,113 +158,6 @@ int regex_test(const struct regex *regex, struct bytes subject, struct error *er
 {
     struct regex_match match = { 0 };
     return regex_next(regex, subject, &match, err);
-}
-
-/* Reads up to most digits of that base at *at. */
-static size_t read_digits(struct bytes text, size_t *at, unsigned base, size_t most, unsigned *number)
-{
-    size_t count = 0;
-    for (*number = 0; count < most && *at < text.length && (unsigned)(text.data[*at] - '0') < base; count++)
-        *number = *number * base + (unsigned)(text.data[(*at)++] - '0');
-    return count;
-}
-
-/* The group of \g<...>, with *at after the g. */
-static int read_named_group(const struct regex *regex, struct bytes text, size_t *at, unsigned *group,
-                            struct error *err)
-{
-    const char *start = text.data + *at, *end = memchr(start, '>', MIN(text.length - *at, LONGEST_GROUP_NAME + 2));
-    if (!end || *start != '<')
-        return error_set(err, "bad replacement: \\g needs <name> or <number>");
-    struct bytes name = { start + 1, (size_t)(end - start) - 1 };
-    *at += name.length + 2;
-    size_t digits = 0;
-    if (read_digits(name, &digits, 10, 9, group) && digits == name.length)
-        return 0;
-    char terminated[LONGEST_GROUP_NAME + 1] = { 0 };
-    memcpy(terminated, name.data, name.length);
-    int number = pcre2_substring_number_from_name(either_code(regex), (PCRE2_SPTR)terminated);
-    if (number < 0)
-        return error_set(err, "bad replacement: the pattern has no group of that name");
-    *group = (unsigned)number;
-    return 0;
-}
-
-/* Handles an escape that is no group, with *at after the backslash. Returns 1 for a group. */
-static int expand_character(struct bytes text, size_t *at, struct buf *out, struct error *err)
-{
-    static const char letters[] = "abfnrtv\\", meanings[] = "\a\b\f\n\r\t\v\\";
-    if (*at == text.length)
-        return error_set(err, "bad replacement: it ends in a backslash");
-    char c = text.data[*at];
-    size_t after = *at;
-    unsigned octal;
-    if (read_digits(text, &after, 8, 3, &octal) == 3 || c == '0') {
-        utf8_add(out, octal);
-        *at = after;
-        return 0;
-    }
-    if (c == 'g' || isdigit((unsigned char)c))
-        return 1;
-    const char *letter = c ? strchr(letters, c) : NULL;
-    if (!letter && isalpha((unsigned char)c))
-        return error_set(err, "bad replacement: a backslash before a letter that is no escape; write two");
-    buf_add(out, letter ? &meanings[letter - letters] : &text.data[*at - 1], letter ? 1 : 2);
-    ++*at;
-    return 0;
-}
-
-static int expand_group(const struct regex *regex, const struct regex_match *match, struct bytes text, size_t *at,
-                        struct buf *out, struct error *err)
-{
-    unsigned group;
-    if (!read_digits(text, at, 10, 2, &group)) {
-        ++*at;
-        if (read_named_group(regex, text, at, &group, err) < 0)
-            return -1;
-    }
-    if (group > regex->group_count)
-        return error_set(err, "bad replacement: it names a group past the pattern's %u", regex->group_count);
-    if (match)
-        buf_add(out, match->groups[group].data, match->groups[group].length);
-    return 0;
-}
-
-int regex_expand(const struct regex *regex, const struct regex_match *match, struct bytes replacement, struct buf *out,
-                 struct error *err)
-{
-    AUTO_BUF struct buf discarded = { 0 };
-    out = match ? out : &discarded;
-    for (size_t at = 0; at < replacement.length;) {
-        char c = replacement.data[at++];
-        int result = c == '\\' ? expand_character(replacement, &at, out, err) : (buf_add_char(out, c), 0);
-        if (result < 0 || (result > 0 && expand_group(regex, match, replacement, &at, out, err) < 0))
-            return -1;
-        if (out->length > REGEX_MAX_RESULT)
-            return error_set(err, "a replacement makes more than the limit of %zu MiB", REGEX_MAX_RESULT >> 20);
-    }
-    return 0;
-}
-
-int regex_replace(const struct regex *regex, struct bytes subject, struct bytes replacement, size_t limit,
-                  struct buf *out, struct error *err)
-{
-    if (regex_expand(regex, NULL, replacement, out, err) < 0)
-        return -1;
-    subject.data = subject.data ? subject.data : "";
-    struct regex_match match = { 0 };
-    size_t copied = 0;
-    int count = 0, found = 0;
-    while ((limit == 0 || (size_t)count < limit) && (found = regex_next(regex, subject, &match, err)) > 0) {
-        buf_add(out, subject.data + copied, match.start - copied);
-        if (regex_expand(regex, &match, replacement, out, err) < 0)
-            return -1;
-        match.work += replacement.length / 4;
-        copied = match.end;
-        count++;
-    }
-    buf_add(out, subject.data + copied, subject.length - copied);
-    return found < 0 ? -1 : count;
 }
 
 void regex_escape(struct bytes text, struct buf *out)

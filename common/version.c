@@ -52,23 +52,22 @@ static int compare_debian(const char *a, const char *b)
     return order;
 }
 
-/* Compares run by run, and skips what is in no class. classes lists what may come next, oldest first; "" is the end. */
-static int compare_runs(const char *a, const char *b, const char *const *classes)
+/* Skips what is in no class, and gives the rank of what is next. */
+static int rpm_rank(const char **text)
+{
+    static const char *const oldest_first[] = { "~", "" /* the end */, "^", LETTERS, DIGITS };
+    for (;; ++*text)
+        for (int rank = 0; rank < (int)COUNT(oldest_first); rank++)
+            if (**text ? is_in(**text, oldest_first[rank]) : !*oldest_first[rank])
+                return rank;
+}
+
+static int compare_rpm(const char *a, const char *b)
 {
     for (;;) {
-        const char **sides[] = { &a, &b };
-        int ranks[2];
-        for (size_t i = 0; i < 2; i++) {
-            for (ranks[i] = 0; **sides[i] ? !strchr(classes[ranks[i]], **sides[i]) : *classes[ranks[i]] != '\0';) {
-                if (!classes[++ranks[i]]) {
-                    ranks[i] = 0;
-                    ++*sides[i];
-                }
-            }
-        }
-        if (ranks[0] != ranks[1] || !*a)
-            return ranks[0] - ranks[1];
-        int order = 0;
+        int order = rpm_rank(&a) - rpm_rank(&b);
+        if (order || !*a)
+            return order;
         if (is_in(*a, DIGITS))
             order = compare_numbers(&a, &b);
         else if (is_in(*a, LETTERS))
@@ -78,11 +77,6 @@ static int compare_runs(const char *a, const char *b, const char *const *classes
         if (order)
             return order;
     }
-}
-
-static int compare_rpm(const char *a, const char *b)
-{
-    return compare_runs(a, b, (const char *const[]){ "~", "", "^", LETTERS, DIGITS, NULL });
 }
 
 /* 1.0rc < 1.0 < 1.0.a < 1.0.1 */

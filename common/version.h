@@ -10,8 +10,7 @@ int version_compare(enum version_rules rules, const char *a, const char *b);
 
 const char *version_without_epoch(const char *version);
 
-/* Conditions have commas between them, as in ">=1.2, <2, !=1.5". One without an operator is "==", and may have * or ?.
- */
+/* As in ">=1.2, <2, !=1.5". A condition without an operator is "==", and may have * or ?. */
 bool version_conditions_valid(const char *conditions);
 
 struct version_test {

@@ -98,7 +98,7 @@ bool yaml_source_misspaced(const char *text)
 static bool find_misspaced(struct bytes bytes, size_t *offset)
 {
     size_t start = *offset;
-    for (int lines = 0; lines<2; lines++, start -= start> 0) {
+    for (int lines = 0; lines < 2; lines++) {
         start = line_start(bytes, start);
         AUTO_BUF struct buf line = { 0 };
         buf_add(&line, bytes.data + start, MIN(bytes.length - start, KIB(1)));
@@ -106,6 +106,7 @@ static bool find_misspaced(struct bytes bytes, size_t *offset)
             *offset = start;
             return true;
         }
+        start -= MIN(start, 1);
     }
     return false;
 }

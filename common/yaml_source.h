@@ -20,7 +20,6 @@ struct pos yaml_source_pos(struct yaml_source *source, size_t offset);
 /* Fills err from a parser that failed. */
 void yaml_source_explain(struct yaml_source *source, const yaml_parser_t *parser, struct error *err);
 
-/* Whether unquoted text opens with a no-break space that was meant as an indent, or as the space after "key:" or "-".
- */
+/* Whether unquoted text has a no-break space for its indent, or for the space after "key:" or "-". */
 bool yaml_source_misspaced(const char *text);
 #define YAML_MISSPACED "a no-break space (U+00A0) stands where YAML needs a plain one"

@@ -2,7 +2,7 @@
 
 #include "common/fileio.h"
 #include "common/msgpack.h"
-#include "pki/keys.h"
+#include "proto/enrolment.h"
 #include "states/graph.h"
 #include "states/module.h"
 
@@ -11,7 +11,7 @@ enum { MEMORY_FORMAT = 1 };
 #define MEMORY_LIMIT MIB(128)
 
 /* What is remembered of one state. */
-struct trace {
+struct memory {
     struct secret definition; /* all zero if the host may match none */
     uint8_t owed;             /* it was set off by another state, and has yet to succeed */
 };
@@ -19,7 +19,7 @@ struct trace {
 struct causes {
     struct arena *arena;
     struct secret key;
-    struct value *before, *after; /* traces, by the keyed digest of the state's names */
+    struct value *before, *after; /* memories, by the keyed digest of the state's names */
     enum status *statuses;        /* by the state's index */
     unsigned *seen;               /* by group: a bit for each status among its members, once it was asked for */
 };
@@ -29,20 +29,15 @@ static void wipe_key(void *causes)
     secret_wipe(&((struct causes *)causes)->key);
 }
 
-static struct secret keyed(const struct causes *causes, struct hasher *hasher)
+static struct secret keyed(const struct causes *causes, struct digest digest)
 {
-    struct digest digest = hasher_finish(hasher);
     return secret_derive(&causes->key, BYTES(digest));
 }
 
 static const struct value *identity_of(const struct causes *causes, const struct state *state)
 {
-    struct hasher hasher;
-    hasher_start(&hasher);
-    hasher_add_field(&hasher, bytes_of(state->id));
-    hasher_add_field(&hasher, bytes_of(state->function));
-    hasher_add_field(&hasher, bytes_of(state->name));
-    struct secret identity = keyed(causes, &hasher);
+    const struct bytes names[] = { bytes_of(state->id), bytes_of(state->function), bytes_of(state->name) };
+    struct secret identity = keyed(causes, digest_of_fields(names, COUNT(names)));
     return value_binary(causes->arena, BYTES(identity));
 }
 
@@ -62,7 +57,7 @@ static struct secret definition_of(const struct causes *causes, const struct sta
         hasher_add(&hasher, BYTES(content->digest));
         hasher_add(&hasher, BYTES(content->executable));
     }
-    return keyed(causes, &hasher);
+    return keyed(causes, hasher_finish(&hasher));
 }
 
 static bool group_has(struct causes *causes, const struct group *group, enum status status)
@@ -113,7 +108,7 @@ static bool acts_on_every_run(const struct state *state)
 static enum cause judge(struct causes *causes, const struct vertex *vertex)
 {
     const struct value *identity = identity_of(causes, vertex->state), *known = map_find(causes->before, identity);
-    struct trace old = { 0 }, new = { definition_of(causes, vertex->state) };
+    struct memory old = { 0 }, new = { definition_of(causes, vertex->state) };
     if (value_is(known, VALUE_STRING) && known->string.length == sizeof old)
         memcpy(&old, known->string.data, sizeof old);
     bool same = bytes_equal(BYTES(old.definition), BYTES(new.definition));
@@ -154,7 +149,7 @@ struct causes *causes_assign(struct arena *arena, int state_dir, const struct ca
     const struct graph *graph;
     struct error ignored;
     arena_defer(arena, wipe_key, causes);
-    AUTO_CLOSE int keys = dir_ensure(state_dir, "keys", &ignored);
+    AUTO_CLOSE int keys = dir_ensure(state_dir, KEYS_FOLDER, &ignored);
     if (keys < 0 || secret_load(keys, MEMORY_FILE, true, &causes->key, &ignored) < 0 ||
         graph_build(arena, catalog, &graph, &ignored) < 0 || count < graph->count)
         return NULL;

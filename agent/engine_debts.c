@@ -5,8 +5,6 @@
 #include "common/msgpack.h"
 #include "states/module.h"
 
-#include <unistd.h>
-
 enum { LEDGER_FORMAT = 1 };
 #define LEDGER_LIMIT MIB(16)
 /* A debt of a state that is not in the catalog may be that of other classes, which are applied by themselves. */
@@ -26,6 +24,7 @@ struct debt_list {
     size_t count;
 };
 
+/* One state's part in the debts. */
 struct account {
     struct debt *debts[DEBT_KINDS]; /* what the state can owe; NULL where it has no such requisite */
     struct debt_list **reactors;    /* of each group that it is in, and that has any */
@@ -85,12 +84,9 @@ static void load(struct debts *debts, const char *path)
 static struct debt *debt_new(struct debts *debts, const struct state *state, enum debt_kind kind)
 {
     static const char *const kinds[DEBT_KINDS] = { "watch", "onchanges", "listen" };
-    struct hasher hasher;
-    hasher_start(&hasher);
-    const char *const fields[] = { state->function, state->id, state->name, kinds[kind] };
-    for (size_t i = 0; i < COUNT(fields); i++)
-        hasher_add_field(&hasher, bytes_of(fields[i]));
-    struct digest digest = hasher_finish(&hasher);
+    const struct bytes fields[] = { bytes_of(state->function), bytes_of(state->id), bytes_of(state->name),
+                                    bytes_of(kinds[kind]) };
+    struct digest digest = digest_of_fields(fields, COUNT(fields));
     struct debt *debt = NEW(debts->arena, struct debt);
     debt->key = value_binary(debts->arena, BYTES(digest));
     const struct value *entry = map_remove(debts->foreign, debt->key);
@@ -178,10 +174,7 @@ static int store(const char *path, struct bytes packed, struct error *err)
     AUTO_CLOSE int dir = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (dir < 0)
         return error_errno(err, errno, "opening its directory");
-    if (packed.length > 0)
-        return file_replace(dir, name, packed, err);
-    return (unlinkat(dir, name, 0) < 0 && errno != ENOENT) || fsync(dir) < 0 ? error_errno(err, errno, "removing it")
-                                                                             : 0;
+    return packed.length > 0 ? file_replace(dir, name, packed, err) : file_remove(dir, name, err);
 }
 
 void debts_save(struct debts *debts)

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/msgpack.h"
 #include "common/utf8.h"
+#include "pki/checked.h"
 #include "pki/encoding.h"
 #include "proto/enrolment.h"
 
@@ -40,7 +41,7 @@ int identity_save(int state_dir, const char *path, struct error *err)
         map_set_binary(record, parts[i].name, buf_bytes(&content));
     }
     msgpack_write(record, &packed);
-    buf_add(&packed, digest_bytes(buf_bytes(&packed)).bytes, CHECKSUM_BYTES);
+    checked_add_sum(&packed, CHECKSUM_BYTES);
     buf_add_text(&line, PREFIX);
     base64_encode(buf_bytes(&packed), BASE64_URL, &line);
     buf_add_char(&line, '\n');
@@ -63,11 +64,10 @@ static int parse(struct arena *arena, struct bytes text, struct value **out, str
     line += strspn(line, " \t\r\n");
     if (!starts_with(line, PREFIX))
         return error_set(err, "an identity starts with '" PREFIX "'; make one with --save-identity");
-    const bool decoded = base64_decode(bytes_of(line + strlen(PREFIX)), BASE64_URL, &packed);
-    const struct bytes body = { packed.data, packed.length - MIN(packed.length, CHECKSUM_BYTES) };
-    if (!decoded || body.length == 0 || memcmp(body.data + body.length, digest_bytes(body).bytes, CHECKSUM_BYTES) != 0)
+    if (!base64_decode(bytes_of(line + strlen(PREFIX)), BASE64_URL, &packed) ||
+        !checked_strip_sum(&packed, CHECKSUM_BYTES))
         return error_set(err, "the identity is mistyped or cut short; copy it again");
-    return msgpack_read_record(arena, body, "identity", IDENTITY_FORMAT, out, err);
+    return msgpack_read_record(arena, buf_bytes(&packed), "identity", IDENTITY_FORMAT, out, err);
 }
 
 static int check_same(int state_dir, const struct value *identity, struct error *err)

@@ -3,13 +3,12 @@
 #include "common/fileio.h"
 #include "common/msgpack.h"
 #include "common/utf8.h"
-#include "states/module.h"
 
 enum { INVENTORY_FORMAT = 1 };
 #define INVENTORY_FILE "managed"
 #define INVENTORY_LIMIT MIB(128)
 
-static bool is_of(const struct state *state, const char *const *modules, size_t count)
+static bool is_of_module(const struct state *state, const char *const *modules, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (starts_with(state->function, modules[i]))
@@ -29,13 +28,10 @@ static void add_thing(struct arena *arena, struct value *things, const struct st
                       bool secret)
 {
     static const char *const per_user[] = { "cron.", "ssh_auth.", "ssh_known_hosts." };
-    const char *user = is_of(state, per_user, COUNT(per_user)) ? map_text(state->args, "user") : NULL;
-    struct hasher hasher;
-    hasher_start(&hasher);
-    hasher_add_field(&hasher, (struct bytes){ state->function, strcspn(state->function, ".") });
-    hasher_add_field(&hasher, bytes_of(name));
-    hasher_add_field(&hasher, bytes_of(user ? user : "root"));
-    struct digest key = hasher_finish(&hasher);
+    const char *user = is_of_module(state, per_user, COUNT(per_user)) ? map_text(state->args, "user") : NULL;
+    const struct bytes module = { state->function, strcspn(state->function, ".") };
+    const struct bytes fields[] = { module, bytes_of(name), bytes_of(user ? user : "root") };
+    struct digest key = digest_of_fields(fields, COUNT(fields));
     struct value *entry = value_map(arena);
     map_set_text(entry, "id", label(arena, state_shown_id(state)));
     map_set_text(entry, "function", state->function);
@@ -64,9 +60,9 @@ static struct value *things_of(struct arena *arena, const struct catalog *catalo
         const struct state *state = &catalog->states[i];
         const struct value *packages =
             map_get(state->args, value_count(map_get(state->args, "pkgs")) ? "pkgs" : "sources");
-        if (is_of(state, packaging, COUNT(packaging)) && value_count(packages) > 0)
+        if (is_of_module(state, packaging, COUNT(packaging)) && value_count(packages) > 0)
             add_packages(arena, things, state, packages);
-        else if (!is_of(state, managing_nothing, COUNT(managing_nothing)))
+        else if (!is_of_module(state, managing_nothing, COUNT(managing_nothing)))
             add_thing(arena, things, state, state->name, state->secrecy & SECRET_NAME);
     }
     return things;

@@ -1,7 +1,12 @@
-/* checked.h - files of Reeve's own that end in a checksum, so that one that the disk has damaged is known for it. */
+/* checked.h - bytes and files of Reeve's own that end in a checksum, so that damage or a slip in copying shows. */
 #pragma once
 
 #include "common/error.h"
+
+/* Appends the first size bytes of data's digest. */
+void checked_add_sum(struct buf *data, size_t size);
+/* Takes them off again. False if they are wrong, or nothing is before them. */
+bool checked_strip_sum(struct buf *data, size_t size);
 
 /* As file_replace. */
 int checked_replace(int dir, const char *name, struct bytes data, struct error *err);

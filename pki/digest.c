@@ -39,6 +39,15 @@ struct digest digest_bytes(struct bytes data)
     return digest;
 }
 
+struct digest digest_of_fields(const struct bytes *fields, size_t count)
+{
+    struct hasher hasher;
+    hasher_start(&hasher);
+    for (size_t i = 0; i < count; i++)
+        hasher_add_field(&hasher, fields[i]);
+    return hasher_finish(&hasher);
+}
+
 static void add_value(struct hasher *hasher, const struct value *value)
 {
     bool secret = !value_is_container(value) && value->secret;

@@ -21,6 +21,8 @@ void hasher_add_field(struct hasher *hasher, struct bytes data);
 struct digest hasher_finish(struct hasher *hasher);
 
 struct digest digest_bytes(struct bytes data);
+/* Of each as by hasher_add_field. */
+struct digest digest_of_fields(const struct bytes *fields, size_t count);
 
 /*
  * Covers types, content, order and secrecy, but not positions. NULL has a digest too. A frozen list or map is hashed

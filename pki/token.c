@@ -1,6 +1,6 @@
 #include "pki/token.h"
 
-#include "pki/digest.h"
+#include "pki/checked.h"
 #include "pki/encoding.h"
 
 #define TOKEN_PREFIX "reeve1:"
@@ -34,14 +34,15 @@ void token_format(const struct token *token, struct buf *out)
     AUTO(buf_wipe) struct buf packed = { 0 };
     const struct master_contact *master = &token->master;
     const size_t size = sizeof(struct packed_keys) + master->count * KEY_BYTES;
-    struct packed_keys *keys = (struct packed_keys *)buf_extend(&packed, size + CHECKSUM_BYTES);
+    buf_reserve(&packed, size + CHECKSUM_BYTES); /* growing would leave the secret behind */
+    struct packed_keys *keys = (struct packed_keys *)buf_extend(&packed, size);
     keys->root = master->root;
     keys->secret = token->secret;
     for (size_t i = 0; i < master->count; i++) {
         keys->curves[i] = master->upstreams[i].curve;
         buf_printf(out, "%s%s", i ? "," : TOKEN_PREFIX, master->upstreams[i].address);
     }
-    memcpy(packed.data + size, digest_bytes((struct bytes){ packed.data, size }).bytes, CHECKSUM_BYTES);
+    checked_add_sum(&packed, CHECKSUM_BYTES);
     buf_add_char(out, '/');
     base64_encode(buf_bytes(&packed), BASE64_URL, out);
 }
@@ -49,13 +50,10 @@ void token_format(const struct token *token, struct buf *out)
 /* Returns how many CURVE keys storage then holds, or 0 if the text is damaged. */
 static size_t unpack_keys(const char *text, struct buf *storage)
 {
-    if (!base64_decode(bytes_of(text), BASE64_URL, storage) ||
-        storage->length < sizeof(struct packed_keys) + CHECKSUM_BYTES)
+    if (!base64_decode(bytes_of(text), BASE64_URL, storage) || !checked_strip_sum(storage, CHECKSUM_BYTES) ||
+        storage->length < sizeof(struct packed_keys))
         return 0;
-    const size_t size = storage->length - CHECKSUM_BYTES;
-    if (memcmp(storage->data + size, digest_bytes((struct bytes){ storage->data, size }).bytes, CHECKSUM_BYTES) != 0)
-        return 0;
-    return (size - sizeof(struct packed_keys)) / KEY_BYTES;
+    return (storage->length - sizeof(struct packed_keys)) / KEY_BYTES;
 }
 
 int token_parse(const char *text, struct token *out, struct error *err)

@@ -2,9 +2,8 @@
 
 #include "common/daemon.h"
 #include "common/fileio.h"
-#include "pki/encoding.h"
 #include "proto/message.h"
-#include "proto/share.h"
+#include "proto/object_file.h"
 #include "states/host/identity.h"
 
 #include <errno.h>
@@ -60,8 +59,8 @@ static int prune(struct cache *cache, const struct value *needed, struct error *
     if (dir_list(arena, cache->objects_dir, &files, err) < 0)
         return -1;
     FOR_EACH_ITEM(file, files) {
-        AUTO_BUF struct buf name = { 0 };
-        if (!hex_decode(file->string, &name) || !map_find(needed, value_binary(arena, buf_bytes(&name))))
+        struct digest name;
+        if (!object_file_parse(value_text(file), &name) || !map_find(needed, value_binary(arena, BYTES(name))))
             unlinkat(cache->objects_dir, value_text(file), 0);
     }
     return 0;

@@ -3,6 +3,7 @@
 #include "agent/intake.h"
 #include "agent/pauses.h"
 #include "agent/pull.h"
+#include "proto/object_file.h"
 #include "proto/share.h"
 
 #include <errno.h>

@@ -11,7 +11,7 @@
 #define CHUNK MIB(1)
 
 struct backup_packer {
-    struct hasher *hasher;
+    struct hasher *hasher; /* it needs more alignment than an arena gives */
     int dir;
     struct value *paths;
     size_t next;
@@ -89,19 +89,27 @@ static int read_exactly(int fd, size_t length, struct buf *out, struct error *er
     return 0;
 }
 
+/* Adds the next piece of the open file, or the start of the next file. Returns 1, or 0 if there is neither. */
+static int pack_step(struct backup_packer *self, struct buf *out, struct error *err)
+{
+    const size_t length = MIN(self->left, CHUNK);
+    self->left -= length;
+    if (length > 0)
+        return read_exactly(self->fd, length, out, err) < 0 ? -1 : 1;
+    if (self->next == value_count(self->paths))
+        return 0;
+    return begin_file(self, out, err) < 0 ? -1 : 1;
+}
+
 int backup_pack(struct backup_packer *packer, struct buf *out, struct error *err)
 {
     const size_t start = out->length;
-    bool more = true;
+    int more = 1;
     if (packer->next == 0)
         buf_add_text(out, HEADING);
-    while (more && out->length - start < CHUNK) {
-        const size_t length = MIN(packer->left, CHUNK);
-        if (length > 0 ? read_exactly(packer->fd, length, out, err) < 0
-                       : (more = packer->next < value_count(packer->paths)) && begin_file(packer, out, err) < 0)
+    while (more && out->length - start < CHUNK)
+        if ((more = pack_step(packer, out, err)) < 0)
             return -1;
-        packer->left -= length;
-    }
     if (!more)
         buf_add_char(out, 0);
     hasher_add(packer->hasher, (struct bytes){ out->data + start, out->length - start });

@@ -155,8 +155,7 @@ static int explain(struct connector *self, struct error *err)
         error_set(err,
                   "what answers at %s does not have the key that this host expects: it is another master or relay, or "
                   "another program. Check the address. If a relay was replaced, give --upstream from 'reeve relay list "
-                  "--json'; "
-                  "if the master was set up anew, use --scrub and join again",
+                  "--json'; if the master was set up anew, use --scrub and join again",
                   self->uplink->address);
     else if (errnum == EACCES && enrolment->joined)
         error_set(err,

@@ -36,6 +36,5 @@ int enrolment_accept_keys(struct enrolment *enrolment, struct bytes signed_keys,
 /* job names a dry run, or is NULL. */
 struct root_expectation enrolment_expectation(const struct enrolment *enrolment, const char *job);
 
-/* --scrub: removes the enrolment, the keys and the rest, a list that ends in NULL. It fails while a daemon runs there.
- */
+/* --scrub: removes the enrolment, the keys and rest, a list that ends in NULL. It fails while a daemon runs. */
 int enrolment_scrub(const char *state_path, const char *role, const char *const *rest, struct error *err);

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { BACKLOG = 4096, HANDSHAKE_MS = 10000, QUEUE_IN = 16, QUEUE_OUT = 256 };
+enum { LISTEN_QUEUE = 4096, HANDSHAKE_MS = 10000, QUEUE_IN = 16, QUEUE_OUT = 256 };
 
 /* The frames of a ZAP request: a ROUTER's envelope, and then those of RFC 27. */
 enum {
@@ -43,8 +43,8 @@ static int open_zap(struct listener *listener, struct error *err)
 static int configure(void *router, const struct key_pair *curve, struct error *err)
 {
     static const int options[][2] = {
-        { ZMQ_CURVE_SERVER, 1 },  { ZMQ_ROUTER_MANDATORY, 1 }, { ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS },
-        { ZMQ_BACKLOG, BACKLOG }, { ZMQ_RCVHWM, QUEUE_IN },    { ZMQ_SNDHWM, QUEUE_OUT },
+        { ZMQ_CURVE_SERVER, 1 },       { ZMQ_ROUTER_MANDATORY, 1 }, { ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS },
+        { ZMQ_BACKLOG, LISTEN_QUEUE }, { ZMQ_RCVHWM, QUEUE_IN },    { ZMQ_SNDHWM, QUEUE_OUT },
     };
     for (size_t i = 0; i < COUNT(options); i++)
         if (socket_set_int(router, options[i][0], options[i][1], err) < 0)
@@ -139,7 +139,7 @@ void listener_wait(struct listener *listener, struct dialer *dialer, struct poll
     const struct watched_socket *dealer = dialer ? dialer_socket(dialer) : &(struct watched_socket){ 0 };
     void *const sockets[] = { listener->router.socket, listener->router.monitor, listener->zap, dealer->socket,
                               dealer->monitor };
-    socket_poll(sockets, dialer ? 5 : 3, fds, fd_count, deadline);
+    socket_poll(sockets, COUNT(sockets) - (dialer ? 0 : 2), fds, fd_count, deadline);
 }
 
 static bool read_key(zmq_msg_t *frame, struct public_key *out)
@@ -223,8 +223,9 @@ int port_parse(const char *listen, const char *advertise, struct port *out, stru
 {
     if (address_parse(listen, &out->listen, err) < 0)
         return error_wrap(err, "--listen");
-    return address_parse(advertise ? advertise : listen, &out->advertised, err) < 0 ? error_wrap(err, "--advertise")
-                                                                                    : 0;
+    if (address_parse(advertise ? advertise : listen, &out->advertised, err) < 0)
+        return error_wrap(err, "--advertise");
+    return 0;
 }
 
 int port_open(struct port *port, const struct key_pair *curve, struct listener **out, struct error *err)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pki/seal.h"
-#include "proto/catalog.h"
+#include "proto/content.h"
 
 #define PIECE_SIZE KIB(256)
 

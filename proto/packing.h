@@ -8,6 +8,7 @@
 #pragma once
 
 #include "common/table.h"
+#include "proto/catalog.h"
 #include "proto/packer.h"
 
 #define OBJECT_LIMIT (MIB(4) - KIB(1))

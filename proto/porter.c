@@ -2,11 +2,11 @@
 #include "proto/porter.h"
 
 #include "common/clock.h"
+#include "common/respawn.h"
 #include "proto/porter_wire.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,15 +80,9 @@ static int spawn(struct porter *porter, struct error *err)
     AUTO_CLOSE int here = ends[0];
     AUTO_CLOSE int there = ends[1];
     /* One that is left behind must not hold its employer's output open. */
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        posix_spawn_file_actions_adddup2(&actions, there, fd);
-    char *const argv[] = { program_invocation_name, (char *)PORTER_FLAG, NULL };
-    int problem = posix_spawn(&porter->pid, "/proc/self/exe", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (problem)
-        return error_errno(err, problem, "starting a process for it");
+    const struct handover fds[] = { { there, STDIN_FILENO }, { there, STDOUT_FILENO }, { there, STDERR_FILENO } };
+    if (respawn(PORTER_FLAG, "a process for it", fds, COUNT(fds), &porter->pid, err) < 0)
+        return -1;
     porter->socket = take_fd(&here);
     porter->on_duty = true;
     return 0;

@@ -2,7 +2,8 @@
 
 #include "common/msgpack.h"
 
-enum { REPORT_FORMAT = 1, SLOW_LABEL_LIMIT = 80 };
+enum { REPORT_FORMAT = 1 };
+enum { SLOW_THRESHOLD_MS = 1000, SLOW_LIMIT = 5, SLOW_LABEL_LIMIT = 80 };
 
 /* The year 10000, past which a timestamp no longer sorts. */
 #define LATEST_START INT64_C(253402300799999)
@@ -70,13 +71,10 @@ static size_t item_count(const struct value *value)
     return count;
 }
 
-/* Its share of REPORT_LIMIT. Items count too, so that whatever carries the states on has room under MSGPACK_MAX_ITEMS.
- */
+/* Its share of REPORT_LIMIT. Items count too, so that a message with the states stays under MSGPACK_MAX_ITEMS. */
 static size_t cost_of(const struct value *value)
 {
-    AUTO_BUF struct buf packed = { 0 };
-    msgpack_write(value, &packed);
-    return packed.length + 4 * item_count(value);
+    return msgpack_size(value) + 4 * item_count(value);
 }
 
 static const struct value *without_changes(struct arena *arena, const struct value *state)

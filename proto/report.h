@@ -8,8 +8,6 @@
 #define REPORT_MERGED_LIMIT 127
 #define UNMANAGED_LIMIT 500
 #define UNMANAGED_LABEL_LIMIT 256 /* bytes, before they are made valid UTF-8 */
-#define SLOW_LIMIT 5
-#define SLOW_THRESHOLD_MS 1000
 
 struct report {
     struct id run;
@@ -29,8 +27,8 @@ struct report {
     int64_t counts[STATUS_SKIPPED + 1];
     struct value *states; /* a list of result_to_value's maps; may be NULL */
     struct value *slow;   /* a list of {id, function, duration_ms}, slowest first and ok or not; may be NULL */
-    struct value
-        *unmanaged; /* a list of {id, function, name} that the last run managed and this one does not; or NULL */
+    /* A list of {id, function, name} that the last run managed and this one does not; may be NULL. */
+    struct value *unmanaged;
 };
 
 bool unmanaged_is_valid(const struct value *entry);

@@ -1,6 +1,6 @@
 #include "proto/restock.h"
 
-#include "pki/encoding.h"
+#include "proto/object_file.h"
 #include "proto/share.h"
 
 #include <errno.h>
@@ -15,20 +15,20 @@ static int read_if_sound(struct restock *self, enum share_folder folder, const c
     return err->errnum == ENOENT || err->errnum == EINVAL ? 0 : -1;
 }
 
-static int count_object(struct restock *self, const char *file, bool thorough, struct value *objects, struct error *err)
+static int survey_object(struct restock *self, const char *file, bool thorough, struct value *objects,
+                         struct error *err)
 {
-    AUTO_BUF struct buf name = { 0 };
     AUTO_BUF struct buf data = { 0 };
-    if (!hex_decode(bytes_of(file), &name) || name.length != DIGEST_BYTES ||
-        !streq(file, object_file_of(name.data).text))
+    struct digest name;
+    if (!object_file_parse(file, &name))
         return 0;
     map_set_bool(self->files[SHARE_OBJECTS], file, true);
     if (thorough) {
         int sound = read_if_sound(self, SHARE_OBJECTS, file, &data, err);
-        if (sound <= 0 || !streq(file, object_file_of(digest_bytes(buf_bytes(&data)).bytes).text))
+        if (sound <= 0 || !digest_equal(digest_bytes(buf_bytes(&data)), name))
             return MIN(sound, 0);
     }
-    map_put(objects, value_binary(self->arena, buf_bytes(&name)), value_bool(self->arena, true));
+    map_put(objects, value_binary(self->arena, BYTES(name)), value_bool(self->arena, true));
     return 0;
 }
 
@@ -55,8 +55,8 @@ static bool has_all(const struct value *objects, struct bytes names)
     return true;
 }
 
-static int count_root(struct restock *self, const char *name, const struct value *objects, struct value *roots,
-                      struct error *err)
+static int survey_root(struct restock *self, const char *name, const struct value *objects, struct value *roots,
+                       struct error *err)
 {
     AUTO_BUF struct buf file = { 0 };
     struct share_head head;
@@ -83,10 +83,10 @@ int restock_begin(struct restock *self, bool thorough, const struct value **stoc
             return -1;
     }
     FOR_EACH_ITEM(name, names[SHARE_OBJECTS])
-        if (value_text(name) && count_object(self, value_text(name), thorough, objects, err) < 0)
+        if (value_text(name) && survey_object(self, value_text(name), thorough, objects, err) < 0)
             return -1;
     FOR_EACH_ITEM(name, names[SHARE_ROOTS])
-        if (value_text(name) && count_root(self, value_text(name), objects, roots, err) < 0)
+        if (value_text(name) && survey_root(self, value_text(name), objects, roots, err) < 0)
             return -1;
     map_set(both, "objects", objects);
     map_set(both, "roots", roots);

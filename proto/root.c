@@ -45,6 +45,11 @@ static int check_recipient(const struct value *record, const struct root_expecta
     return 0;
 }
 
+static bool sequence_precedes(struct sequence a, struct sequence b)
+{
+    return a.epoch < b.epoch || (a.epoch == b.epoch && a.serial < b.serial);
+}
+
 int root_check_sequence(const struct root *root, struct sequence newest, struct error *err)
 {
     if (sequence_precedes(root->sequence, newest))

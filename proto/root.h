@@ -10,11 +10,6 @@ struct sequence {
     int64_t epoch, serial;
 };
 
-static inline bool sequence_precedes(struct sequence a, struct sequence b)
-{
-    return a.epoch < b.epoch || (a.epoch == b.epoch && a.serial < b.serial);
-}
-
 struct root {
     struct sequence sequence;
     struct id revision;

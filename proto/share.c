@@ -1,6 +1,5 @@
 #include "proto/share.h"
 
-#include "pki/encoding.h"
 #include "pki/seal.h"
 
 #include <endian.h>
@@ -31,12 +30,24 @@ static bool take(struct bytes *rest, uint64_t length, struct bytes *out)
     return true;
 }
 
-static bool take_number(struct bytes *rest, uint64_t *out)
+static bool take_copy(struct bytes *rest, void *out, size_t size)
 {
     struct bytes raw;
-    if (!take(rest, sizeof(*out), &raw))
+    if (!take(rest, size, &raw))
         return false;
-    memcpy(out, raw.data, sizeof(*out));
+    memcpy(out, raw.data, size);
+    return true;
+}
+
+static bool take_digest(struct bytes *rest, struct digest *out)
+{
+    return take_copy(rest, out, sizeof(*out));
+}
+
+static bool take_number(struct bytes *rest, uint64_t *out)
+{
+    if (!take_copy(rest, out, sizeof(*out)))
+        return false;
     *out = be64toh(*out);
     return true;
 }
@@ -69,15 +80,6 @@ int share_file_write(struct digest intent, const struct share_head *head, const 
     buf_add(out, &stamp, sizeof stamp);
     buf_add(out, content.data, content.length);
     return 0;
-}
-
-static bool take_digest(struct bytes *rest, struct digest *out)
-{
-    struct bytes raw;
-    if (!take(rest, sizeof(*out), &raw))
-        return false;
-    memcpy(out, raw.data, sizeof(*out));
-    return true;
 }
 
 static bool take_head(struct bytes *rest, struct share_head *out)
@@ -115,13 +117,4 @@ int share_file_open(struct arena *arena, struct bytes file, const struct key_pai
         return error_set(err, "it was altered, or sealed for another node");
     out->root = (struct bytes){ arena_copy(arena, buf_text(&plain), plain.length), plain.length };
     return take_field(&out->root, &out->keys) ? 0 : error_set(err, "it is malformed");
-}
-
-struct object_file object_file_of(const void *name)
-{
-    AUTO_BUF struct buf hex = { 0 };
-    struct object_file file;
-    hex_encode((struct bytes){ name, DIGEST_BYTES }, &hex);
-    memcpy(file.text, hex.data, sizeof file.text);
-    return file;
 }

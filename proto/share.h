@@ -46,9 +46,3 @@ bool share_label_fits(const struct share_label *label, struct digest intent);
 /* What comes out is not verified yet. */
 int share_file_open(struct arena *arena, struct bytes file, const struct key_pair *node, struct share_post *out,
                     struct error *err);
-
-/* The name of an object's file. */
-struct object_file {
-    char text[2 * DIGEST_BYTES + 1];
-};
-struct object_file object_file_of(const void *name);

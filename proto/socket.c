@@ -13,8 +13,7 @@
 /* ZMQ_ZERO_COPY_RECV, which zmq.h hides among its drafts. With it, a part of one byte would hold a buffer of 18 KB. */
 enum { CONTEXT_ZERO_COPY = 10 };
 
-/* The last that was opened to listen. A relay does not wait on it while it dials, and its backlog grows all the same.
- */
+/* The last that was opened to listen. */
 static struct watched_socket *listening;
 
 int socket_set(void *socket, int option, struct bytes value, struct error *err)
@@ -84,6 +83,14 @@ int socket_next_event(struct watched_socket *self, int *value)
     return event.kind;
 }
 
+/* A relay does not wait on its listener while it dials, and that backlog grows all the same. */
+static void tend_listener(void)
+{
+    int ignored;
+    while (socket_next_event(listening, &ignored))
+        continue;
+}
+
 void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, size_t fd_count, int64_t deadline)
 {
     const size_t alarm = fd_count + socket_count;
@@ -97,11 +104,11 @@ void socket_poll(void *const *sockets, size_t socket_count, struct pollfd *fds, 
     for (size_t i = 0; i < socket_count; i++)
         items[fd_count + i] = (zmq_pollitem_t){ .socket = sockets[i], .events = ZMQ_POLLIN };
     zmq.poll(items, (int)alarm + 1, poll_timeout(supervisor_tend(deadline)));
-    if (items[alarm].revents)
+    if (items[alarm].revents) {
         backlog_hear();
-    for (int ignored; items[alarm].revents && listening && sockets[0] != listening->socket;)
-        if (!socket_next_event(listening, &ignored))
-            break;
+        if (listening && sockets[0] != listening->socket)
+            tend_listener();
+    }
     for (size_t i = 0; i < fd_count; i++)
         fds[i].revents = (short)((items[i].revents & (ZMQ_POLLIN | ZMQ_POLLERR) ? POLLIN : 0) |
                                  (items[i].revents & ZMQ_POLLOUT ? POLLOUT : 0));

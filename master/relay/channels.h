@@ -10,10 +10,10 @@ void channels_serve(struct relay *relay);
 void channels_take(struct relay *relay, const struct parcel *parcel);
 
 /* NULL once it has ended. */
+struct channel *channel_find(const struct relay *relay, uint32_t number);
+
 /* False if its key has asked too much, and the channel has ended for that. */
 bool channel_charge(struct relay *relay, struct channel *channel, int64_t cost);
-
-struct channel *channel_find(const struct relay *relay, uint32_t number);
 
 /* A peer that is gone or too far behind loses its channel, and then this returns false. */
 bool channel_send(struct relay *relay, struct channel *channel, struct shared_frame *frame);

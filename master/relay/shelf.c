@@ -1,10 +1,9 @@
 #include "master/relay/shelf.h"
 
 #include "common/fileio.h"
-#include "pki/encoding.h"
 #include "proto/message.h"
+#include "proto/object_file.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +11,7 @@
 enum { BLOCK = 4096 };
 
 struct shelved {
-    struct shelved *older, *newer;
+    TAILQ_ENTRY(shelved) by_use;
     struct digest name;
     int64_t size;
 };
@@ -22,35 +21,19 @@ static int64_t in_blocks(int64_t size)
     return (size / BLOCK + 1) * BLOCK;
 }
 
-static void unchain(struct shelf *shelf, struct shelved *entry)
-{
-    *(entry->older ? &entry->older->newer : &shelf->oldest) = entry->newer;
-    *(entry->newer ? &entry->newer->older : &shelf->newest) = entry->older;
-}
-
-static void chain_as_newest(struct shelf *shelf, struct shelved *entry)
-{
-    entry->older = shelf->newest;
-    entry->newer = NULL;
-    *(shelf->newest ? &shelf->newest->newer : &shelf->oldest) = entry;
-    shelf->newest = entry;
-}
-
 static void remember(struct shelf *shelf, const struct digest *name, int64_t size)
 {
     struct shelved *entry = xalloc(sizeof(*entry));
     *entry = (struct shelved){ .name = *name, .size = in_blocks(size) };
-    chain_as_newest(shelf, entry);
+    TAILQ_INSERT_TAIL(&shelf->by_use, entry, by_use);
     table_put(&shelf->by_name, BYTES(entry->name), entry);
     shelf->size += entry->size;
 }
 
 static void discard(struct shelf *shelf, struct shelved *entry)
 {
-    AUTO_BUF struct buf file = { 0 };
-    hex_encode(BYTES(entry->name), &file);
-    unlinkat(shelf->dir, file.data, 0);
-    unchain(shelf, entry);
+    unlinkat(shelf->dir, object_file_of(&entry->name).text, 0);
+    TAILQ_REMOVE(&shelf->by_use, entry, by_use);
     table_remove(&shelf->by_name, BYTES(entry->name));
     shelf->size -= entry->size;
     free(entry);
@@ -58,8 +41,8 @@ static void discard(struct shelf *shelf, struct shelved *entry)
 
 static void make_room(struct shelf *shelf, int64_t size)
 {
-    while (shelf->oldest && shelf->size > shelf->capacity - size)
-        discard(shelf, shelf->oldest);
+    while (!TAILQ_EMPTY(&shelf->by_use) && shelf->size > shelf->capacity - size)
+        discard(shelf, TAILQ_FIRST(&shelf->by_use));
 }
 
 int shelf_open(struct shelf *shelf, int state_dir, int64_t capacity, struct error *err)
@@ -67,14 +50,14 @@ int shelf_open(struct shelf *shelf, int state_dir, int64_t capacity, struct erro
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *files;
     *shelf = (struct shelf){ .dir = dir_ensure(state_dir, "objects", err), .capacity = capacity };
+    TAILQ_INIT(&shelf->by_use);
     if (shelf->dir < 0 || dir_list(arena, shelf->dir, &files, err) < 0)
         return -1;
     FOR_EACH_ITEM(file, files) {
-        AUTO_BUF struct buf name = { 0 };
+        struct digest name;
         struct stat status;
-        if (hex_decode(file->string, &name) && name.length == DIGEST_BYTES &&
-            !table_get(&shelf->by_name, buf_bytes(&name)) && fstatat(shelf->dir, value_text(file), &status, 0) == 0)
-            remember(shelf, (const struct digest *)name.data, status.st_size);
+        if (object_file_parse(value_text(file), &name) && fstatat(shelf->dir, value_text(file), &status, 0) == 0)
+            remember(shelf, &name, status.st_size);
     }
     make_room(shelf, 0);
     return 0;
@@ -90,36 +73,28 @@ void shelf_close(struct shelf *shelf)
 
 bool shelf_get(struct shelf *shelf, const struct digest *name, struct buf *out)
 {
-    AUTO_BUF struct buf file = { 0 };
     struct shelved *entry = table_get(&shelf->by_name, BYTES(*name));
     struct error ignored;
     if (!entry)
         return false;
-    hex_encode(BYTES(*name), &file);
-    if (file_read(shelf->dir, file.data, NETWORK_FRAME_LIMIT, out, &ignored) < 0 ||
+    if (file_read(shelf->dir, object_file_of(name).text, NETWORK_FRAME_LIMIT, out, &ignored) < 0 ||
         !digest_equal(digest_bytes(buf_bytes(out)), *name)) {
         discard(shelf, entry);
         return false;
     }
-    unchain(shelf, entry);
-    chain_as_newest(shelf, entry);
+    TAILQ_REMOVE(&shelf->by_use, entry, by_use);
+    TAILQ_INSERT_TAIL(&shelf->by_use, entry, by_use);
     return true;
 }
 
 int shelf_put(struct shelf *shelf, const struct digest *name, struct bytes object, struct error *err)
 {
-    AUTO_BUF struct buf file = { 0 };
     int64_t size = in_blocks((int64_t)object.length);
     if (size > shelf->capacity || table_get(&shelf->by_name, BYTES(*name)))
         return 0;
     make_room(shelf, size);
-    hex_encode(BYTES(*name), &file);
-    AUTO_CLOSE int fd = openat(shelf->dir, file.data, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return error_errno(err, errno, "objects/%s", file.data);
+    if (file_overwrite(shelf->dir, object_file_of(name).text, object, err) < 0)
+        return error_wrap(err, "objects");
     remember(shelf, name, (int64_t)object.length);
-    if (fd_write_all(fd, object, err) == 0)
-        return 0;
-    discard(shelf, shelf->newest);
-    return error_wrap(err, "objects/%s", file.data);
+    return 0;
 }

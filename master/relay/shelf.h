@@ -8,11 +8,13 @@
 #include "common/table.h"
 #include "pki/digest.h"
 
+#include <sys/queue.h>
+
 struct shelf {
     int dir;
     int64_t size, capacity;
     struct table by_name;
-    struct shelved *oldest, *newest;
+    TAILQ_HEAD(, shelved) by_use; /* the one used longest ago first */
 };
 
 /* Close it in any case. */

@@ -1,4 +1,4 @@
-#include "proto/catalog.h"
+#include "proto/content.h"
 
 #include "common/fileio.h"
 #include "proto/unpack.h"

@@ -1,13 +1,13 @@
 #include "agent/engine_lock.h"
 
-#include "common/fileio.h"
-
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define LOCK_DIRECTORY "/run/reeve"
 #define HOST_LEDGER "/var/lib/reeve/owed"
+#define LOCAL_LEDGER ".reeve-owed" /* in a root or a home */
 
 /* Only root can open it, so no user can hold up root's runs. */
 static int open_host_lock(void)
@@ -22,7 +22,7 @@ static int open_lock(const struct host *host, struct run_lock *lock, struct erro
 {
     if (host->root) {
         *lock = (struct run_lock){ openat(host->root_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                                   arena_printf(host->arena, "%s/.reeve-owed", host->root) };
+                                   arena_printf(host->arena, "%s/" LOCAL_LEDGER, host->root) };
         return lock->fd < 0 ? error_errno(err, errno, "opening the root %s", host->root) : 0;
     }
     *lock = (struct run_lock){ open_host_lock(), HOST_LEDGER };
@@ -32,7 +32,7 @@ static int open_lock(const struct host *host, struct run_lock *lock, struct erro
         return error_errno(err, errno, "opening the lock in " LOCK_DIRECTORY);
     const char *home = getenv("HOME");
     lock->fd = home && *home == '/' ? open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    lock->ledger = lock->fd < 0 ? NULL : arena_printf(host->arena, "%s/.reeve-owed", home);
+    lock->ledger = lock->fd < 0 ? NULL : arena_printf(host->arena, "%s/" LOCAL_LEDGER, home);
     return 0;
 }
 

@@ -60,14 +60,16 @@ static int run_onlyif(const struct task *task, const char **reason, struct error
 static int run_guards(const struct task *task, const char **reason, struct error *err)
 {
     const struct controls *controls = &task->bound.controls;
-    int answer = 0;
-    *reason = NULL;
-    if (value_count(controls->creates) > 0 && (answer = all_exist(task, controls->creates, err)) != 0)
-        *reason = "what it creates exists";
-    else if ((answer = run_onlyif(task, reason, err)) == 1 && value_count(controls->unless) > 0 &&
-             (answer = all_true(task, "unless", controls->unless, err)) != 0)
-        *reason = "the unless condition is true";
-    return answer < 0 ? -1 : 0;
+    const int created = value_count(controls->creates) > 0 ? all_exist(task, controls->creates, err) : 0;
+    *reason = created > 0 ? "what it creates exists" : NULL;
+    if (created != 0)
+        return created < 0 ? -1 : 0;
+    const int wanted = run_onlyif(task, reason, err);
+    if (wanted <= 0 || value_count(controls->unless) == 0)
+        return wanted < 0 ? -1 : 0;
+    const int done = all_true(task, "unless", controls->unless, err);
+    *reason = done > 0 ? "the unless condition is true" : NULL;
+    return done < 0 ? -1 : 0;
 }
 
 static int check(const struct task *task, struct plan *plan, struct error *err)
@@ -230,7 +232,7 @@ static int predict(struct task *task, struct error *err)
     return 0;
 }
 
-static int take_on(struct task *task, struct error *err)
+static int bind_task(struct task *task, struct error *err)
 {
     if (state_bind(task->arena, task->state, &task->bound, err) < 0)
         return -1;
@@ -260,7 +262,7 @@ struct enforced enforce_state(struct arena *arena, const struct enforcement *how
     struct task task = { arena, how, state, .triggered = triggered, .plan.changes = value_map(arena) };
     struct error err;
     double start = now_ms();
-    int status = take_on(&task, &err);
+    int status = bind_task(&task, &err);
     if (status == 0 && how->test)
         status = predict(&task, &err);
     else if (status == 0)
@@ -282,7 +284,7 @@ int confirm_state(const struct enforcement *how, const struct state *state, stru
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct task task = { arena, how, state };
-    return take_on(&task, err) < 0 ? -1 : task.bound.type->confirm(arena, how->host, task.bound.args, err);
+    return bind_task(&task, err) < 0 ? -1 : task.bound.type->confirm(arena, how->host, task.bound.args, err);
 }
 
 bool state_would_change(const struct enforcement *how, const struct state *state, bool triggered)
@@ -290,7 +292,7 @@ bool state_would_change(const struct enforcement *how, const struct state *state
     AUTO_ARENA struct arena *arena = arena_new();
     struct task task = { arena, how, state, .triggered = triggered };
     struct error err;
-    if (take_on(&task, &err) < 0)
+    if (bind_task(&task, &err) < 0)
         return false;
     if (rehearse(&task, &err) < 0)
         return err.errnum == ENOENT; /* what it lacks may be made before its turn */

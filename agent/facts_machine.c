@@ -16,8 +16,7 @@ static void add_size(const struct fact_source *source, const char *directory, st
         fact_set_size(source->arena, device, "size", sectors * SECTOR);
 }
 
-/* What udev found out when the device appeared, so that no disk is woken. names pairs a fact with udev's word for it.
- */
+/* From what udev noted when the device appeared, so that no disk is woken. names pairs a fact with udev's key. */
 static void add_from_udev(const struct fact_source *source, const char *directory, const char *const names[][2],
                           struct value *device)
 {

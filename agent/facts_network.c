@@ -1,5 +1,6 @@
 /* facts_network.c - the networking facts. The domain comes from files, since asking a resolver is a network call. */
 #include "agent/facts_source.h"
+#include "pki/encoding.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -65,8 +66,7 @@ static void add_names(const struct fact_source *source, struct value *networking
 static bool is_temporary(const char *table, const struct in6_addr *address)
 {
     AUTO_BUF struct buf hex = { 0 };
-    for (size_t i = 0; i < sizeof(*address); i++)
-        buf_printf(&hex, "%02x", address->s6_addr[i]);
+    hex_encode(BYTES(*address), &hex);
     char *field = strstr(table, buf_text(&hex));
     if (!field)
         return false;

@@ -32,9 +32,7 @@ static int save(int state_dir, const char *file, const struct pause *pause, stru
     AUTO_ARENA struct arena *arena = arena_new();
     if (pause)
         return file_replace(state_dir, file, msgpack_bytes(arena, pause_to_value(arena, pause)), err);
-    if (unlinkat(state_dir, file, 0) == 0 ? fsync(state_dir) < 0 : errno != ENOENT)
-        return error_errno(err, errno, "removing %s", file);
-    return 0;
+    return file_remove(state_dir, file, err);
 }
 
 const struct value *pauses_find(struct arena *arena, int state_dir, int64_t *end)

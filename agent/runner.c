@@ -1,52 +1,28 @@
+/* runner.c - the agent's side. */
 #include "agent/runner.h"
 
-#include "agent/agent.h"
-#include "agent/cache.h"
-#include "agent/causes.h"
-#include "agent/inventory.h"
-#include "agent/spool.h"
-#include "agent/stamps.h"
 #include "common/clock.h"
 #include "common/fileio.h"
-#include "common/log.h"
 #include "common/msgpack.h"
-#include "proto/message.h"
+#include "common/respawn.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EXIT_PATIENCE SECONDS(2)
 
-static int write_orders(const struct value *orders, struct error *err)
+/* The runner reads its orders from standard input, and has the other two descriptors under the same numbers. */
+static int spawn(const struct value *orders, int state_dir, int done, pid_t *out, struct error *err)
 {
     AUTO(buf_wipe) struct buf packed = { 0 };
     msgpack_write(orders, &packed);
-    AUTO_CLOSE int fd = memfd_create("orders", MFD_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, errno, "memfd_create");
-    if (fd_write_all(fd, buf_bytes(&packed), err) < 0)
+    AUTO_CLOSE int input = fd_of_bytes("the run's orders", buf_bytes(&packed), err);
+    if (input < 0)
         return -1;
-    return lseek(fd, 0, SEEK_SET) < 0 ? error_errno(err, errno, "lseek") : take_fd(&fd);
-}
-
-/* The runner reads its orders from standard input, and inherits the other two descriptors under their own numbers. */
-static int spawn(int orders, int state_dir, int done, pid_t *out, struct error *err)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, orders, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, state_dir, state_dir);
-    posix_spawn_file_actions_adddup2(&actions, done, done);
-    char *const argv[] = { program_invocation_name, (char *)RUNNER_FLAG, NULL };
-    int problem = posix_spawn(out, "/proc/self/exe", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return problem ? error_errno(err, problem, "starting the run") : 0;
+    const struct handover fds[] = { { input, STDIN_FILENO }, { state_dir, state_dir }, { done, done } };
+    return respawn(RUNNER_FLAG, "the run", fds, COUNT(fds), out, err);
 }
 
 int runner_start(int state_dir, const struct value *manifest, const struct engine_options *options,
@@ -70,9 +46,8 @@ int runner_start(int state_dir, const struct value *manifest, const struct engin
     map_set_int(orders, "state_dir", state_dir);
     map_set_int(orders, "done", done_there);
 
-    AUTO_CLOSE int input = write_orders(orders, err);
     pid_t pid;
-    if (input < 0 || spawn(input, state_dir, done_there, &pid, err) < 0)
+    if (spawn(orders, state_dir, done_there, &pid, err) < 0)
         return -1;
     *out = (struct runner){ pid, take_fd(&done_here) };
     return 0;
@@ -99,175 +74,4 @@ int runner_finish(struct runner *runner, struct error *err)
     if (WIFSIGNALED(status))
         return error_set(err, "the run was ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
     return WEXITSTATUS(status) ? error_set(err, "the run exited with status %d", WEXITSTATUS(status)) : 0;
-}
-
-struct errand {
-    struct arena *arena;
-    const struct value *orders;
-    int state_dir;
-    int64_t start;
-    struct catalog catalog;
-    struct report report;
-};
-
-static int write_report(struct errand *errand, struct error *err)
-{
-    errand->report.duration_ms = clock_steady() - errand->start;
-    AUTO_CLOSE int spool = spool_open(errand->state_dir, err);
-    return spool < 0 ? -1 : spool_write_draft(spool, &errand->report, err);
-}
-
-static bool all_are(const struct outcome *outcome, unsigned statuses)
-{
-    for (size_t i = 0; i < outcome->count; i++)
-        if (!(statuses & 1U << outcome->results[i].status))
-            return false;
-    return true;
-}
-
-/* Whether the causes and the inventory are just those of this catalog, so that a quiet run has nothing to add. */
-static bool is_settled(const struct errand *errand)
-{
-    AUTO_BUF struct buf catalog = { 0 };
-    struct error ignored;
-    return file_read(errand->state_dir, SETTLED_FILE, KIB(1), &catalog, &ignored) == 0 &&
-           streq(buf_text(&catalog), errand->report.catalog.text);
-}
-
-static int remember(struct errand *errand, const struct outcome *outcome, struct bytes inventory,
-                    const struct causes *causes, struct error *err)
-{
-    const struct report *report = &errand->report;
-    if (unlinkat(errand->state_dir, SETTLED_FILE, 0) < 0 && errno != ENOENT)
-        return error_errno(err, errno, "removing " SETTLED_FILE);
-    if (inventory_keep(errand->state_dir, inventory, err) < 0 || causes_keep(causes, errand->state_dir, err) < 0)
-        return -1;
-    if (report->partial || !causes || value_count(report->unmanaged) >= UNMANAGED_LIMIT ||
-        !all_are(outcome, 1U << STATUS_OK | 1U << STATUS_CHANGED))
-        return 0;
-    return file_replace(errand->state_dir, SETTLED_FILE, bytes_of(report->catalog.text), err);
-}
-
-static int report_and_remember(struct errand *errand, const struct outcome *outcome, struct error *err)
-{
-    struct report *report = &errand->report;
-    struct result *results = NEW_ARRAY(errand->arena, struct result, outcome->count);
-    for (size_t i = 0; i < outcome->count; i++)
-        results[i] = outcome->results[i];
-    const struct causes *causes =
-        causes_assign(errand->arena, errand->state_dir, &errand->catalog, report->partial, results, outcome->count);
-    for (size_t i = 0; i < outcome->count; i++)
-        report_add(errand->arena, report, &results[i]);
-    struct bytes inventory =
-        report->partial ? bytes_of("") : inventory_compare(errand->arena, errand->state_dir, &errand->catalog, report);
-    if (write_report(errand, err) < 0)
-        return -1;
-    return report->test ? 0 : remember(errand, outcome, inventory, causes, err);
-}
-
-static int report_outcome(struct errand *errand, const struct outcome *outcome, struct error *err)
-{
-    struct report *report = &errand->report;
-    if (outcome->warning)
-        log_warning("%s", outcome->warning);
-    report->error = NULL;
-    report->chaos_seed = errand->catalog.chaos_seed;
-    if (!report->interval && !report->partial)
-        report->interval = errand->catalog.interval ? errand->catalog.interval : DEFAULT_INTERVAL;
-
-    if (!is_settled(errand) || !all_are(outcome, 1U << STATUS_OK))
-        return report_and_remember(errand, outcome, err);
-    for (size_t i = 0; i < outcome->count; i++)
-        report_add(errand->arena, report, &outcome->results[i]);
-    return write_report(errand, err);
-}
-
-/* The process may be unable to exit, so it lets go of what the agent waits for. */
-static int report_stuck(void *context, const struct outcome *outcome)
-{
-    struct errand *errand = context;
-    struct error err;
-    int status = report_outcome(errand, outcome, &err);
-    if (status < 0)
-        log_error(&err);
-    close(errand->state_dir);
-    close((int)map_int(errand->orders, "done", -1));
-    return status < 0;
-}
-
-static void say_waiting(void)
-{
-    log_info("waiting for another run to end");
-}
-
-static int enforce(struct errand *errand, const struct cache *cache, struct outcome *out, struct error *err)
-{
-    struct unpacked unpacked;
-    if (unpack(errand->arena, map_get(errand->orders, "manifest"), &cache->source, &unpacked, err) < 0)
-        return -1;
-    if (value_count(unpacked.missing) > 0)
-        return error_set(err, "an object of the catalog is missing or was altered");
-    errand->catalog = unpacked.catalog;
-    AUTO_BUF struct buf known = { 0 };
-    struct bytes renewed;
-    struct error ignored; /* without stamps, files are read */
-    file_read(errand->state_dir, STAMPS_FILE, MIB(64), &known, &ignored);
-    struct engine_options options = {
-        .stamps = stamps_new(errand->arena, errand->report.catalog.text, buf_bytes(&known)),
-        .root = map_text(errand->orders, "root"),
-        .test = errand->report.test,
-        .validated = is_settled(errand),
-        .path_timeout = map_int(errand->orders, "path_timeout", 0),
-        .on_wait = say_waiting,
-        .on_stuck = report_stuck,
-        .context = errand,
-    };
-    if (engine_run(errand->arena, &errand->catalog, &options, out, err) < 0)
-        return -1;
-    if (!options.test && !errand->report.partial && stamps_renewed(options.stamps, &renewed))
-        file_overwrite(errand->state_dir, STAMPS_FILE, renewed, &ignored);
-    return 0;
-}
-
-/*
- * Has the kernel kill this process when the agent's end of the pipe closes. PR_SET_PDEATHSIG would not last: it is
- * cleared when a state acts as another user.
- */
-static bool die_with_reader(int pipe)
-{
-    return fcntl(pipe, F_SETOWN, getpid()) == 0 && fcntl(pipe, F_SETSIG, SIGKILL) == 0 &&
-           fcntl(pipe, F_SETFL, O_ASYNC) == 0;
-}
-
-/* Commands must not inherit the descriptors. SIGTERM and SIGINT stay blocked: the agent decides when a run ends. */
-static int settle_in(const struct value *orders, struct error *err)
-{
-    if (!die_with_reader((int)map_int(orders, "done", -1)) || getppid() != map_int(orders, "agent", 0))
-        return error_set(err, "the agent that started this run is gone");
-    if (fcntl((int)map_int(orders, "state_dir", -1), F_SETFD, FD_CLOEXEC) < 0 ||
-        fcntl((int)map_int(orders, "done", -1), F_SETFD, FD_CLOEXEC) < 0)
-        return error_errno(err, errno, "taking over the agent's descriptors");
-    prctl(PR_SET_NAME, "reeve-agent-run");
-    return 0;
-}
-
-int runner_main(struct error *err)
-{
-    AUTO_ARENA struct arena *arena = arena_new();
-    AUTO_BUF struct buf input = { 0 };
-    AUTO_BUF struct buf problem = { 0 };
-    struct value *orders;
-    struct report draft;
-    if (fd_read_all(STDIN_FILENO, NETWORK_FRAME_LIMIT, &input, err) < 0 ||
-        msgpack_read(arena, buf_bytes(&input), &orders, err) < 0 || settle_in(orders, err) < 0 ||
-        report_read(arena, map_bytes(orders, "report"), &draft, err) < 0)
-        return -1;
-    struct errand errand = { arena, orders, (int)map_int(orders, "state_dir", -1), clock_steady(), .report = draft };
-    AUTO(cache_close) struct cache cache = { .objects_dir = -1 };
-    struct outcome outcome;
-    if (cache_open(errand.state_dir, &cache, err) == 0 && enforce(&errand, &cache, &outcome, err) == 0)
-        return report_outcome(&errand, &outcome, err);
-    error_format(err, &problem);
-    errand.report.error = problem.data;
-    return write_report(&errand, err);
 }

@@ -15,15 +15,17 @@
 #define RUNNER_FLAG "--runner"
 
 #define STAMPS_FILE "stamps"
-#define SETTLED_FILE "settled"
+#define SETTLED_FILE "settled" /* the id of the catalog that was last enforced in full, with no failure */
 
 struct runner {
     pid_t pid; /* 0 when there is none */
     int done;  /* readable once it has ended */
 };
 
-/* Enforces manifest from the cache, completes draft and writes it over the spool's. Of options, only the root and
- * the timeout count. */
+/*
+ * Enforces manifest from the cache, completes draft and writes it over the spool's. Of options, only the root and the
+ * timeout count.
+ */
 int runner_start(int state_dir, const struct value *manifest, const struct engine_options *options,
                  const struct report *draft, struct runner *out, struct error *err);
 

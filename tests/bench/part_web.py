@@ -41,4 +41,4 @@ def bench_page(bench: Bench) -> None:
                 driver.get(web["link"])
                 loads.append(driver.execute_async_script(DRAWN, count))
             bench.record("web", "Chromium opens the page and draws them all", "ms", loads)
-            driver.save_screenshot(str(bench.build / "bench/page.png"))
+            driver.save_screenshot(str(bench.build / "large-fleet.png"))

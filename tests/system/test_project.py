@@ -4,6 +4,7 @@ import fnmatch
 import re
 import subprocess
 import sys
+import urllib.request
 
 from support import BIN, ROOT, contains, same
 
@@ -18,7 +19,11 @@ def test_demo(tmp):
     (tmp / "bin").symlink_to(BIN)
     demo = [ROOT / "packaging/demo.sh", tmp]
     try:
-        contains(shell(*demo), "-Back in five minutes.", "node1: 1 changed", "node2: ok", "make demo-stop")
+        told = shell(*demo)
+        contains(told, "-Back in five minutes.", "node1: 1 changed", "node2: ok", "make demo-stop")
+        page, token = re.search(r"(http://127\.0\.0\.1:\d+/)#token=(\S+)", told).groups()
+        asked = urllib.request.Request(f"{page}api/v1/fleet", headers={"Authorization": f"Bearer {token}"})
+        contains(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(asked).read().decode(), "mgmt1")
         same((tmp / "demo/hosts/mgmt1/etc/compute-nodes").read_text(), "node1\nnode2\n")
         contains((tmp / "demo/hosts/node1/etc/motd").read_text(), "This is node1 (node), in rack r1.")
     finally:

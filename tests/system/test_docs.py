@@ -1,59 +1,17 @@
-"""The examples of every page, run in order in one scratch directory. docs/architecture.md has the convention."""
+"""The manual against the product. examples.py says how a page's examples are written."""
 
 import functools
-import os
 import re
-import subprocess
 
-from support import BIN, ROOT, contains, reeve_json, write_files
-
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"\{?# (\w[\w./-]*\.\w+)(?: -?#\})?\n")
-COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-FACTS_NOTICE = re.compile(r"^reeve: using this host's facts.*\n", re.MULTILINE)
-
-
-def fits(output, shown):
-    lines = ("(?:.*\n)*" if line.strip() == "..." else re.escape(line) for line in shown.splitlines(keepends=True))
-    return re.fullmatch("".join(lines), output)
-
-
-def run_console(place, block, tmp):
-    assert block.startswith("$ "), f"{place}: a console block starts with a command"
-    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    commands = COMMAND.findall(block)
-    status = 0
-    for (command, shown), (following, _) in zip(commands, [*commands[1:], ("", "")], strict=True):
-        script = ["sh", "-c", f"exec 2>&1; (exit {status}); {command}"]
-        done = subprocess.run(script, cwd=tmp, env=environment, capture_output=True, encoding="utf-8", timeout=120)
-        status, output = done.returncode, FACTS_NOTICE.sub("", done.stdout)
-        assert fits(output, shown), f"{place}: {command} printed\n{output}but the page shows\n{shown}"
-        assert status == 0 or following == "echo $?", f"{place}: {command} exited {status}"
-
-
-def run_page(page, tmp):
-    text = page.read_text(encoding="utf-8")
-    untried = False
-    for block in BLOCK.finditer(text):
-        language, body = block.groups()
-        place = f"{page.name}:{len(text[: block.start()].splitlines()) + 1}"
-        if language == "console":
-            run_console(place, body, tmp)
-            untried = False
-        elif name := FILE_NAME.match(body):
-            write_files(tmp, {name[1]: body})
-            untried = True
-        elif language in ("yaml", "jinja"):
-            assert "```console" not in text, f"{place}: name this block's file in a comment, so that it is tried"
-    if untried:
-        assert reeve_json("compile", "--site", tmp, "--node", "node1")["states"], f"{page.name}: its files do nothing"
+from examples import fits, has_examples, run_page
+from pages import BLOCK, PAGES, Page
+from support import ROOT, contains, write_files
 
 
 def cases():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
-        blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
-        if any(language == "console" or FILE_NAME.match(body) for language, body in blocks):
-            yield page.stem, functools.partial(run_page, page)
+    for path in PAGES:
+        if has_examples(Page(path)):
+            yield path.stem, functools.partial(run_page, path)
 
 
 def test_a_rotten_example_fails(tmp):
@@ -66,15 +24,26 @@ def test_a_rotten_example_fails(tmp):
         "```console\n$ reeve no-such-command\n...\n```\n": "exited 2",
         "```console\n$ false\n$ echo $?\n2\n```\n": "but the page shows",
         "```yaml\nk: 1\n```\n```console\n$ true\n```\n": "name this block's file",
+        "```sql\nSELECT 1\n```\n": "needs a page with a fleet",
+        "<!-- fleet -->\n```sql\nSELECT 1\n\nSELECT * FROM failing\n```\n": "no rows from\nSELECT * FROM failing",
         data: "its files do nothing",
     }
-    for text, complaint in rotten.items():
+    for number, (text, complaint) in enumerate(rotten.items()):
+        scratch = write_files(tmp / str(number), {"bad.md": text})
         try:
-            run_page(write_files(tmp, {"bad.md": text}) / "bad.md", tmp)
+            run_page(scratch / "bad.md", scratch)
         except AssertionError as failure:
             contains(str(failure), complaint)
         else:
             raise AssertionError(f"this passed:\n{text}")
+
+
+def test_only_times_ids_users_and_gaps_may_differ(tmp):
+    shown = "  node1  alice  2026-01-31 09:30:00Z  0123456789abcdef  ok: ...\n"
+    printed = "  node1    bob (as root)  2031-12-01 23:59:59.123Z  fedcba9876543210  ok: 3 states\n"
+    assert fits(printed, shown)
+    for old, new in ("node1", "node2"), ("ok", "failed"), ("fedcba9876543210", "-"), ("  node1", "node1"), ("Z", ""):
+        assert not fits(printed.replace(old, new), shown), new
 
 
 def test_the_c_in_the_guide_for_contributors_is_in_the_files_that_it_names(tmp):

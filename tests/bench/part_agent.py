@@ -109,7 +109,8 @@ def family_of(pid):
     children = [
         child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
     ]
-    return [Running(int(pid)), *(each for child in children for each in family_of(child))]
+    living = [child for child in children if "VmRSS" in Path(f"/proc/{child}/status").read_text()]
+    return [Running(int(pid)), *(each for child in living for each in family_of(child))]
 
 
 def wake_ups(process):

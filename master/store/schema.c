@@ -1,6 +1,6 @@
 #include "master/store/schema.h"
 
-#define RESTORE_IT "put back a good copy, or use 'reeve restore'"
+#include "master/store/connection.h"
 
 const struct schema_piece reeve_schema[] = {
 #define SCHEMA(version, sql) { (version), (sql) },
@@ -8,16 +8,6 @@ const struct schema_piece reeve_schema[] = {
 #include "master/store/statements.def"
     { 0 },
 };
-
-int schema_failure(sqlite3 *db, struct error *err)
-{
-    const int code = sqlite3_errcode(db);
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        return error_set(err, "the database is damaged (%s); " RESTORE_IT, sqlite3_errmsg(db));
-    if (code == SQLITE_CANTOPEN && sqlite3_system_errno(db))
-        return error_errno(err, sqlite3_system_errno(db), "%s", sqlite3_errmsg(db));
-    return error_set(err, "%s", sqlite3_errmsg(db));
-}
 
 static int latest_version(const struct schema_piece *schema)
 {
@@ -32,7 +22,7 @@ static int read_version(sqlite3 *db, struct error *err)
     sqlite3_stmt *query;
     const bool read = sqlite3_prepare_v2(db, "PRAGMA user_version", -1, &query, NULL) == SQLITE_OK &&
                       sqlite3_step(query) == SQLITE_ROW;
-    const int version = read ? sqlite3_column_int(query, 0) & INT32_MAX : schema_failure(db, err);
+    const int version = read ? sqlite3_column_int(query, 0) & INT32_MAX : connection_failure(db, err);
     sqlite3_finalize(query);
     return version;
 }
@@ -43,25 +33,17 @@ int schema_check(sqlite3 *db, const struct schema_piece *schema, bool may_be_new
     if (version > latest)
         return error_set(err, "its schema has version %d, and this release knows up to %d", version, latest);
     if (version == 0 && !may_be_new)
-        return error_set(err, "the database is damaged (it is empty, though this master has run); " RESTORE_IT);
+        return error_set(err, "the database is damaged (it is empty, though this master has run); " RESTORE_ADVICE);
     return version < 0 ? -1 : 0;
-}
-
-static int copy_to(sqlite3 *db, const char *path, struct error *err)
-{
-    sqlite3 *copy;
-    sqlite3_backup *backup =
-        sqlite3_open(path, &copy) == SQLITE_OK ? sqlite3_backup_init(copy, "main", db, "main") : NULL;
-    const int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
-    sqlite3_backup_finish(backup);
-    sqlite3_close(copy);
-    return code == SQLITE_DONE ? 0 : error_set(err, "%s", sqlite3_errstr(code));
 }
 
 static int back_up(sqlite3 *db, int version, struct error *err)
 {
     AUTO_FREE char *path = xprintf("%s.v%d", sqlite3_db_filename(db, "main"), version);
-    return copy_to(db, path, err) < 0 ? error_wrap(err, "copying it to %s before it is migrated", path) : 0;
+    AUTO(connection_close) sqlite3 *copy = NULL;
+    if ((sqlite3_open(path, &copy) == SQLITE_OK ? connection_copy(db, copy, err) : connection_failure(copy, err)) < 0)
+        return error_wrap(err, "copying it to %s before it is migrated", path);
+    return 0;
 }
 
 int schema_migrate(sqlite3 *db, const struct schema_piece *schema, struct error *err)
@@ -77,9 +59,8 @@ int schema_migrate(sqlite3 *db, const struct schema_piece *schema, struct error 
         for (const struct schema_piece *piece = schema; piece->sql; piece++)
             buf_add_text(&script, piece->version == next ? piece->sql : "");
     buf_printf(&script, "PRAGMA user_version = %d; COMMIT;", latest);
-    if (sqlite3_exec(db, script.data, NULL, NULL, NULL) == SQLITE_OK)
+    if (connection_execute(db, script.data, err) == 0)
         return 0;
-    schema_failure(db, err);
     sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
     return error_wrap(err, "migrating to version %d", latest);
 }

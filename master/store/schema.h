@@ -17,6 +17,3 @@ int schema_check(sqlite3 *db, const struct schema_piece *schema, bool may_be_new
 
 /* Brings it to the latest version, or leaves it as it was. One of version N is first copied to its name with ".vN". */
 int schema_migrate(sqlite3 *db, const struct schema_piece *schema, struct error *err);
-
-/* Fails with the connection's last error. */
-int schema_failure(sqlite3 *db, struct error *err);

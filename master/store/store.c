@@ -1,8 +1,8 @@
 #include "master/store/store.h"
 
-#include "common/clock.h"
 #include "common/json.h"
 #include "common/utf8.h"
+#include "master/store/connection.h"
 #include "master/store/guard.h"
 #include "master/store/schema.h"
 #include "pki/encoding.h"
@@ -23,32 +23,13 @@ struct store {
     sqlite3_stmt *prepared[SQL_COUNT];
 };
 
-static int failure(const struct store *store, struct error *err)
-{
-    return schema_failure(store->db, err);
-}
-
-static int execute(struct store *store, const char *sql, struct error *err)
-{
-    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : failure(store, err);
-}
-
-static int connect_to(const char *state_dir, int flags, struct store *store, struct error *err)
-{
-    /* With the "./" no path is taken for a URI. */
-    AUTO_FREE char *path = xprintf("%s%s/" DATABASE_FILE, state_dir[0] == '/' ? "" : "./", state_dir);
-    if (sqlite3_open_v2(path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return failure(store, err);
-    sqlite3_busy_timeout(store->db, SECONDS(5));
-    return 0;
-}
-
 int store_open_writer(const char *state_dir, bool may_be_new, struct store **out, struct error *err)
 {
     AUTO(store_close) struct store *store = xalloc(sizeof(*store));
-    if (connect_to(state_dir, SQLITE_OPEN_READWRITE | (may_be_new ? SQLITE_OPEN_CREATE : 0), store, err) < 0 ||
-        schema_check(store->db, reeve_schema, may_be_new, err) < 0 || execute(store, WRITER_SETTINGS, err) < 0 ||
-        schema_migrate(store->db, reeve_schema, err) < 0)
+    if (connection_open(state_dir, SQLITE_OPEN_READWRITE | (may_be_new ? SQLITE_OPEN_CREATE : 0), &store->db, err) <
+            0 ||
+        schema_check(store->db, reeve_schema, may_be_new, err) < 0 ||
+        connection_execute(store->db, WRITER_SETTINGS, err) < 0 || schema_migrate(store->db, reeve_schema, err) < 0)
         return error_wrap(err, "opening %s/" DATABASE_FILE, state_dir);
     *out = TAKE(store);
     return 0;
@@ -57,7 +38,7 @@ int store_open_writer(const char *state_dir, bool may_be_new, struct store **out
 int store_open_reader(const char *state_dir, struct store **out, struct error *err)
 {
     AUTO(store_close) struct store *store = xalloc(sizeof(*store));
-    if (connect_to(state_dir, SQLITE_OPEN_READONLY, store, err) < 0)
+    if (connection_open(state_dir, SQLITE_OPEN_READONLY, &store->db, err) < 0)
         return error_wrap(err, "opening %s/" DATABASE_FILE, state_dir);
     *out = TAKE(store);
     return 0;
@@ -112,11 +93,11 @@ static int prepare(struct store *store, struct change change, sqlite3_stmt **out
 {
     sqlite3_stmt **slot = &store->prepared[change.statement];
     if (!*slot && sqlite3_prepare_v2(store->db, statement_sql[change.statement], -1, slot, NULL) != SQLITE_OK)
-        return failure(store, err);
+        return connection_failure(store->db, err);
     *out = *slot;
     for (int i = 1; i <= sqlite3_bind_parameter_count(*slot); i++)
         if (bind_value(*slot, i, map_get(change.parameters, sqlite3_bind_parameter_name(*slot, i) + 1)) != SQLITE_OK)
-            return failure(store, err);
+            return connection_failure(store->db, err);
     return 0;
 }
 
@@ -164,7 +145,7 @@ static int collect_rows(struct store *store, struct arena *arena, sqlite3_stmt *
     if (step == SQLITE_NOMEM)
         return error_set(err, "the query needs more than %zu MiB of memory; narrow it", QUERY_MEMORY / MIB(1));
     if (step != SQLITE_DONE)
-        return failure(store, err);
+        return connection_failure(store->db, err);
     *out = rows;
     return 0;
 }
@@ -177,12 +158,12 @@ int store_read(struct store *store, struct arena *arena, struct change query, st
 
 int store_begin(struct store *store, struct error *err)
 {
-    return execute(store, "BEGIN IMMEDIATE", err);
+    return connection_execute(store->db, "BEGIN IMMEDIATE", err);
 }
 
 int store_commit(struct store *store, struct error *err)
 {
-    if (execute(store, "COMMIT", err) == 0)
+    if (connection_execute(store->db, "COMMIT", err) == 0)
         return 0;
     sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return -1;
@@ -193,7 +174,7 @@ static int apply_one(struct store *store, struct change change, struct error *er
     AUTO(statement_reset) sqlite3_stmt *statement = NULL;
     if (prepare(store, change, &statement, err) < 0)
         return -1;
-    return sqlite3_step(statement) == SQLITE_DONE ? 0 : failure(store, err);
+    return sqlite3_step(statement) == SQLITE_DONE ? 0 : connection_failure(store->db, err);
 }
 
 int store_apply(struct store *store, const struct change *changes, size_t count, struct error *err)
@@ -201,7 +182,7 @@ int store_apply(struct store *store, const struct change *changes, size_t count,
     /* On a full disk SQLite may have rolled the whole transaction back. Nothing may then commit on its own. */
     if (sqlite3_get_autocommit(store->db))
         return error_set(err, "an earlier write failed");
-    if (execute(store, "SAVEPOINT changes", err) < 0)
+    if (connection_execute(store->db, "SAVEPOINT changes", err) < 0)
         return -1;
     for (size_t i = 0; i < count; i++) {
         if (apply_one(store, changes[i], err) < 0) {
@@ -209,7 +190,7 @@ int store_apply(struct store *store, const struct change *changes, size_t count,
             return -1;
         }
     }
-    return execute(store, "RELEASE changes", err);
+    return connection_execute(store->db, "RELEASE changes", err);
 }
 
 unsigned store_change_count(const struct store *store)
@@ -220,7 +201,7 @@ unsigned store_change_count(const struct store *store)
 int store_limit_memory(struct store *store, struct error *err)
 {
     sqlite3_hard_heap_limit64(QUERY_MEMORY);
-    return execute(store, "PRAGMA temp_store = MEMORY", err);
+    return connection_execute(store->db, "PRAGMA temp_store = MEMORY", err);
 }
 
 int store_act_as_viewer(struct store *store, struct arena *arena, struct error *err)

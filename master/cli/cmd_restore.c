@@ -6,6 +6,7 @@
 #include "common/hostrange.h"
 #include "common/log.h"
 #include "common/msgpack.h"
+#include "common/shell_word.h"
 #include "master/cli/remote.h"
 #include "master/cli/site_export.h"
 #include "master/cli/terminal.h"
@@ -14,7 +15,6 @@
 #include "master/store/recovery.h"
 #include "proto/backup.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <grp.h>
 #include <signal.h>
@@ -192,13 +192,8 @@ static int restore_site(struct restore *self, struct error *err)
 
 static void add_option(struct buf *command, const char *option, const char *word)
 {
-    bool plain = true;
-    for (const char *c = word; *c; c++)
-        plain &= isalnum((unsigned char)*c) || strchr("/._-:", *c);
-    buf_printf(command, " --%s %s", option, plain ? "" : "'");
-    for (const char *c = word; *c; c++)
-        buf_add(command, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-    buf_add_text(command, plain ? "" : "'");
+    buf_printf(command, " --%s ", option);
+    shell_word_add(command, word);
 }
 
 static const char *start_command(const struct restore *self)

@@ -1,26 +1,20 @@
 #include "master/cli/plan_local.h"
 
+#include "common/thread.h"
 #include "master/cli/terminal.h"
 #include "master/compile/files.h"
 #include "master/compile/plan.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
-
-/* Templates recurse, and a thread's default stack follows a limit that may be small. */
-#define STACK_SIZE MIB(16)
 
 /* Calls work(context) on this thread and on as many others as there are cores for and can be had. */
 static void on_every_core(void *(*work)(void *context), void *context)
 {
     size_t wanted = plan_thread_count() - 1, count = 0;
     AUTO_FREE pthread_t *threads = xrealloc(NULL, wanted + 1, sizeof(*threads));
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    while (count < wanted && pthread_create(&threads[count], &attributes, work, context) == 0)
+    struct error ignored;
+    while (count < wanted && thread_start(work, context, &threads[count], &ignored) == 0)
         count++;
-    pthread_attr_destroy(&attributes);
     work(context);
     while (count > 0)
         pthread_join(threads[--count], NULL);

@@ -1,6 +1,7 @@
 #include "master/server/phrase.h"
 
 #include "common/clock.h"
+#include "common/shell_word.h"
 #include "proto/catalog.h"
 
 #include <ctype.h>
@@ -8,7 +9,6 @@
 
 #define WORD_LIMIT KIB(4)
 #define COMMAND_LIMIT KIB(16)
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 
 /* In the order in which they are written. */
 enum form { FORM_OPERAND, FORM_OPTION, FORM_TRAILER, FORM_NONE };
@@ -76,15 +76,7 @@ const char *without_secrets(struct arena *arena, const char *text)
 static void add_word(struct arena *arena, struct buf *out, const char *text)
 {
     size_t length = strlen(text);
-    text = without_secrets(arena, arena_copy(arena, text, MIN(length, WORD_LIMIT)));
-    if (*text && !text[strspn(text, PLAIN_CHARACTERS)]) {
-        buf_add_text(out, text);
-    } else {
-        buf_add_char(out, '\'');
-        for (; *text; text++)
-            buf_printf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
-        buf_add_char(out, '\'');
-    }
+    shell_word_add(out, without_secrets(arena, arena_copy(arena, text, MIN(length, WORD_LIMIT))));
     if (length > WORD_LIMIT)
         buf_printf(out, "[%zu more bytes]", length - WORD_LIMIT);
 }

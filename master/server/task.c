@@ -1,14 +1,13 @@
 #include "master/server/task.h"
 
+#include "common/thread.h"
+
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum { BACKGROUND_NICENESS = 5 };
-
-/* Templates recurse, and a thread's default stack follows a limit that may be small. */
-#define STACK_SIZE MIB(16)
 
 struct workers {
     pthread_mutex_t lock;
@@ -49,7 +48,7 @@ void task_list_add(struct task_list *list, struct task *task)
     list->last = task;
 }
 
-struct task *task_list_take(struct task_list *list)
+static struct task *task_list_take(struct task_list *list)
 {
     struct task *task = list->first;
     if (task)
@@ -157,16 +156,9 @@ static int start(size_t count, struct store *store, struct mailbox *mailbox, str
     AUTO(workers_stop) struct workers *workers = xalloc(sizeof(*workers) + count * sizeof(pthread_t));
     *workers =
         (struct workers){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .mailbox = mailbox, .store = store };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    int problem = 0;
-    while (workers->count < count &&
-           !(problem = pthread_create(&workers->threads[workers->count], &attributes, serve, workers)))
-        workers->count++;
-    pthread_attr_destroy(&attributes);
-    if (problem)
-        return error_errno(err, problem, "starting a thread");
+    for (; workers->count < count; workers->count++)
+        if (thread_start(serve, workers, &workers->threads[workers->count], err) < 0)
+            return -1;
     *out = TAKE(workers);
     return 0;
 }

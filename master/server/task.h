@@ -35,7 +35,6 @@ struct task_list {
     struct task *first, *last;
 };
 void task_list_add(struct task_list *list, struct task *task);
-struct task *task_list_take(struct task_list *list);
 void task_list_free(struct task_list *list);
 
 /* Calls done on each task and frees it. */

@@ -1,9 +1,9 @@
 /* reeve backup */
+#include "common/clock.h"
 #include "common/fileio.h"
 #include "common/log.h"
 #include "master/cli/remote.h"
 #include "pki/random.h"
-#include "proto/control.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,66 +11,36 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 struct download {
-    struct arena *arena;
     int file;
     int64_t size;
-    const struct value *summary; /* set at the end */
+    const struct value *manifest; /* set at the end */
 };
 
-static int take_message(struct download *self, const struct message *message, struct error *err)
+/* It keeps no more than one chunk in memory. */
+static int download(const struct invocation *call, struct download *self, struct error *err)
 {
-    const struct bytes data = map_bytes(message->body, "data");
-    if (map_text(message->body, "error"))
-        return error_set(err, "%s", map_text(message->body, "error"));
-    if (message->type == MSG_NOTICE && map_text(message->body, "text"))
-        log_warning("%s", map_text(message->body, "text"));
-    if (message->type == MSG_DONE)
-        self->summary = value_copy(self->arena, message->body);
-    self->size += (int64_t)data.length;
-    return fd_write_all(self->file, data, err);
-}
-
-/* Unlike remote_call, it keeps no more than one message in memory. */
-static int download(struct download *self, int master, struct error *err)
-{
-    AUTO(buf_wipe) struct buf stream = { 0 };
-    while (!self->summary) {
+    AUTO(remote_close) struct remote remote = { -1 };
+    /* The request names the file only for the audit trail. */
+    if (remote_open(call, MSG_BACKUP, targeted_body(call), &remote, err) < 0)
+        return -1;
+    while (!self->manifest) {
         AUTO_ARENA struct arena *arena = arena_new();
-        struct bytes rest = buf_bytes(&stream);
-        struct message message;
-        int whole = control_read(arena, &rest, ROLE_MASTER, &message, err);
-        if (whole < 0 || (whole && take_message(self, &message, err) < 0))
-            return -1;
-        if (whole) {
-            struct buf later = { 0 };
-            buf_add(&later, rest.data, rest.length);
-            buf_wipe(&stream);
-            stream = later;
-            continue;
-        }
-        ssize_t got = TEMP_FAILURE_RETRY(read(master, buf_extend(&stream, MIB(1)), MIB(1)));
-        if (got <= 0)
+        const struct value *body = NULL;
+        int event = remote_next(arena, &remote, NEVER, -1, &body, err);
+        if (event == REMOTE_GONE)
             return error_set(err, "the master went away before the backup was whole");
-        buf_truncate(&stream, rest.length + (size_t)got);
+        const struct bytes chunk = map_bytes(body, "data");
+        if (event < 0 || fd_write_all(self->file, chunk, err) < 0)
+            return -1;
+        self->size += (int64_t)chunk.length;
+        if (event == REMOTE_DONE)
+            self->manifest = value_copy(call->arena, body);
     }
     return fsync(self->file) < 0 ? error_errno(err, errno, "sync") : 0;
-}
-
-static int ask(const struct invocation *call, const char *path, struct error *err)
-{
-    AUTO_BUF struct buf request = { 0 };
-    struct value *body = value_map(call->arena);
-    map_set_text(body, "target", path); /* for the audit trail */
-    AUTO_CLOSE int master = control_connect(remote_state_dir(call), err);
-    if (master < 0 || control_write(MSG_BACKUP, body, &request, err) < 0)
-        return -1;
-    send(master, request.data, request.length, MSG_NOSIGNAL); /* a refusal can be read even if this fails */
-    return take_fd(&master);
 }
 
 static char draft[PATH_MAX];
@@ -111,17 +81,16 @@ static int backup(const struct invocation *call, struct error *err)
     AUTO_CLOSE int file = open_draft(path, err);
     if (file < 0)
         return -1;
-    AUTO_CLOSE int master = ask(call, path, err);
-    struct download self = { call->arena, file };
-    if (master < 0 || download(&self, master, err) < 0 || put_in_place(call->arena, path, err) < 0) {
+    struct download self = { file };
+    if (download(call, &self, err) < 0 || put_in_place(call->arena, path, err) < 0) {
         unlink(draft);
         return error_wrap(err, "no backup was written to %s", path);
     }
     struct value *summary = value_map(call->arena);
     map_set_text(summary, "file", path);
     map_set_int(summary, "bytes", self.size);
-    map_set_text(summary, "revision", map_text(self.summary, "revision"));
-    map_set_int(summary, "secret_keys", (int64_t)value_count(map_get(self.summary, "secret_keys")));
+    map_set_text(summary, "revision", map_text(self.manifest, "revision"));
+    map_set_int(summary, "secret_keys", (int64_t)value_count(map_get(self.manifest, "secret_keys")));
     if (call->json)
         print_json(summary);
     else

@@ -4,19 +4,17 @@
 #include "common/hostrange.h"
 #include "common/log.h"
 #include "master/cli/cut_off.h"
+#include "master/cli/reconnect.h"
 #include "master/cli/show_job.h"
 #include "master/cli/terminal.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 
 /* The master speaks every few seconds while a job is open. */
 #define SILENCE_LIMIT SECONDS(75)
-#define RESTART_PATIENCE MINUTES(1)
-#define RECONNECT_INTERVAL 200
 
 static struct job_view view_new(struct arena *arena)
 {
@@ -164,15 +162,8 @@ static int listen_again(struct watch *watch, struct error *err)
     struct value *body = value_map(watch->call->arena);
     map_set(body, "job", map_get(watch->view.header, "job"));
     map_set_bool(body, "follow", true);
-    progress_clear();
-    log_warning("the master went away; waiting a minute for it to come back");
-    for (int64_t give_up = clock_steady() + RESTART_PATIENCE; clock_steady() < give_up;) {
-        if (poll(&(struct pollfd){ watch->stop, POLLIN }, 1, RECONNECT_INTERVAL) > 0)
-            return REMOTE_STOPPED;
-        if (remote_open(watch->call, MSG_JOB_SHOW, body, &watch->remote, err) == 0)
-            return listen_to_master(watch, err);
-    }
-    return error_set(err, "the master did not come back");
+    int event = remote_reconnect(watch->call, MSG_JOB_SHOW, body, &watch->remote, watch->stop, err);
+    return event == 0 ? listen_to_master(watch, err) : event;
 }
 
 static void sum_up(const struct watch *watch, const struct value *outcomes)

@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "master/cli/command.h"
 #include "master/cli/local.h"
-#include "master/cli/show.h"
+#include "master/cli/show_state.h"
 #include "master/compile/compile.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* reeve deploy, reeve rollback and reeve revision */
 #include "common/clock.h"
 #include "common/log.h"
-#include "master/cli/show_deploy.h"
+#include "master/cli/follow_deploy.h"
 #include "master/cli/table.h"
 
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* reeve job */
 #include "common/hostrange.h"
-#include "master/cli/follow.h"
+#include "master/cli/follow_job.h"
+#include "master/cli/job_view.h"
 #include "master/cli/launch.h"
 #include "master/cli/show_job.h"
 #include "master/cli/table.h"
@@ -105,7 +106,7 @@ static int follow(const struct invocation *call, struct error *err)
 {
     struct value *body = job_request(call);
     map_set_bool(body, "follow", true);
-    return job_follow(call, MSG_JOB_SHOW, body, err);
+    return follow_job(call, MSG_JOB_SHOW, body, err);
 }
 
 const struct command command_job_follow = {

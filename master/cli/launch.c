@@ -1,6 +1,7 @@
 #include "master/cli/launch.h"
 
-#include "master/cli/follow.h"
+#include "master/cli/follow_job.h"
+#include "master/cli/job_view.h"
 
 #include <stdio.h>
 
@@ -36,7 +37,7 @@ int launch_job(const struct invocation *call, struct value *body, struct error *
     if (settings->timeout)
         map_set_int(body, "timeout", settings->timeout);
     if (!settings->async)
-        return job_follow(call, MSG_JOB_START, body, err);
+        return follow_job(call, MSG_JOB_START, body, err);
 
     struct job_view view;
     map_set_bool(body, "async", true);

@@ -1,10 +1,8 @@
 #include "master/cli/show_job.h"
 
 #include "common/hostrange.h"
-#include "common/utf8.h"
 #include "master/cli/show_run.h"
 #include "master/cli/terminal.h"
-#include "pki/encoding.h"
 #include "proto/pause.h"
 
 #include <inttypes.h>
@@ -194,22 +192,4 @@ void add_tally(struct buf *line, const struct value *outcomes, bool test)
         terminal_printf(line, status_colour(verdicts[i].status), "%zu %s", counts[i], wording(&verdicts[i], test));
         separator = ", ";
     }
-}
-
-struct value *outcomes_for_json(struct arena *arena, const struct value *outcomes)
-{
-    static const char *const streams[] = { "stdout", "stderr" };
-    struct value *copies = value_copy(arena, outcomes);
-    FOR_EACH_ITEM(outcome, copies) {
-        for (size_t i = 0; i < COUNT(streams) && map_get(outcome, streams[i]); i++) {
-            AUTO_BUF struct buf encoded = { 0 };
-            struct bytes output = map_bytes(outcome, streams[i]);
-            map_set(outcome, streams[i], value_bytes(arena, output));
-            if (utf8_valid(output))
-                continue;
-            base64_encode(output, BASE64_STANDARD, &encoded);
-            map_set_text(outcome, arena_printf(arena, "%s_base64", streams[i]), encoded.data);
-        }
-    }
-    return copies;
 }

@@ -1,5 +1,5 @@
 /*
- * show_job.h - what became of a job on its nodes, for people and for scripts.
+ * show_job.h - what became of a job on its nodes, for people.
  *
  * An outcome is {node, status, ...}. On a terminal, nodes with the same outcome are folded into host ranges.
  * Anywhere else each node has lines of its own.
@@ -29,8 +29,5 @@ void show_groups(const struct value *groups);
 
 /* "128 nodes: 126 changed, 2 offline", with no newline. */
 void add_tally(struct buf *line, const struct value *outcomes, bool test);
-
-/* Output becomes text, and where it is not UTF-8 it is also given as stdout_base64 or stderr_base64. */
-struct value *outcomes_for_json(struct arena *arena, const struct value *outcomes);
 
 enum exit_status exit_status_of(const struct value *outcomes);

@@ -1,6 +1,6 @@
 #include "master/cli/show_run.h"
 
-#include "master/cli/show.h"
+#include "master/cli/show_state.h"
 #include "master/cli/terminal.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* show_deploy.h - a deploy or rollback, followed to its end and printed. */
+/* follow_deploy.h - a deploy or rollback, followed to its end and printed. */
 #pragma once
 
 #include "master/cli/remote.h"

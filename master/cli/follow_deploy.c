@@ -1,4 +1,4 @@
-#include "master/cli/show_deploy.h"
+#include "master/cli/follow_deploy.h"
 
 #include "common/clock.h"
 #include "common/daemon.h"

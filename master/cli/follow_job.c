@@ -1,9 +1,10 @@
-#include "master/cli/follow.h"
+#include "master/cli/follow_job.h"
 
 #include "common/clock.h"
 #include "common/hostrange.h"
 #include "common/log.h"
 #include "master/cli/cut_off.h"
+#include "master/cli/job_view.h"
 #include "master/cli/reconnect.h"
 #include "master/cli/show_job.h"
 #include "master/cli/terminal.h"
@@ -15,72 +16,6 @@
 
 /* The master speaks every few seconds while a job is open. */
 #define SILENCE_LIMIT SECONDS(75)
-
-static struct job_view view_new(struct arena *arena)
-{
-    return (struct job_view){ NULL, value_map(arena), value_list(arena) };
-}
-
-static void take_header(struct arena *arena, struct job_view *view, const struct value *item)
-{
-    view->header = value_copy(arena, item);
-    const struct value *names = map_remove(view->header, value_string(arena, "nodes"));
-    FOR_EACH_ITEM(name, names) {
-        struct value *outcome = value_map(arena);
-        map_set(outcome, "node", name);
-        map_set_text(outcome, "status", PENDING);
-        map_put(view->outcomes, name, outcome);
-    }
-}
-
-/* Returns the status that the item replaces, or NULL if it is no news: after a restart all is told again. */
-static const char *take_item(struct arena *arena, struct job_view *view, const struct value *item)
-{
-    const char *node = map_text(item, "node"), *status = map_text(item, "status");
-    if (!view->header && map_text(item, "job"))
-        take_header(arena, view, item);
-    const char *before = node && status ? map_text(map_get(view->outcomes, node), "status") : NULL;
-    if (!before || is_result(before) || streq(before, status))
-        return NULL;
-    map_set(view->outcomes, node, item);
-    return before;
-}
-
-struct value *job_request(const struct invocation *call)
-{
-    struct value *body = value_map(call->arena);
-    map_set(body, "job", value_at(call->operands, 0));
-    return body;
-}
-
-int job_fetch(const struct invocation *call, enum message_type type, const struct value *body, struct job_view *out,
-              struct error *err)
-{
-    struct answer answer;
-    if (remote_call(call, type, body, NULL, &answer, err) < 0)
-        return -1;
-    *out = view_new(call->arena);
-    out->warnings = answer.notices;
-    FOR_EACH_ITEM(item, answer.items)
-        take_item(call->arena, out, item);
-    return out->header ? 0 : error_set(err, "the master named no job");
-}
-
-struct value *job_outcomes(struct arena *arena, const struct job_view *view)
-{
-    struct value *list = value_list(arena);
-    FOR_EACH_ITEM(outcome, view->outcomes)
-        list_add(list, outcome);
-    return list;
-}
-
-void job_print_json(struct arena *arena, const struct job_view *view)
-{
-    struct value *document = value_copy(arena, view->header);
-    map_set(document, "nodes", outcomes_for_json(arena, job_outcomes(arena, view)));
-    map_set(document, "warnings", view->warnings);
-    print_json(document);
-}
 
 struct watch {
     const struct invocation *call;
@@ -105,7 +40,7 @@ static bool streams(const struct watch *watch)
 
 static void show_item(struct watch *watch, const struct value *item)
 {
-    const char *before = take_item(watch->call->arena, &watch->view, item);
+    const char *before = job_view_take(watch->call->arena, &watch->view, item);
     watch->progress.label = map_text(watch->view.header, "kind");
     watch->progress.total = value_count(watch->view.outcomes);
     if (!before)
@@ -205,7 +140,7 @@ static void say_what_goes_on(const struct watch *watch)
             id, ranges.length ? " for " : "", buf_text(&ranges), id, id);
 }
 
-int job_follow(const struct invocation *call, enum message_type type, const struct value *body, struct error *err)
+int follow_job(const struct invocation *call, enum message_type type, const struct value *body, struct error *err)
 {
     sigset_t stops;
     sigemptyset(&stops);
@@ -213,7 +148,7 @@ int job_follow(const struct invocation *call, enum message_type type, const stru
     sigaddset(&stops, SIGTERM);
     AUTO(watch_close)
     struct watch watch = {
-        call, view_new(call->arena), { -1 }, .early = value_list(call->arena), .stop = signalfd(-1, &stops, 0)
+        call, job_view_new(call->arena), { -1 }, .early = value_list(call->arena), .stop = signalfd(-1, &stops, 0)
     };
     if (watch.stop < 0)
         return error_errno(err, errno, "signalfd");

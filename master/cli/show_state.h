@@ -1,4 +1,4 @@
-/* show.h - the results of states, printed for people. In colour on a terminal, unless NO_COLOR is set. */
+/* show_state.h - the results of states, printed for people. In colour on a terminal, unless NO_COLOR is set. */
 #pragma once
 
 #include "common/value.h"

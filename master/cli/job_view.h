@@ -1,4 +1,4 @@
-/* follow.h - a job as the reeve command sees it: asked for, watched to its end, and summed up. */
+/* job_view.h - a job as the reeve command knows it, put together from the master's items. */
 #pragma once
 
 #include "master/cli/remote.h"
@@ -8,6 +8,11 @@ struct job_view {
     struct value *outcomes; /* by node, in the order of their names; pending until more is known */
     struct value *warnings;
 };
+
+struct job_view job_view_new(struct arena *arena);
+
+/* Returns the status that the item replaces, or NULL if it is no news: after a restart all is told again. */
+const char *job_view_take(struct arena *arena, struct job_view *view, const struct value *item);
 
 /* For a request that the master answers with a job as it stands. */
 int job_fetch(const struct invocation *call, enum message_type type, const struct value *body, struct job_view *out,
@@ -21,9 +26,3 @@ struct value *job_outcomes(struct arena *arena, const struct job_view *view);
 
 /* The header, "nodes" and "warnings". */
 void job_print_json(struct arena *arena, const struct job_view *view);
-
-/*
- * Sends the request, shows the job as it goes, and returns its exit status or -1. It waits out a restart of the master.
- * On SIGINT or SIGTERM it says what goes on, and dies of that signal.
- */
-int job_follow(const struct invocation *call, enum message_type type, const struct value *body, struct error *err);

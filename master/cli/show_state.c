@@ -1,4 +1,4 @@
-#include "master/cli/show.h"
+#include "master/cli/show_state.h"
 
 #include "common/json.h"
 #include "master/cli/terminal.h"

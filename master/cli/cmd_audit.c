@@ -1,4 +1,4 @@
-/* reeve sql and reeve audit: rows of the master's database, as they are. */
+/* reeve audit */
 #include "master/cli/table.h"
 
 struct settings {
@@ -9,38 +9,7 @@ struct settings {
 };
 
 #define AT(field) offsetof(struct settings, field)
-
-static const struct option_spec sql_options[] = {
-    { "timeout", OPTION_DURATION, AT(timeout), "30s", QUERY_TIMEOUT_HELP },
-    TABLE_OPTIONS,
-    { 0 },
-};
-
-static int query(const struct invocation *call, struct error *err)
-{
-    const struct settings *settings = call->settings;
-    struct value *body = query_body(call->arena, settings->timeout);
-    struct answer answer;
-    map_set(body, "query", value_at(call->operands, 0));
-    if (remote_call(call, MSG_SQL, body, NULL, &answer, err) < 0)
-        return -1;
-    return print_table(call, answer.items, NULL, "no rows", err);
-}
-
-const struct command command_sql = {
-    .name = "sql",
-    .operands = "QUERY",
-    .min_operands = 1,
-    .max_operands = 1,
-    .summary = "Run one read-only SQL query on the master's database.",
-    .details = "The stable views include nodes, facts, runs, results, jobs and audit. To list them all:\n"
-               "  reeve sql \"SELECT name FROM sqlite_master WHERE type = 'view'\"",
-    .options = sql_options,
-    .settings_size = sizeof(struct settings),
-    .run = query,
-};
-
-static const struct option_spec audit_options[] = {
+static const struct option_spec options[] = {
     { "since", OPTION_DURATION, AT(since), "7d", "How far to look back. Default: all the way." },
     { "operator", OPTION_TEXT, AT(operator_glob), "GLOB", "Only what matching operators did." },
     { "action", OPTION_TEXT, AT(action), "GLOB", "Only matching commands, such as exec or 'key revoke'." },
@@ -87,7 +56,7 @@ static int audit(const struct invocation *call, struct error *err)
 const struct command command_audit = {
     .name = "audit",
     .summary = "Show who did what, and who was refused, oldest first.",
-    .options = audit_options,
+    .options = options,
     .settings_size = sizeof(struct settings),
     .run = audit,
 };

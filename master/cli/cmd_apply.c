@@ -101,9 +101,9 @@ static void print_outcome(const struct invocation *call, const struct outcome *o
         return;
     }
     FOR_EACH_ITEM(thing, unmanaged) {
-        struct value *line = value_copy(call->arena, thing);
-        map_set_text(line, "status", "no longer managed:");
-        show_state(line, 0);
+        AUTO_BUF struct buf line = { 0 };
+        add_unmanaged(&line, thing, 0);
+        puts(buf_text(&line));
     }
     bool test = ((const struct settings *)call->settings)->engine.test;
     printf("%zu ok, %zu %s, %zu %s", counts[STATUS_OK], counts[STATUS_CHANGED], test ? "would change" : "changed",

@@ -13,14 +13,10 @@ static int run(const struct invocation *call, struct error *err)
 {
     const struct node_settings *settings = call->settings;
     struct arena *arena = call->arena;
-    const struct site *site;
-    struct node_input input;
-    const struct node *node;
-    struct lookup *lookup;
+    struct local_data data;
     struct classification classification;
-    if (local_site(arena, &settings->site, &site, err) < 0 || local_node(arena, site, settings, &input, err) < 0 ||
-        node_resolve(arena, site, &input, &node, err) < 0 || lookup_new(arena, node, &lookup, err) < 0 ||
-        classify(arena, node, lookup, &classification, err) < 0)
+    if (local_data(arena, settings, &data, err) < 0 ||
+        classify(arena, data.node, data.lookup, &classification, err) < 0)
         return -1;
     if (classification.chaos_seed)
         log_info("site::enable_chaos shuffled the classes with the seed %" PRId64, classification.chaos_seed);

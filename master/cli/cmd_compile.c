@@ -8,8 +8,6 @@
 #include "pki/encoding.h"
 #include "states/module.h"
 
-#include <stdio.h>
-
 #define MAX_SHOWN_CONTENT KIB(256)
 enum { MAX_SHOWN_VALUE = 100 }; /* bytes of a value that was read */
 
@@ -116,7 +114,10 @@ static struct value *describe(struct arena *arena, const struct settings *settin
 static void add_content(const struct value *source, const struct value *content, struct buf *out)
 {
     buf_add_text(out, "    # content from ");
-    value_text(source) ? buf_add_text(out, value_text(source)) : json_write(source, false, out);
+    if (value_text(source))
+        buf_add_text(out, value_text(source));
+    else
+        json_write(source, false, out);
     if (map_text(content, "name"))
         buf_printf(out, ", %s", map_text(content, "name"));
     if (map_get(content, "size"))
@@ -153,7 +154,7 @@ static void add_argument(const char *name, const struct value *value, struct buf
 
 static void print_state(const struct value *state)
 {
-    AUTO_BUF struct buf text = { 0 }, printable = { 0 };
+    AUTO_BUF struct buf text = { 0 };
     buf_printf(&text, "%s:  # %s, %s:%lld\n  %s:\n", map_text(state, "id"), map_text(state, "class"),
                map_text(state, "file"), (long long)map_int(state, "line", 0), map_text(state, "function"));
     if (!streq(map_text(state, "name"), map_text(state, "id")))
@@ -166,8 +167,8 @@ static void print_state(const struct value *state)
         add_content(map_get(state, "source"), content, &text);
     add_reads("its class read:", map_get(state, "class_reads"), &text);
     add_reads("its content read:", map_get(state, "content_reads"), &text);
-    utf8_add_printable(&printable, buf_bytes(&text));
-    puts(buf_text(&printable));
+    buf_add_char(&text, '\n');
+    print_escaped(&text);
 }
 
 static int no_such_state(const struct settings *settings, const struct catalog *catalog, struct error *err)
@@ -205,8 +206,9 @@ static int run(const struct invocation *call, struct error *err)
     map_set(answer, "states", states);
     if (call->json)
         print_json(answer);
-    FOR_EACH_ITEM(state, call->json ? NULL : states)
-        print_state(state);
+    else
+        FOR_EACH_ITEM(state, states)
+            print_state(state);
     return EXIT_OK;
 }
 

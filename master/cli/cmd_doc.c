@@ -1,6 +1,5 @@
 /* cmd_doc.c - reeve doc: classes and state functions, from the declarations that the compiler checks. */
 #include "common/suggest.h"
-#include "common/utf8.h"
 #include "master/cli/columns.h"
 #include "master/cli/command.h"
 #include "master/compile/manual.h"
@@ -147,7 +146,7 @@ static void add_words(const char *title, const struct value *words, struct buf *
 
 static void print_page(const struct value *page)
 {
-    AUTO_BUF struct buf text = { 0 }, printable = { 0 };
+    AUTO_BUF struct buf text = { 0 };
     const char *file = map_text(page, "file"), *description = map_text(page, "description");
     buf_printf(&text, "%s%s%s\n", map_text(page, "name"), file ? ", in " : "", file ? file : "");
     if (description && *description)
@@ -162,8 +161,7 @@ static void print_page(const struct value *page)
                    value_text(reason));
     add_words("Arguments of every function", map_get(page, "global_arguments"), &text);
     add_words("Requisites", map_get(page, "requisites"), &text);
-    utf8_add_printable(&printable, buf_bytes(&text));
-    fputs(buf_text(&printable), stdout);
+    print_escaped(&text);
 }
 
 static void print_headings(const char *title, const struct value *headings)
@@ -248,8 +246,10 @@ static int run(const struct invocation *call, struct error *err)
         list_all(call, files);
     else if (find_page(call->arena, files, name, &page, err) < 0)
         return -1;
+    else if (call->json)
+        print_json(page);
     else
-        call->json ? print_json(page) : print_page(page);
+        print_page(page);
     return EXIT_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "common/hostrange.h"
 #include "common/utf8.h"
 #include "master/cli/remote.h"
+#include "master/cli/show_job.h"
 #include "proto/restock.h"
 #include "proto/share.h"
 
@@ -72,9 +73,7 @@ static void print_as_text(const struct restock *restock, const struct value *nod
         const char *outcome = map_text(node, "error") ? arena_printf(arena, "not exported: %s", map_text(node, "error"))
                               : streq(map_text(node, "status"), "ok") ? "up to date"
                                                                       : "exported";
-        if (!map_get(groups, outcome))
-            map_set(groups, outcome, value_list(arena));
-        list_add(map_get(groups, outcome), map_get(node, "node"));
+        join_group(arena, groups, outcome, node);
     }
     FOR_EACH_ENTRY(outcome, names, groups) {
         AUTO_BUF struct buf line = { 0 };
@@ -86,7 +85,7 @@ static void print_as_text(const struct restock *restock, const struct value *nod
     puts(restock_summary(arena, restock));
 }
 
-static int export(const struct invocation *call, struct error *err)
+static int run(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
     const char *dir = value_at(call->operands, 1)->string.data;
@@ -105,7 +104,10 @@ static int export(const struct invocation *call, struct error *err)
         map_set_int(body, "ttl", settings->ttl);
     if (remote_open(call, MSG_EXPORT, body, &remote, err) < 0 || take_deliveries(&restock, &remote, nodes, err) < 0)
         return -1;
-    (call->json ? print_as_json : print_as_text)(&restock, nodes);
+    if (call->json)
+        print_as_json(&restock, nodes);
+    else
+        print_as_text(&restock, nodes);
     FOR_EACH_ITEM(node, nodes)
         if (map_text(node, "error"))
             return EXIT_FAILED;
@@ -121,5 +123,5 @@ const struct command command_export = {
     .details = "It writes only what has changed, and removes what no enrolled node needs.",
     .options = options,
     .settings_size = sizeof(struct settings),
-    .run = export,
+    .run = run,
 };

@@ -2,11 +2,8 @@
 #include "agent/facts.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "common/utf8.h"
 #include "master/cli/command.h"
 #include "states/args.h"
-
-#include <stdio.h>
 
 struct settings {
     const char *root;
@@ -65,10 +62,9 @@ static int run(const struct invocation *call, struct error *err)
         print_json(fact);
         return EXIT_OK;
     }
-    AUTO_BUF struct buf lines = { 0 }, printable = { 0 };
+    AUTO_BUF struct buf lines = { 0 };
     add_lines(call->arena, "", fact, &lines);
-    utf8_add_printable(&printable, buf_bytes(&lines));
-    fputs(buf_text(&printable), stdout);
+    print_escaped(&lines);
     return EXIT_OK;
 }
 

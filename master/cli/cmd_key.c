@@ -1,8 +1,8 @@
 /* reeve key */
-#include "common/fileio.h"
 #include "master/cli/listing.h"
 #include "pki/keys.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,8 +1,6 @@
 /* cmd_lookup.c - reeve lookup: the value of one key for one node, and where it came from. */
-#include "common/json.h"
 #include "common/log.h"
 #include "common/suggest.h"
-#include "common/utf8.h"
 #include "common/yaml.h"
 #include "master/cli/command.h"
 #include "master/cli/local.h"
@@ -10,8 +8,6 @@
 #include "master/data/lookup.h"
 #include "master/data/settle.h"
 #include "proto/catalog.h"
-
-#include <stdio.h>
 
 struct settings {
     struct node_settings node;
@@ -147,13 +143,12 @@ static void add_route(struct arena *arena, const struct route *route, struct buf
 
 static void print_text(struct arena *arena, const struct route *route, const struct value *value)
 {
-    AUTO_BUF struct buf text = { 0 }, printable = { 0 };
+    AUTO_BUF struct buf text = { 0 };
     if (route)
         add_route(arena, route, &text);
     if (value)
         yaml_write(value, route != NULL, &text);
-    utf8_add_printable(&printable, buf_bytes(&text));
-    fputs(buf_text(&printable), stdout);
+    print_escaped(&text);
 }
 
 static int report_missing(struct lookup *lookup, const struct node *node, const char *key, struct error *err)
@@ -178,21 +173,16 @@ static int run(const struct invocation *call, struct error *err)
     enum merge merge = MERGE_DEFAULT;
     if (settings->merge && merge_parse(settings->merge, &merge, err) < 0)
         return error_wrap(err, "--merge %s", settings->merge);
-    const struct site *site;
-    struct node_input input;
-    const struct node *node;
-    struct lookup *lookup;
-    if (local_site(arena, &settings->node.site, &site, err) < 0 ||
-        local_node(arena, site, &settings->node, &input, err) < 0 ||
-        node_resolve(arena, site, &input, &node, err) < 0 || lookup_new(arena, node, &lookup, err) < 0)
+    struct local_data data;
+    if (local_data(arena, &settings->node, &data, err) < 0)
         return -1;
     struct route route;
     const struct value *value;
-    if (lookup_route(lookup, key, merge, &route, err) < 0 || lookup_key(lookup, key, merge, &value, err) < 0)
+    if (lookup_route(data.lookup, key, merge, &route, err) < 0 || lookup_key(data.lookup, key, merge, &value, err) < 0)
         return error_wrap(err, "%s", key);
 
     if (value && !settings->node.reveal)
-        value = manual_key_is_sensitive(arena, files_new(arena, site), value_text(route.root))
+        value = manual_key_is_sensitive(arena, files_new(arena, data.site), value_text(route.root))
                     ? withheld_at(arena, WITHHELD, value->pos)
                     : without_secrets(arena, value);
     if (!call->json)
@@ -201,7 +191,7 @@ static int run(const struct invocation *call, struct error *err)
         print_explanation_json(arena, &route, value);
     else if (value)
         print_json(value);
-    return value ? EXIT_OK : report_missing(lookup, node, key, err);
+    return value ? EXIT_OK : report_missing(data.lookup, data.node, key, err);
 }
 
 const struct command command_lookup = {

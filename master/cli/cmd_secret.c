@@ -30,12 +30,19 @@ static const char *site_key_path(const struct invocation *call)
     return arena_printf(call->arena, "%s/" SITE_KEY, settings->site.dir);
 }
 
+static int write_durably(int fd, struct bytes content, struct error *err)
+{
+    if (fd_write_all(fd, content, err) < 0)
+        return -1;
+    return fsync(fd) < 0 ? error_errno(err, errno, "sync") : 0;
+}
+
 static int create_file(const char *path, mode_t mode, struct bytes content, struct error *err)
 {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return error_errno(err, errno, "creating %s", path);
-    if (fd_write_all(fd, content, err) == 0 && (fsync(fd) == 0 || error_errno(err, errno, "sync") == 0))
+    if (write_durably(fd, content, err) == 0)
         return 0;
     unlink(path);
     return error_wrap(err, "writing %s", path);

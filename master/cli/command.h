@@ -31,3 +31,6 @@ struct command {
 
 /* Prints value and a newline to standard output. */
 void print_json(const struct value *value);
+
+/* Prints text as it is, but for what could steer a terminal. */
+void print_escaped(const struct buf *text);

@@ -3,6 +3,5 @@
 
 #include "common/value.h"
 
-/* Logs a warning for each relay that is the "cut_off_by" of some of nodes, and adds it to warnings unless that is NULL.
- */
+/* Logs a warning for each relay that is some node's "cut_off_by". It is added to warnings, which may be NULL. */
 void warn_of_relays(struct arena *arena, const struct value *nodes, struct value *warnings);

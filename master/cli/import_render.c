@@ -81,8 +81,9 @@ static int blocks_opened(const char *line)
 static void widen(const struct draft *draft, size_t *first, size_t *last)
 {
     const char *line = draft->lines[*first];
-    int open = blocks_opened(line), wanted = open == 0 && !count_of(TAG "if\\b", line) && count_of(TAG "elif\\b", line);
-    while (open<wanted && * first> 0)
+    int open = blocks_opened(line);
+    const bool continues = open == 0 && !count_of(TAG "if\\b", line) && count_of(TAG "elif\\b", line);
+    while (*first > 0 && open < (continues ? 1 : 0))
         open += blocks_opened(draft->lines[--*first]);
     while (open > 0 && *last + 1 < draft->count)
         open += blocks_opened(draft->lines[++*last]);

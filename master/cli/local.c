@@ -3,6 +3,7 @@
 #include "agent/facts.h"
 #include "common/fileio.h"
 #include "common/log.h"
+#include "master/data/lookup.h"
 #include "master/data/scan.h"
 
 #define MAX_FACTS_BYTES MIB(16)
@@ -74,5 +75,18 @@ int local_node(struct arena *arena, const struct site *site, const struct node_s
         return local_stand_in(arena, settings->name, out, err);
     }
     *out = (struct node_input){ settings->name, facts ? value_freeze(facts) : NULL };
+    return 0;
+}
+
+int local_data(struct arena *arena, const struct node_settings *settings, struct local_data *out, struct error *err)
+{
+    struct local_data data;
+    struct node_input *input = NEW(arena, struct node_input);
+    if (local_site(arena, &settings->site, &data.site, err) < 0 ||
+        local_node(arena, data.site, settings, input, err) < 0 ||
+        node_resolve(arena, data.site, input, &data.node, err) < 0 ||
+        lookup_new(arena, data.node, &data.lookup, err) < 0)
+        return -1;
+    *out = data;
     return 0;
 }

@@ -28,3 +28,11 @@ int local_stand_in(struct arena *arena, const char *name, struct node_input *out
 /* Facts come from --facts, else from the site's samples, else from this host, with a notice. */
 int local_node(struct arena *arena, const struct site *site, const struct node_settings *settings,
                struct node_input *out, struct error *err);
+
+/* The data of the node that settings names. */
+struct local_data {
+    const struct site *site;
+    const struct node *node;
+    struct lookup *lookup;
+};
+int local_data(struct arena *arena, const struct node_settings *settings, struct local_data *out, struct error *err);

@@ -250,7 +250,7 @@ static void add_argument(const char *name, const struct value *argument, bool is
     buf_add_char(out, ' ');
     if (is_new)
         add_value(new, COLOUR_NONE, full, out);
-    else if (old && new &&value_equal(old, new))
+    else if (old && new != NULL && value_equal(old, new))
         terminal_printf(out, COLOUR_DIM, "changes " WITHHELD);
     else
         add_old_and_new(argument, full, out);

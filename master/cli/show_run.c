@@ -44,14 +44,8 @@ void add_run(struct buf *page, const struct value *run, bool test, bool count_ok
     terminal_add_lines(page, INDENT, COLOUR_NONE, map_bytes(run, "error"));
     FOR_EACH_ITEM(state, map_get(run, "states"))
         add_state(page, state, INDENT);
-    FOR_EACH_ITEM(thing, map_get(run, "unmanaged")) {
-        AUTO_ARENA struct arena *arena = arena_new();
-        struct value *line = value_copy(arena, thing);
-        if (!value_is(line, VALUE_MAP))
-            continue;
-        map_set_text(line, "status", "no longer managed:");
-        add_state(page, line, INDENT);
-    }
+    FOR_EACH_ITEM(thing, map_get(run, "unmanaged"))
+        add_unmanaged(page, thing, INDENT);
 }
 
 void show_run(const char *heading, const struct value *run, bool test)

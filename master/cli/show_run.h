@@ -6,6 +6,5 @@
 /* Prints the heading, the counts, the error if there is one, and the states that were not ok. */
 void show_run(const char *heading, const struct value *run, bool test);
 
-/* Adds what follows the heading, with no final newline. Runs that differ only in what was ok can leave that count out.
- */
+/* Adds what follows the heading, with no final newline. Without count_ok, more runs read the same. */
 void add_run(struct buf *page, const struct value *run, bool test, bool count_ok);

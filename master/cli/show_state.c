@@ -86,3 +86,13 @@ void show_state(const struct value *state, int indent)
     add_state(&page, state, indent);
     puts(buf_text(&page));
 }
+
+void add_unmanaged(struct buf *page, const struct value *thing, int indent)
+{
+    AUTO_ARENA struct arena *arena = arena_new();
+    struct value *line = value_copy(arena, thing);
+    if (!value_is(line, VALUE_MAP))
+        return;
+    map_set_text(line, "status", "no longer managed:");
+    add_state(page, line, indent);
+}

@@ -11,3 +11,6 @@ void show_state(const struct value *state, int indent);
 
 /* Adds the same to page, on a new line unless page is empty, and with no final newline. */
 void add_state(struct buf *page, const struct value *state, int indent);
+
+/* The same for {id, function, name} of something that no state manages any more. */
+void add_unmanaged(struct buf *page, const struct value *thing, int indent);

@@ -4,6 +4,5 @@
 #include "common/value.h"
 #include "master/data/tree.h"
 
-/* dir is empty. The library is left out, and so are files that lay outside the site, whose paths become keys of
- * outside. */
+/* dir is empty. It gets neither the library nor files from outside the site, whose paths become keys of outside. */
 int site_export(const struct tree *tree, const char *dir, struct value *outside, struct error *err);

@@ -12,13 +12,15 @@ enum { USUAL_WIDTH = 80, BAR_WIDTH = 30, REDRAW_INTERVAL = 50 };
 
 static bool bar_is_shown;
 
-bool terminal_is_live(int fd)
+/* Whether fd is a terminal on which a line can be redrawn. */
+static bool terminal_is_live(int fd)
 {
     const char *kind = getenv("TERM");
     return isatty(fd) && !(kind && streq(kind, "dumb"));
 }
 
-int terminal_width(int fd)
+/* In columns; 0 if fd is no terminal. */
+static int terminal_width(int fd)
 {
     struct winsize size;
     if (ioctl(fd, TIOCGWINSZ, &size) < 0)

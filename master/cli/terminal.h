@@ -1,5 +1,5 @@
 /*
- * terminal.h - text for people: colour, width, and a progress bar.
+ * terminal.h - text for people: colour, and a progress bar.
  *
  * Colour is used only on a terminal, and not with NO_COLOR or TERM=dumb. Whatever text passes through here is escaped,
  * so a node can neither steer the terminal nor start a line of its own.
@@ -18,12 +18,6 @@ enum colour {
     COLOUR_MAGENTA = 35,
     COLOUR_CYAN = 36,
 };
-
-/* Whether fd is a terminal on which a line can be redrawn. */
-bool terminal_is_live(int fd);
-
-/* In columns; 0 if fd is no terminal. */
-int terminal_width(int fd);
 
 /* name, which may be NULL, is the status of a state or a node. */
 enum colour status_colour(const char *name);

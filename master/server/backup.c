@@ -5,6 +5,7 @@
 #include "common/msgpack.h"
 #include "master/data/hierarchy.h"
 #include "master/server/client.h"
+#include "master/server/routes.h"
 #include "master/store/dump.h"
 #include "proto/backup.h"
 

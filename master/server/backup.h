@@ -9,5 +9,3 @@
 #include "master/server/master.h"
 
 extern const struct service backup_service;
-
-handler on_backup;

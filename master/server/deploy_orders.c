@@ -1,7 +1,11 @@
-/* deploy_orders.c - the requests that change a deploy. A start first has the surveyor thread prepare its revision. */
-#include "master/server/deploy_requests.h"
+/*
+ * deploy_orders.c - the requests that change a deploy.
+ *
+ * A start first has the surveyor thread prepare its revision. Each is answered with the deploy's summary, once stored.
+ */
 #include "master/server/deploys.h"
 #include "master/server/following.h"
+#include "master/server/routes.h"
 #include "master/server/waves.h"
 
 #define DEFAULT_TIMEOUT MINUTES(5)

@@ -96,17 +96,6 @@ void deploys_note_editions(struct master *master)
     mirror_outdate(master);
 }
 
-void deploys_note_arrival(struct master *master, struct member *member)
-{
-    catchup_review(master, member);
-}
-
-void deploys_note_report(struct master *master, struct member *member, const struct report *report)
-{
-    if (member->admitted && !report->test && !report->command && !report->partial)
-        catchup_note_run(master, member, report);
-}
-
 void deploys_note_outcome(struct master *master, const char *job, const struct value *outcome)
 {
     rollout_note_outcome(master, job, outcome);

@@ -4,7 +4,6 @@
 #include "master/server/assignments.h"
 #include "master/server/catchup.h"
 #include "master/server/snapshot.h"
-#include "proto/report.h"
 
 extern const struct service deploys_service;
 
@@ -44,10 +43,6 @@ void deploys_note_files(struct master *master, const struct snapshot *snapshot);
 /* Any node's edition may have changed. */
 void deploys_note_editions(struct master *master);
 
-/* A session has begun. */
-void deploys_note_arrival(struct master *master, struct member *member);
-/* A report is stored. */
-void deploys_note_report(struct master *master, struct member *member, const struct report *report);
 /* A node of any job has its status. outcome has "node" and "status". */
 void deploys_note_outcome(struct master *master, const char *job, const struct value *outcome);
 /* The member is about to be removed, or replaced by a new host. */

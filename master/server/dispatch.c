@@ -2,13 +2,11 @@
 
 #include "master/server/expiry.h"
 #include "master/server/outsiders.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 #include "master/server/tokens.h"
 #include "master/server/trunks.h"
 #include "master/server/twins.h"
-
-#define ROUTE(message, function) handler(function);
-#include "master/server/routes.def"
 
 static handler *const handlers[MSG_COUNT] = {
 #define ROUTE(message, function) [MSG_##message] = (function),

@@ -1,6 +1,6 @@
-#include "master/server/enrol.h"
-
+/* enrol.c - hosts that present a join token. */
 #include "master/server/membership.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 #include "master/server/tokens.h"
 #include "master/server/trunks.h"

@@ -1,5 +1,6 @@
 #include "master/server/exports.h"
 
+#include "master/server/routes.h"
 #include "master/server/shipment.h"
 #include "proto/share.h"
 

@@ -4,5 +4,3 @@
 #include "master/server/master.h"
 
 extern const struct service exports_service;
-
-handler on_export;

@@ -3,9 +3,8 @@
 #include "common/msgpack.h"
 #include "master/server/job.h"
 #include "master/server/jobs.h"
+#include "master/server/routes.h"
 #include "proto/catalog.h"
-
-handler on_job_list, on_job_show, on_job_cancel;
 
 struct query {
     struct follower follower;

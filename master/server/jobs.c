@@ -5,6 +5,7 @@
 #include "master/server/deploys.h"
 #include "master/server/job.h"
 #include "master/server/pauses.h"
+#include "master/server/routes.h"
 #include "master/server/selection.h"
 #include "master/server/sessions.h"
 

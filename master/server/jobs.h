@@ -9,8 +9,6 @@
 #include "master/server/master.h"
 #include "proto/report.h"
 
-handler on_job_start, on_job_taken, on_exec_ask;
-
 /* Takes up the jobs that were open when the master last stopped. */
 int jobs_load(struct master *master, struct error *err);
 void jobs_free(struct master *master);

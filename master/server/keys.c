@@ -2,6 +2,7 @@
 
 #include "master/server/client.h"
 #include "master/server/membership.h"
+#include "master/server/routes.h"
 #include "master/server/twins.h"
 
 static struct value *key_item(struct arena *arena, const struct enrollee *host, const char *status,

@@ -1,5 +1,6 @@
 #include "master/server/objects.h"
 
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 #include "master/server/trunks.h"
 

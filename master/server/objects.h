@@ -3,6 +3,4 @@
 
 #include "master/server/master.h"
 
-handler on_fetch, on_want;
-
 void withdraw_offer(struct link *link);

@@ -1,8 +1,9 @@
 #include "master/server/pauses.h"
 
 #include "common/msgpack.h"
-#include "master/server/deploys.h"
+#include "master/server/catchup.h"
 #include "master/server/mirror.h"
+#include "master/server/routes.h"
 #include "master/server/selection.h"
 #include "master/server/sessions.h"
 
@@ -179,7 +180,7 @@ static void announce(struct master *master, const char *node)
         return;
     session_send(master, member, MSG_PROBE, NULL);
     if (member_online(member) && !pause_holds(master, member))
-        deploys_note_arrival(master, member);
+        catchup_review(master, member);
 }
 
 /* One item for each pause that the node has. */

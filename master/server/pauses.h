@@ -11,8 +11,6 @@
 
 extern const struct service pauses_service;
 
-handler on_pause, on_resume, on_pause_list;
-
 /* {by, reason, since, until, where}, or NULL if the member is not paused. */
 struct value *pause_describe(struct arena *arena, const struct master *master, const struct member *member);
 

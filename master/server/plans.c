@@ -1,9 +1,15 @@
-#include "master/server/plans.h"
-
+/*
+ * plans.c - "reeve plan" for the fleet. It reads what the master knows, and changes nothing.
+ *
+ * The request may have "target", and "site" as in upload.h; else the master's own directory is read.
+ * If files of the upload are needed, the items are just {missing: [INDEX]}. Otherwise they are the records of
+ * master/compile/plan.h and then {refused, without_facts}.
+ */
 #include "master/compile/plan.h"
 #include "master/data/scan.h"
 #include "master/server/client.h"
 #include "master/server/deploys.h"
+#include "master/server/routes.h"
 #include "master/server/upload.h"
 
 /* A compile thread plans for this many milliseconds at a time. The pulls that came meanwhile go next. */

@@ -1,10 +1,11 @@
 #include "master/server/presence.h"
 
-#include "master/server/deploys.h"
+#include "common/json.h"
+#include "master/server/catchup.h"
 #include "master/server/jobs.h"
 #include "master/server/pauses.h"
-#include "master/server/records.h"
 #include "master/server/relays.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 
 #include <stdio.h>
@@ -14,6 +15,90 @@
  * connection starts afresh. This many fill a page each way.
  */
 enum { WORN_MESSAGES = 128 };
+
+/* The facts view lists no more than this of one node. Catalogs still see all. */
+enum { MAX_FACT_ROWS = 10000, MAX_FACT_PATH = 512 };
+
+/* Adds the leaves at and below fact to the map, by their paths. */
+static void add_leaves(struct arena *arena, const struct value *fact, struct buf *path, struct value *leaves)
+{
+    if (value_count(leaves) >= MAX_FACT_ROWS || path->length > MAX_FACT_PATH)
+        return;
+    if (!value_is_container(fact) && !map_get(leaves, buf_text(path)))
+        map_set(leaves, buf_text(path),
+                fact->type == VALUE_BOOL ? value_string(arena, fact->boolean ? "true" : "false") : fact);
+    size_t length = path->length;
+    for (size_t i = 0; i < value_count(fact); i++) {
+        const char *key = value_text(value_key_at(fact, i));
+        buf_add_text(path, length ? "." : "");
+        if (key)
+            buf_add_text(path, key);
+        else
+            buf_printf(path, "%zu", i);
+        add_leaves(arena, value_at(fact, i), path, leaves);
+        buf_truncate(path, length);
+    }
+}
+
+static void add_facts(struct task *task, const struct profile *profile, struct value *parameters)
+{
+    AUTO_ARENA struct arena *scratch = arena_new_sized(KIB(64));
+    AUTO_BUF struct buf path = { 0 };
+    AUTO_BUF struct buf json = { 0 };
+    struct value *leaves = value_map(scratch);
+    add_leaves(scratch, node_reported_facts(scratch, &profile->input), &path, leaves);
+    json_write(leaves, false, &json);
+    arena_keep(task->arena, profile->arena);
+    map_set(parameters, "facts", profile->input.facts);
+    map_set_text(parameters, "leaves", json.data);
+    task_add_change(task, SQL_SET_FACTS, parameters);
+}
+
+struct saving {
+    struct member *member;
+    bool facts;
+};
+
+static void member_saved(struct task *task)
+{
+    const struct saving *saving = task->data;
+    saving->member->saving = false;
+    master_log_write_failure(task);
+    if (task->result < 0)
+        saving->member->facts_unsaved |= saving->facts; /* for the next sweep */
+    else
+        member_save(task->master, saving->member);
+}
+
+void member_save(struct master *master, struct member *member)
+{
+    if (member->saving || !(member->seen_unsaved || member->facts_unsaved))
+        return;
+    struct task *task = task_new(master, member_saved);
+    struct saving *saving = task->data = NEW(task->arena, struct saving);
+    *saving = (struct saving){ member, member->facts_unsaved };
+    arena_keep(task->arena, member->arena);
+    struct value *parameters = member_parameters(task->arena, member);
+    map_set_text(parameters, "now", member->last_seen.text);
+    map_set_text(parameters, "version", member->version);
+    task_add_change(task, SQL_SET_SEEN, parameters);
+    if (saving->facts)
+        add_facts(task, member->profile, parameters);
+    member->seen_unsaved = member->facts_unsaved = false;
+    member->saving = true;
+    master_write(master, task);
+}
+
+int on_facts(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
+{
+    if (member_set_facts(peer->member, map_bytes(body, "facts"), err) < 0)
+        return -1;
+    survey_outdate(master);
+    catchup_note_facts(master, peer->member);
+    peer->member->facts_unsaved = true;
+    member_save(master, peer->member);
+    return 0;
+}
 
 static bool is_worn(const struct link *link)
 {
@@ -33,7 +118,7 @@ static void answer_node(struct master *master, const struct peer *peer, const st
     if (first)
         jobs_offer(master, member);
     if (back || resumed)
-        deploys_note_arrival(master, member);
+        catchup_review(master, member);
 }
 
 int on_alive(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

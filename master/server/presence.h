@@ -3,4 +3,5 @@
 
 #include "master/server/master.h"
 
-handler on_alive;
+/* Writes when the member was last seen, and its facts, if they are unsaved. */
+void member_save(struct master *master, struct member *member);

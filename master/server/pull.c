@@ -4,6 +4,7 @@
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/objects.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 
 enum { MAX_PULLS = 512 };

@@ -3,7 +3,5 @@
 
 #include "master/server/master.h"
 
-handler on_pull;
-
 /* Before each compile. From the first on, a node cannot reach other data by changing a fact that chooses a level. */
 void pin_facts(struct master *master, struct member *member);

@@ -3,6 +3,7 @@
 #include "master/server/client.h"
 #include "master/server/keys.h"
 #include "master/server/membership.h"
+#include "master/server/routes.h"
 #include "master/server/trunks.h"
 
 #include <stdio.h>

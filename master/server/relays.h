@@ -3,8 +3,6 @@
 
 #include "master/server/master.h"
 
-handler on_relay_list, on_relay_remove;
-
 /* name may have its prefix or not. NULL unless the relay is enrolled. */
 struct member *relay_find(const struct fleet *fleet, const char *name);
 

@@ -1,7 +1,7 @@
-#include "master/server/rotation.h"
-
+/* rotation.c - new working keys for a master that goes on serving. */
 #include "master/server/client.h"
 #include "master/server/mirror.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 
 struct rotation {

@@ -1,10 +1,9 @@
 #include "master/server/sessions.h"
 
-#include "master/server/records.h"
+#include "master/server/presence.h"
+#include "master/server/routes.h"
 #include "master/server/trunks.h"
 #include "master/server/twins.h"
-
-#include <stdio.h>
 
 #define SILENCE_LIMIT (KEEP_ALIVE * 5 / 2)
 #define OVERTURE_LIFE SECONDS(30)

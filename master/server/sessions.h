@@ -3,8 +3,6 @@
 
 #include "master/server/master.h"
 
-handler on_hello;
-
 /* The session that a HELLO on that route was offered, or NULL. */
 struct session *session_offered(struct member *member, const struct route *route);
 

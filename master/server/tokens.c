@@ -3,6 +3,7 @@
 #include "common/json.h"
 #include "master/server/client.h"
 #include "master/server/contacts.h"
+#include "master/server/routes.h"
 #include "pki/token.h"
 
 static const struct token_state {

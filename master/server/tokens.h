@@ -19,8 +19,6 @@ struct invitation {
     const char *operator;
 };
 
-handler on_token_create, on_token_list, on_token_revoke;
-
 int invitations_load(struct master *master, struct error *err);
 void invitations_free(struct master *master);
 

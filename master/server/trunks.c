@@ -1,6 +1,7 @@
 #include "master/server/trunks.h"
 
 #include "master/server/dispatch.h"
+#include "master/server/routes.h"
 #include "master/server/sessions.h"
 
 struct member *route_relay(const struct fleet *fleet, const struct route *route)

@@ -8,8 +8,6 @@
 
 #include "master/server/master.h"
 
-handler on_bundle;
-
 /* Sends a frame straight or through relays. False if the peer is gone or too far behind. */
 bool route_send(struct master *master, const struct route *route, struct bytes frame);
 

@@ -10,8 +10,7 @@ enum { COMPILES_PER_BATCH = 16, REVIEWS_PER_TURN = 1024, MAX_TARGET_LENGTH = 100
 
 /* Runs can change facts that change each other's catalogs. After this many, a node waits for its own timer. */
 enum { MAX_ECHOES = 3 };
-/* A node's first facts, and their first changes, are no echoes: a host that is being built gains an address and keys.
- */
+/* A node's first facts and their first changes are no echoes: a new host gains an address and keys. */
 enum { NEWS_PER_NODE = 3 };
 
 /* Nodes are told once no more have come for a moment, or the first has waited long enough. */
@@ -22,11 +21,12 @@ enum { NEWS_PER_NODE = 3 };
 #define FIRST_RUN_PATIENCE SECONDS(10) /* a new agent runs by itself */
 #define RUN_TIMEOUT MINUTES(30)
 
-struct standing {
-    struct standing *next;
+/* What is known of one node's catalog and runs. */
+struct tracker {
+    struct tracker *next;
     bool queued;
     const struct member *member; /* NULL once it is forgotten: the queue that it is in then frees it */
-    struct verdict verdict;      /* the standing keeps its profile alive */
+    struct reckoning reckoning;  /* the tracker keeps its profile alive */
     struct id given;             /* the catalog that it last pulled */
     struct id spared_from;       /* a catalog whose run was cancelled or refused, while that is the one to run */
     struct id job;               /* that has told it to run, and is still open for it */
@@ -42,31 +42,31 @@ static struct catchup *catchup_of(const struct master *master)
     return &deploys_of(master)->catchup;
 }
 
-static struct standing *standing_find(const struct master *master, const char *node)
+static struct tracker *tracker_find(const struct master *master, const char *node)
 {
-    return table_get(&catchup_of(master)->standings, bytes_of(node));
+    return table_get(&catchup_of(master)->trackers, bytes_of(node));
 }
 
-static struct standing *standing_of(struct master *master, const struct member *member)
+static struct tracker *tracker_of(struct master *master, const struct member *member)
 {
-    struct standing *standing = standing_find(master, member->name);
-    if (!standing) {
-        standing = xalloc(sizeof(*standing));
-        standing->member = member;
-        standing->known_since = clock_steady();
-        table_put(&catchup_of(master)->standings, bytes_of(member->name), standing);
+    struct tracker *tracker = tracker_find(master, member->name);
+    if (!tracker) {
+        tracker = xalloc(sizeof(*tracker));
+        tracker->member = member;
+        tracker->known_since = clock_steady();
+        table_put(&catchup_of(master)->trackers, bytes_of(member->name), tracker);
     }
-    return standing;
+    return tracker;
 }
 
-static void spare_from(struct master *master, struct standing *standing, struct id catalog)
+static void spare_from(struct master *master, struct tracker *tracker, struct id catalog)
 {
-    if (streq(standing->spared_from.text, catalog.text))
+    if (streq(tracker->spared_from.text, catalog.text))
         return;
-    standing->spared_from = catalog;
+    tracker->spared_from = catalog;
     struct task *task = task_new(master, NULL);
     struct value *row = value_map(task->arena);
-    map_set_text(row, "node", standing->member->name);
+    map_set_text(row, "node", tracker->member->name);
     map_set_text(row, "catalog", catalog.text);
     task_add_change(task, catalog.text[0] ? SQL_SET_SPARED : SQL_DROP_SPARED, row);
     master_write(master, task);
@@ -81,48 +81,48 @@ int catchup_load(struct master *master, struct error *err)
     FOR_EACH_ITEM(row, rows) {
         const struct member *member = fleet_find(&master->fleet, map_text(row, "node"));
         if (member)
-            id_parse(map_text(row, "catalog"), &standing_of(master, member)->spared_from);
+            id_parse(map_text(row, "catalog"), &tracker_of(master, member)->spared_from);
     }
     return 0;
 }
 
-static void set_verdict(struct standing *standing, struct verdict verdict)
+static void set_reckoning(struct tracker *tracker, struct reckoning reckoning)
 {
-    const struct verdict *old = &standing->verdict;
+    const struct reckoning *old = &tracker->reckoning;
     struct arena *old_profile = old->profile ? old->profile->arena : NULL;
-    if (!streq(old->footing.revision.text, verdict.footing.revision.text) ||
-        !digest_equal(old->members, verdict.members))
-        standing->echoes = 0;
-    if (verdict.profile)
-        arena_retain(verdict.profile->arena);
-    standing->verdict = verdict;
+    if (!streq(old->footing.revision.text, reckoning.footing.revision.text) ||
+        !digest_equal(old->members, reckoning.members))
+        tracker->echoes = 0;
+    if (reckoning.profile)
+        arena_retain(reckoning.profile->arena);
+    tracker->reckoning = reckoning;
     arena_free(&old_profile);
 }
 
-static void standing_free(struct standing *standing)
+static void tracker_free(struct tracker *tracker)
 {
-    set_verdict(standing, (struct verdict){ 0 });
-    free(standing);
+    set_reckoning(tracker, (struct reckoning){ 0 });
+    free(tracker);
 }
 
-static void enqueue(struct standing_queue *queue, struct standing *standing)
+static void enqueue(struct tracker_queue *queue, struct tracker *tracker)
 {
-    if (standing->queued)
+    if (tracker->queued)
         return;
-    standing->queued = true;
-    standing->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = standing;
-    queue->last = standing;
+    tracker->queued = true;
+    tracker->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = tracker;
+    queue->last = tracker;
 }
 
-static struct standing *dequeue(struct standing_queue *queue)
+static struct tracker *dequeue(struct tracker_queue *queue)
 {
-    for (struct standing *standing; (standing = queue->first);) {
-        queue->first = standing->next;
-        standing->queued = false;
-        if (standing->member)
-            return standing;
-        standing_free(standing);
+    for (struct tracker *tracker; (tracker = queue->first);) {
+        queue->first = tracker->next;
+        tracker->queued = false;
+        if (tracker->member)
+            return tracker;
+        tracker_free(tracker);
     }
     return NULL;
 }
@@ -131,27 +131,27 @@ void catchup_free(struct catchup *catchup)
 {
     while (dequeue(&catchup->pending) || dequeue(&catchup->postponed) || dequeue(&catchup->due))
         continue;
-    FOR_EACH_IN_TABLE(struct standing, standing, &catchup->standings)
-        standing_free(standing);
-    table_free(&catchup->standings);
+    FOR_EACH_IN_TABLE(struct tracker, tracker, &catchup->trackers)
+        tracker_free(tracker);
+    table_free(&catchup->trackers);
 }
 
 void catchup_forget_node(struct master *master, const struct member *member)
 {
-    struct standing *standing = table_remove(&catchup_of(master)->standings, bytes_of(member->name));
-    if (!standing)
+    struct tracker *tracker = table_remove(&catchup_of(master)->trackers, bytes_of(member->name));
+    if (!tracker)
         return;
-    spare_from(master, standing, (struct id){ 0 });
-    if (standing->queued)
-        standing->member = NULL;
+    spare_from(master, tracker, (struct id){ 0 });
+    if (tracker->queued)
+        tracker->member = NULL;
     else
-        standing_free(standing);
+        tracker_free(tracker);
 }
 
 void catchup_review(struct master *master, const struct member *member)
 {
     if (member->admitted && member->profile->input.facts)
-        enqueue(&catchup_of(master)->pending, standing_of(master, member));
+        enqueue(&catchup_of(master)->pending, tracker_of(master, member));
 }
 
 void catchup_review_all(struct master *master)
@@ -159,49 +159,50 @@ void catchup_review_all(struct master *master)
     catchup_of(master)->review_all = true;
 }
 
-struct verdict verdict_of(const struct edition *edition, struct footing footing, const struct profile *profile,
-                          const struct value *manifest)
+struct reckoning reckoning_of(const struct edition *edition, struct footing footing, const struct profile *profile,
+                              const struct value *manifest)
 {
-    struct verdict verdict = { footing, edition->digests.members, profile };
+    struct reckoning reckoning = { footing, edition->digests.members, profile };
     if (manifest)
-        verdict.catalog = manifest_id(manifest);
-    verdict.interval_off = map_int(manifest, "interval", 0) == NEVER;
-    return verdict;
+        reckoning.catalog = manifest_id(manifest);
+    reckoning.interval_off = map_int(manifest, "interval", 0) == NEVER;
+    return reckoning;
 }
 
-static bool verdict_holds(const struct master *master, const struct standing *standing)
+static bool reckoning_holds(const struct master *master, const struct tracker *tracker)
 {
-    const struct verdict *verdict = &standing->verdict;
-    return verdict->profile == standing->member->profile &&
-           footing_holds(&verdict->footing, edition_of(master, standing->member));
+    const struct reckoning *reckoning = &tracker->reckoning;
+    return reckoning->profile == tracker->member->profile &&
+           footing_holds(&reckoning->footing, edition_of(master, tracker->member));
 }
 
 const char *catchup_wanted(const struct master *master, const struct member *member, const char *revision)
 {
-    const struct standing *standing = standing_find(master, member->name);
-    return standing && streq(standing->verdict.footing.revision.text, revision) ? standing->verdict.catalog.text : NULL;
+    const struct tracker *tracker = tracker_find(master, member->name);
+    return tracker && streq(tracker->reckoning.footing.revision.text, revision) ? tracker->reckoning.catalog.text
+                                                                                : NULL;
 }
 
-void catchup_note_pull(struct master *master, const struct member *member, struct verdict verdict)
+void catchup_note_pull(struct master *master, const struct member *member, struct reckoning reckoning)
 {
-    struct standing *standing = standing_of(master, member);
-    set_verdict(standing, verdict);
-    standing->given = standing->verdict.catalog;
+    struct tracker *tracker = tracker_of(master, member);
+    set_reckoning(tracker, reckoning);
+    tracker->given = tracker->reckoning.catalog;
     catchup_review(master, member);
 }
 
 void catchup_note_run(struct master *master, const struct member *member, const struct report *report)
 {
     if (!report->job.text[0])
-        standing_of(master, member)->echoes = 0;
+        tracker_of(master, member)->echoes = 0;
     catchup_review(master, member);
 }
 
 void catchup_note_facts(struct master *master, const struct member *member)
 {
-    struct standing *standing = standing_of(master, member);
-    if (standing->news_given < NEWS_PER_NODE) {
-        standing->news_given++;
+    struct tracker *tracker = tracker_of(master, member);
+    if (tracker->news_given < NEWS_PER_NODE) {
+        tracker->news_given++;
         catchup_of(master)->news++;
     }
 }
@@ -214,91 +215,91 @@ static bool is_real_run(const struct job *job)
 
 void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome)
 {
-    struct standing *standing = standing_find(master, map_text(outcome, "node"));
+    struct tracker *tracker = tracker_find(master, map_text(outcome, "node"));
     enum status status;
-    if (!standing || !is_real_run(job_find(master, job)) || !status_parse(map_text(outcome, "status"), &status))
+    if (!tracker || !is_real_run(job_find(master, job)) || !status_parse(map_text(outcome, "status"), &status))
         return;
     /* A run that the agent refused, or that an operator or a failure budget cancelled, is not asked for again. */
     if (status == STATUS_CANCELLED || (status == STATUS_ERROR && !map_text(outcome, "run")))
-        standing->spared = true;
-    if (streq(standing->job.text, job)) {
-        standing->job = (struct id){ 0 };
-        standing->echoes -= standing->echoes > 0 && (status == STATUS_OFFLINE || status == STATUS_PAUSED);
+        tracker->spared = true;
+    if (streq(tracker->job.text, job)) {
+        tracker->job = (struct id){ 0 };
+        tracker->echoes -= tracker->echoes > 0 && (status == STATUS_OFFLINE || status == STATUS_PAUSED);
     }
-    catchup_review(master, standing->member);
+    catchup_review(master, tracker->member);
 }
 
-static bool needs_run(const struct master *master, const struct standing *standing)
+static bool needs_run(const struct master *master, const struct tracker *tracker)
 {
-    const struct member *member = standing->member;
-    const char *wanted = standing->verdict.catalog.text;
+    const struct member *member = tracker->member;
+    const char *wanted = tracker->reckoning.catalog.text;
     return deploys_of(master)->run_on_deploy && member_online(member) && !member->jobs_only && *wanted &&
-           !standing->verdict.interval_off && !streq(wanted, member->catalog.text) &&
-           !streq(wanted, standing->given.text) && !streq(wanted, standing->spared_from.text) && !standing->job.text[0];
+           !tracker->reckoning.interval_off && !streq(wanted, member->catalog.text) &&
+           !streq(wanted, tracker->given.text) && !streq(wanted, tracker->spared_from.text) && !tracker->job.text[0];
 }
 
 /* A job's batches and waves are not to be overtaken. */
 static bool job_will_run(const struct master *master, const struct member *member)
 {
     FOR_EACH_IN_TABLE(const struct job, job, &master->jobs) {
-        const struct assignment *part = job_assignment(job, member);
+        const struct job_part *part = job_part_of(job, member);
         if (part && part->status == UNSETTLED && is_real_run(job))
             return true;
     }
     return false;
 }
 
-static bool must_wait(const struct master *master, const struct standing *standing)
+static bool must_wait(const struct master *master, const struct tracker *tracker)
 {
-    const struct member *member = standing->member;
-    bool starting = !member->last_run.text[0] && clock_steady() < standing->known_since + FIRST_RUN_PATIENCE;
+    const struct member *member = tracker->member;
+    bool starting = !member->last_run.text[0] && clock_steady() < tracker->known_since + FIRST_RUN_PATIENCE;
     return starting || member->pulling || member->reporting || pause_holds(master, member) ||
            job_will_run(master, member);
 }
 
 /* A node is spared only until its catalog changes, or it has run that one after all. */
-static void review_sparing(struct master *master, struct standing *standing)
+static void review_sparing(struct master *master, struct tracker *tracker)
 {
-    if (!verdict_holds(master, standing))
+    if (!reckoning_holds(master, tracker))
         return;
-    struct id wanted = standing->verdict.catalog;
-    bool spared = standing->spared || streq(wanted.text, standing->spared_from.text);
-    standing->spared = false;
-    spare_from(master, standing,
-               spared && !streq(wanted.text, standing->member->catalog.text) ? wanted : (struct id){ 0 });
+    struct id wanted = tracker->reckoning.catalog;
+    bool spared = tracker->spared || streq(wanted.text, tracker->spared_from.text);
+    tracker->spared = false;
+    spare_from(master, tracker,
+               spared && !streq(wanted.text, tracker->member->catalog.text) ? wanted : (struct id){ 0 });
 }
 
 /* Postpones one that has to run, but not yet. */
-static bool may_tell(struct master *master, struct standing *standing)
+static bool may_tell(struct master *master, struct tracker *tracker)
 {
-    review_sparing(master, standing);
-    if (standing->spared || !needs_run(master, standing))
+    review_sparing(master, tracker);
+    if (tracker->spared || !needs_run(master, tracker))
         return false;
-    if (standing->news_heard != catchup_of(master)->news)
-        standing->echoes = 0;
-    standing->news_heard = catchup_of(master)->news;
-    if (standing->echoes >= MAX_ECHOES) {
-        if (standing->echoes++ == MAX_ECHOES)
+    if (tracker->news_heard != catchup_of(master)->news)
+        tracker->echoes = 0;
+    tracker->news_heard = catchup_of(master)->news;
+    if (tracker->echoes >= MAX_ECHOES) {
+        if (tracker->echoes++ == MAX_ECHOES)
             log_limited(&master->compile_warnings,
                         "reported facts keep changing the catalog of %s; it is left to its timer",
-                        standing->member->name);
+                        tracker->member->name);
         return false;
     }
-    bool wait = must_wait(master, standing);
+    bool wait = must_wait(master, tracker);
     if (wait)
-        enqueue(&catchup_of(master)->postponed, standing);
+        enqueue(&catchup_of(master)->postponed, tracker);
     return !wait;
 }
 
-static void consider(struct master *master, struct standing *standing)
+static void consider(struct master *master, struct tracker *tracker)
 {
     struct catchup *catchup = catchup_of(master);
-    if (!may_tell(master, standing))
+    if (!may_tell(master, tracker))
         return;
     catchup->last_due = clock_steady();
     if (!catchup->due.first)
         catchup->first_due = catchup->last_due;
-    enqueue(&catchup->due, standing);
+    enqueue(&catchup->due, tracker);
 }
 
 struct batch {
@@ -307,7 +308,7 @@ struct batch {
         const struct member *member;
         const struct edition *edition;
         const struct profile *profile;
-        struct verdict verdict;
+        struct reckoning reckoning;
         const char *problem;
     } trials[COMPILES_PER_BATCH];
 };
@@ -326,8 +327,8 @@ static int batch_work(struct task *task, struct error *err)
             error_format(err, &problem);
             trial->problem = arena_strdup(task->arena, problem.data);
         }
-        trial->verdict = verdict_of(trial->edition, footing_of(trial->edition, package ? &catalog : NULL),
-                                    trial->profile, package ? package->manifest : NULL);
+        trial->reckoning = reckoning_of(trial->edition, footing_of(trial->edition, package ? &catalog : NULL),
+                                        trial->profile, package ? package->manifest : NULL);
     }
     return 0;
 }
@@ -338,14 +339,14 @@ static void batch_done(struct task *task)
     const struct batch *batch = task->data;
     catchup_of(master)->compiling = false;
     for (const struct trial *trial = batch->trials; trial < batch->trials + batch->count; trial++) {
-        struct standing *standing = standing_find(master, trial->member->name);
-        if (!standing || standing->member != trial->member || verdict_holds(master, standing))
+        struct tracker *tracker = tracker_find(master, trial->member->name);
+        if (!tracker || tracker->member != trial->member || reckoning_holds(master, tracker))
             continue;
-        if (trial->problem && standing->verdict.catalog.text[0])
+        if (trial->problem && tracker->reckoning.catalog.text[0])
             log_limited(&master->compile_warnings, "the catalog of %s no longer compiles: %s", trial->member->name,
                         trial->problem);
-        set_verdict(standing, trial->verdict);
-        consider(master, standing);
+        set_reckoning(tracker, trial->reckoning);
+        consider(master, tracker);
     }
 }
 
@@ -354,15 +355,15 @@ static void review_pending(struct master *master)
     struct catchup *catchup = catchup_of(master);
     struct task *task = task_new(master, batch_done);
     struct batch *batch = task->data = NEW(task->arena, struct batch);
-    struct standing *standing;
+    struct tracker *tracker;
     for (int i = 0; i < REVIEWS_PER_TURN && batch->count < COMPILES_PER_BATCH; i++) {
-        if (!(standing = dequeue(&catchup->pending)))
+        if (!(tracker = dequeue(&catchup->pending)))
             break;
-        if (verdict_holds(master, standing)) {
-            consider(master, standing);
+        if (reckoning_holds(master, tracker)) {
+            consider(master, tracker);
             continue;
         }
-        const struct member *member = standing->member;
+        const struct member *member = tracker->member;
         const struct trial trial = { member, edition_of(master, member), member->profile };
         arena_keep(task->arena, member->arena);
         arena_keep(task->arena, trial.edition->arena);
@@ -382,13 +383,13 @@ static void tell_due(struct master *master)
     struct catchup *catchup = catchup_of(master);
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *nodes = value_list(arena);
-    for (struct standing *standing; (standing = dequeue(&catchup->due));) {
-        /* A node pulls its latest catalog, so a verdict that the roster has outdated is good enough. */
-        const char *revision = assigned_revision(master, standing->member->name)->id.text;
-        if (streq(standing->verdict.footing.revision.text, revision) && may_tell(master, standing))
-            list_add(nodes, value_string(arena, standing->member->name));
-        else if (!verdict_holds(master, standing))
-            enqueue(&catchup->pending, standing);
+    for (struct tracker *tracker; (tracker = dequeue(&catchup->due));) {
+        /* A node pulls its latest catalog, so a reckoning that the roster has outdated is good enough. */
+        const char *revision = assigned_revision(master, tracker->member->name)->id.text;
+        if (streq(tracker->reckoning.footing.revision.text, revision) && may_tell(master, tracker))
+            list_add(nodes, value_string(arena, tracker->member->name));
+        else if (!reckoning_holds(master, tracker))
+            enqueue(&catchup->pending, tracker);
     }
     if (value_count(nodes) == 0)
         return;
@@ -396,16 +397,16 @@ static void tell_due(struct master *master)
     hostrange_fold(nodes, &target);
     const struct job_order order = {
         .target = target.length <= MAX_TARGET_LENGTH ? target.data : "changed catalogs",
-        .operator= "run_on_deploy",
+        .user = "run_on_deploy",
         .nodes = nodes,
         .timeout = RUN_TIMEOUT,
         .splay = deploys_splay(master, value_count(nodes)),
     };
     struct id job = job_submit(master, &order);
     FOR_EACH_ITEM(name, nodes) {
-        struct standing *standing = standing_find(master, value_text(name));
-        standing->job = job;
-        standing->echoes++;
+        struct tracker *tracker = tracker_find(master, value_text(name));
+        tracker->job = job;
+        tracker->echoes++;
     }
 }
 
@@ -432,8 +433,8 @@ int64_t catchup_tend(struct master *master)
     }
     if (catchup->postponed.first && now >= catchup->next_retry) {
         int64_t count = 0;
-        for (struct standing *standing; (standing = dequeue(&catchup->postponed)); count++)
-            enqueue(&catchup->pending, standing);
+        for (struct tracker *tracker; (tracker = dequeue(&catchup->postponed)); count++)
+            enqueue(&catchup->pending, tracker);
         catchup->next_retry = now + RETRY_INTERVAL + count / 10;
     }
     if (now >= time_to_tell(catchup))

@@ -9,16 +9,16 @@
 #include "master/server/master.h"
 #include "proto/report.h"
 
-struct standing;
+struct tracker;
 
-struct standing_queue {
-    struct standing *first, *last;
+struct tracker_queue {
+    struct tracker *first, *last;
 };
 
 struct catchup {
-    struct table standings; /* by node */
-    /* A standing is in at most one: to be looked at, to be looked at again in a while, or to be told to run. */
-    struct standing_queue pending, postponed, due;
+    struct table trackers; /* by node */
+    /* A tracker is in at most one: to be looked at, to be looked at again in a while, or to be told to run. */
+    struct tracker_queue pending, postponed, due;
     bool review_all, compiling;
     int64_t next_review, next_retry;
     int64_t first_due, last_due; /* when the first and the last node joined due */
@@ -33,7 +33,7 @@ void catchup_review(struct master *master, const struct member *member);
 void catchup_review_all(struct master *master);
 
 /* A node's catalog, and all that it was made from. */
-struct verdict {
+struct reckoning {
     struct footing footing;
     struct digest members; /* of the roster */
     const struct profile *profile;
@@ -42,11 +42,11 @@ struct verdict {
 };
 
 /* manifest is NULL if it does not compile. */
-struct verdict verdict_of(const struct edition *edition, struct footing footing, const struct profile *profile,
-                          const struct value *manifest);
+struct reckoning reckoning_of(const struct edition *edition, struct footing footing, const struct profile *profile,
+                              const struct value *manifest);
 
 /* The member is about to enforce that catalog, or to report that it does not compile. */
-void catchup_note_pull(struct master *master, const struct member *member, struct verdict verdict);
+void catchup_note_pull(struct master *master, const struct member *member, struct reckoning reckoning);
 void catchup_note_facts(struct master *master, const struct member *member);
 void catchup_note_run(struct master *master, const struct member *member, const struct report *report);
 void catchup_note_outcome(struct master *master, const char *job, const struct value *outcome);

@@ -35,8 +35,7 @@ int64_t deploys_splay(const struct master *master, size_t nodes);
 /* No revision is being stored or loaded. */
 bool deploys_idle(const struct master *master);
 
-/* At the start: makes the assigned revisions live. If the base is not among them afterwards, the files must give one.
- */
+/* At the start: makes the assigned revisions live. If there is no base afterwards, the files must give one. */
 int deploys_revive(struct master *master, const struct census *census, struct error *err);
 /* The survey has found the site's files sound. */
 void deploys_note_files(struct master *master, const struct snapshot *snapshot);

@@ -57,8 +57,7 @@ struct link {
     const struct package *offer;
 };
 
-/* A session that was offered in answer to a HELLO. Anyone on the way can say HELLO, so it ends no other until it is
- * used. */
+/* A session offered in answer to a HELLO. Anyone on the way can say that, so it ends no other until it is used. */
 struct overture {
     struct overture *next;
     struct route route;

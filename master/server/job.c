@@ -65,9 +65,9 @@ struct job *job_new(struct master *master, const struct value *record, const str
 void job_free(struct job *job)
 {
     struct arena *arena = job->arena;
-    if (job->journal)
-        task_free(job->journal);
-    table_free(&job->assignments);
+    if (job->draft)
+        task_free(job->draft);
+    table_free(&job->parts);
     arena_free(&arena);
 }
 
@@ -76,9 +76,9 @@ struct job *job_find(const struct master *master, const char *id)
     return id ? table_get(&master->jobs, bytes_of(id)) : NULL;
 }
 
-struct assignment *job_assignment(const struct job *job, const struct member *member)
+struct job_part *job_part_of(const struct job *job, const struct member *member)
 {
-    return job ? table_get(&job->assignments, bytes_of(member->name)) : NULL;
+    return job ? table_get(&job->parts, bytes_of(member->name)) : NULL;
 }
 
 /* Deadlines are kept on the steady clock, and stored by the wall's. */
@@ -93,53 +93,53 @@ static bool spends_budget(enum status status)
     return status == STATUS_FAILED || status == STATUS_ERROR || status == STATUS_RUNNING || status == STATUS_TIMEOUT;
 }
 
-static void put_in_flight(struct job *job, struct assignment *assignment, int64_t deadline)
+static void put_in_flight(struct job *job, struct job_part *part, int64_t deadline)
 {
-    assignment->deadline = MAX(deadline, 1);
-    assignment->absent_after = MAX(clock_steady() + OFFLINE_GRACE, job->patient_until);
-    *job->flight_end = assignment;
-    job->flight_end = &assignment->next;
+    part->deadline = MAX(deadline, 1);
+    part->absent_after = MAX(clock_steady() + OFFLINE_GRACE, job->patient_until);
+    *job->flight_end = part;
+    job->flight_end = &part->next;
     job->busy++;
 }
 
-void job_assign(struct job *job, const struct value *row)
+void job_add_part(struct job *job, const struct value *row)
 {
-    struct assignment *assignment = NEW(job->arena, struct assignment);
+    struct job_part *part = NEW(job->arena, struct job_part);
     int64_t not_before = map_int(row, "not_before", 0), deadline = map_int(row, "deadline", 0);
-    *assignment = (struct assignment){
+    *part = (struct job_part){
         .node = arena_strdup(job->arena, map_text(row, "node")),
         .status = UNSETTLED,
         .not_before = not_before ? not_before - wall_offset() : 0,
         .begun = map_int(row, "begun", 0) != 0,
     };
-    id_parse(map_text(row, "process"), &assignment->process);
-    table_put(&job->assignments, bytes_of(assignment->node), assignment);
-    if (status_parse(map_text(row, "status"), &assignment->status)) {
-        job->failures += spends_budget(assignment->status);
+    id_parse(map_text(row, "process"), &part->process);
+    table_put(&job->parts, bytes_of(part->node), part);
+    if (status_parse(map_text(row, "status"), &part->status)) {
+        job->failures += spends_budget(part->status);
         return;
     }
     job->open++;
     if (deadline)
-        put_in_flight(job, assignment, deadline - wall_offset());
+        put_in_flight(job, part, deadline - wall_offset());
     else
-        PUSH(job->arena, job->queue, job->queued, assignment);
+        PUSH(job->arena, job->queue, job->queued, part);
 }
 
 static int by_turn(const void *left, const void *right)
 {
-    const struct assignment *a = *(struct assignment *const *)left, *b = *(struct assignment *const *)right;
+    const struct job_part *a = *(struct job_part *const *)left, *b = *(struct job_part *const *)right;
     return a->not_before == b->not_before ? strverscmp(a->node, b->node) : a->not_before < b->not_before ? -1 : 1;
 }
 
 void job_open(struct job *job)
 {
     if (job->queue)
-        qsort(job->queue, job->queued, sizeof(struct assignment *), by_turn);
+        qsort(job->queue, job->queued, sizeof(struct job_part *), by_turn);
     job->stored = true;
     job->opened = clock_steady();
 }
 
-struct journal {
+struct draft {
     struct job *job;
     struct value *outcomes;    /* each node's first */
     struct value *corrections; /* by reports that came late */
@@ -160,95 +160,95 @@ static void tell_followers(const struct job *job, const struct value *outcome)
         client_item(follower->client, follower->client->role == ROLE_OPERATOR ? outcome : for_viewers);
 }
 
-static void journal_written(struct task *task)
+static void draft_written(struct task *task)
 {
-    const struct journal *journal = task->data;
-    struct job *job = journal->job;
+    const struct draft *draft = task->data;
+    struct job *job = draft->job;
     master_log_write_failure(task);
     if (task->result < 0 && task->change_count > 0)
         job->next_save = clock_steady() + SAVE_RETRY;
-    FOR_EACH_ITEM(outcome, journal->outcomes) {
+    FOR_EACH_ITEM(outcome, draft->outcomes) {
         tell_followers(job, outcome);
         deploys_note_outcome(task->master, job->id.text, outcome);
     }
-    FOR_EACH_ITEM(outcome, journal->corrections)
+    FOR_EACH_ITEM(outcome, draft->corrections)
         tell_followers(job, outcome);
     job->writes--;
 }
 
-static struct task *journal_of(struct job *job)
+static struct task *draft_of(struct job *job)
 {
-    if (!job->journal) {
-        struct task *task = job->journal = task_new(job->master, journal_written);
-        struct journal *journal = task->data = NEW(task->arena, struct journal);
-        *journal = (struct journal){ job, value_list(task->arena), value_list(task->arena) };
+    if (!job->draft) {
+        struct task *task = job->draft = task_new(job->master, draft_written);
+        struct draft *draft = task->data = NEW(task->arena, struct draft);
+        *draft = (struct draft){ job, value_list(task->arena), value_list(task->arena) };
     }
-    return job->journal;
+    return job->draft;
 }
 
-static void save(struct job *job, const struct assignment *assignment, const struct value *detail)
+static void save(struct job *job, const struct job_part *part, const struct value *detail)
 {
-    struct task *task = journal_of(job);
+    struct task *task = draft_of(job);
     struct value *row = value_map(task->arena);
     map_set_text(row, "job", job->id.text);
-    map_set_text(row, "node", assignment->node);
-    map_set_bool(row, "begun", assignment->begun);
-    map_set_text(row, "process", assignment->process.text);
-    if (assignment->status != UNSETTLED)
-        map_set_text(row, "status", status_name(assignment->status));
-    if (assignment->deadline)
-        map_set_int(row, "deadline", assignment->deadline + wall_offset());
+    map_set_text(row, "node", part->node);
+    map_set_bool(row, "begun", part->begun);
+    map_set_text(row, "process", part->process.text);
+    if (part->status != UNSETTLED)
+        map_set_text(row, "status", status_name(part->status));
+    if (part->deadline)
+        map_set_int(row, "deadline", part->deadline + wall_offset());
     if (detail)
         map_set_binary(row, "detail", msgpack_bytes(task->arena, detail));
     task_add_change(task, SQL_SAVE_JOB_NODE, row);
 }
 
-void job_settle_reported(struct job *job, struct assignment *assignment, enum status status, const struct value *detail)
+void job_settle_reported(struct job *job, struct job_part *part, enum status status, const struct value *detail)
 {
-    struct task *task = journal_of(job);
-    const struct journal *journal = task->data;
+    struct task *task = draft_of(job);
+    const struct draft *draft = task->data;
     struct value *outcome = value_map(task->arena);
-    map_set_text(outcome, "node", assignment->node);
+    map_set_text(outcome, "node", part->node);
     map_set_text(outcome, "status", status_name(status));
     const struct value *copy = detail ? value_copy(task->arena, detail) : NULL;
     FOR_EACH_ENTRY(key, item, copy)
         map_put(outcome, key, item);
 
-    bool first = assignment->status == UNSETTLED;
-    list_add(first ? journal->outcomes : journal->corrections, outcome);
+    bool first = part->status == UNSETTLED;
+    list_add(first ? draft->outcomes : draft->corrections, outcome);
     job->open -= first;
-    job->busy -= first && assignment->deadline;
-    job->failures -= spends_budget(assignment->status);
+    job->busy -= first && part->deadline;
+    job->failures -= spends_budget(part->status);
     job->failures += spends_budget(status);
-    assignment->status = status;
+    part->status = status;
 }
 
-void job_settle(struct job *job, struct assignment *assignment, enum status status, const struct value *detail)
+void job_settle(struct job *job, struct job_part *part, enum status status, const struct value *detail)
 {
-    job_settle_reported(job, assignment, status, detail);
-    save(job, assignment, detail);
+    job_settle_reported(job, part, status, detail);
+    save(job, part, detail);
 }
 
-void job_settle_paused(struct job *job, struct assignment *assignment, const struct member *member)
+void job_settle_paused(struct job *job, struct job_part *part, const struct member *member)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *detail = value_map(arena), *pause = pause_describe(arena, job->master, member);
     if (pause)
         map_set(detail, "pause", pause);
-    job_settle(job, assignment, STATUS_PAUSED, detail);
+    job_settle(job, part, STATUS_PAUSED, detail);
 }
 
 void job_halt(struct job *job, enum status status, const struct value *detail)
 {
     job->halted = true;
-    FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments)
-        if (assignment->status == UNSETTLED && !assignment->begun)
-            job_settle(job, assignment, status, detail);
+    FOR_EACH_IN_TABLE(struct job_part, part, &job->parts)
+        if (part->status == UNSETTLED && !part->begun)
+            job_settle(job, part, status, detail);
 }
 
-static bool is_awaited(const struct assignment *assignment)
+static bool is_awaited(const struct job_part *part)
 {
-    return assignment && assignment->status == UNSETTLED && clock_steady() < assignment->deadline;
+    return part && part->status == UNSETTLED && clock_steady() < part->deadline;
 }
 
 static bool changes_host(const struct job *job)
@@ -258,7 +258,7 @@ static bool changes_host(const struct job *job)
 
 void job_offer(const struct job *job, struct member *member)
 {
-    if (!member->link.greeted || !is_awaited(job_assignment(job, member)))
+    if (!member->link.greeted || !is_awaited(job_part_of(job, member)))
         return;
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *body = value_map(arena);
@@ -269,46 +269,46 @@ void job_offer(const struct job *job, struct member *member)
     session_send(job->master, member, MSG_JOB, body);
 }
 
-void job_begin(struct job *job, struct assignment *assignment)
+void job_begin(struct job *job, struct job_part *part)
 {
-    if (assignment->begun)
+    if (part->begun)
         return;
-    assignment->begun = true;
-    if (job->kind == JOB_EXEC && assignment->deadline)
-        assignment->deadline = clock_steady() + job->timeout + REPORT_GRACE;
-    save(job, assignment, NULL);
+    part->begun = true;
+    if (job->kind == JOB_EXEC && part->deadline)
+        part->deadline = clock_steady() + job->timeout + REPORT_GRACE;
+    save(job, part, NULL);
 }
 
 /* A host whose disk is wiped at boot has no record of its jobs, and would repeat a command that reboots it. */
-static bool may_be_repeat(const struct job *job, const struct assignment *assignment, const struct member *member)
+static bool may_be_repeat(const struct job *job, const struct job_part *part, const struct member *member)
 {
-    return (job->command || job->classes) && assignment->process.text[0] &&
-           !streq(assignment->process.text, member->sightings.processes[0].text);
+    return (job->command || job->classes) && part->process.text[0] &&
+           !streq(part->process.text, member->sightings.processes[0].text);
 }
 
-static void settle_forgotten(struct job *job, struct assignment *assignment)
+static void settle_forgotten(struct job *job, struct job_part *part)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct value *detail = value_map(arena);
     map_set_text(detail, "error", "the agent has restarted and has no record of the job, which may have run");
-    job_settle(job, assignment, STATUS_ERROR, detail);
+    job_settle(job, part, STATUS_ERROR, detail);
 }
 
 bool job_permit(struct job *job, const struct member *member)
 {
-    struct assignment *assignment = job_assignment(job, member);
-    if (!is_awaited(assignment))
+    struct job_part *part = job_part_of(job, member);
+    if (!is_awaited(part))
         return false;
-    if (may_be_repeat(job, assignment, member)) {
-        settle_forgotten(job, assignment);
+    if (may_be_repeat(job, part, member)) {
+        settle_forgotten(job, part);
     } else if (changes_host(job) && pause_holds(job->master, member)) {
-        job_settle_paused(job, assignment, member);
+        job_settle_paused(job, part, member);
     } else {
-        assignment->process = member->sightings.processes[0];
-        job_begin(job, assignment);
+        part->process = member->sightings.processes[0];
+        job_begin(job, part);
     }
     job_commit(job);
-    return assignment->status == UNSETTLED;
+    return part->status == UNSETTLED;
 }
 
 /* Such nodes share one grace, or each would hold up its batch in turn. */
@@ -317,18 +317,18 @@ static bool is_long_gone(const struct member *member)
     return !member->link.number && strcmp(member->last_seen.text, timestamp_of(clock_wall() - LONG_GONE).text) < 0;
 }
 
-static void release(struct job *job, struct assignment *assignment)
+static void release(struct job *job, struct job_part *part)
 {
-    struct member *member = fleet_find(&job->master->fleet, assignment->node);
+    struct member *member = fleet_find(&job->master->fleet, part->node);
     if (!member) {
-        job_settle(job, assignment, STATUS_CANCELLED, NULL);
+        job_settle(job, part, STATUS_CANCELLED, NULL);
     } else if (changes_host(job) && pause_is_certain(job->master, member)) {
-        job_settle_paused(job, assignment, member);
+        job_settle_paused(job, part, member);
     } else {
-        put_in_flight(job, assignment, clock_steady() + job->timeout);
+        put_in_flight(job, part, clock_steady() + job->timeout);
         if (is_long_gone(member))
-            assignment->absent_after = MAX(job->opened + OFFLINE_GRACE, job->patient_until);
-        save(job, assignment, NULL);
+            part->absent_after = MAX(job->opened + OFFLINE_GRACE, job->patient_until);
+        save(job, part, NULL);
         job_offer(job, member);
     }
 }
@@ -350,50 +350,50 @@ void job_commit(struct job *job)
         job_halt(job, STATUS_CANCELLED, detail);
     }
     while (next_release(job) <= clock_steady()) {
-        struct assignment *assignment = job->queue[job->next_in_queue++];
-        if (assignment->status == UNSETTLED)
-            release(job, assignment);
+        struct job_part *part = job->queue[job->next_in_queue++];
+        if (part->status == UNSETTLED)
+            release(job, part);
     }
-    if (job->journal) {
+    if (job->draft) {
         job->writes++;
-        master_write(job->master, TAKE(job->journal));
+        master_write(job->master, TAKE(job->draft));
     }
 }
 
-static enum status overdue_status(const struct job *job, const struct assignment *assignment, int64_t now)
+static enum status overdue_status(const struct job *job, const struct job_part *part, int64_t now)
 {
-    if (assignment->begun)
-        return now >= MAX(assignment->deadline, job->patient_until) ? STATUS_RUNNING : UNSETTLED;
-    bool late = now >= assignment->deadline;
-    if (!assignment->taken && (late || now >= assignment->absent_after)) {
-        const struct member *member = fleet_find(&job->master->fleet, assignment->node);
+    if (part->begun)
+        return now >= MAX(part->deadline, job->patient_until) ? STATUS_RUNNING : UNSETTLED;
+    bool late = now >= part->deadline;
+    if (!part->taken && (late || now >= part->absent_after)) {
+        const struct member *member = fleet_find(&job->master->fleet, part->node);
         if (!member || !member_online(member))
             return STATUS_OFFLINE;
     }
     return late ? STATUS_TIMEOUT : UNSETTLED;
 }
 
-static void settle_overdue(struct job *job, struct assignment *assignment, enum status status)
+static void settle_overdue(struct job *job, struct job_part *part, enum status status)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    const struct member *member = fleet_find(&job->master->fleet, assignment->node);
+    const struct member *member = fleet_find(&job->master->fleet, part->node);
     const char *relay = member ? member_cut_off_by(&job->master->fleet, member) : NULL;
     struct value *detail = value_map(arena);
     map_set_text(detail, "cut_off_by", relay);
-    job_settle(job, assignment, status, relay ? detail : NULL);
+    job_settle(job, part, status, relay ? detail : NULL);
 }
 
 static void review(struct job *job, int64_t now)
 {
-    struct assignment **link = &job->in_flight;
-    for (struct assignment *assignment; (assignment = *link);) {
-        enum status status = assignment->status == UNSETTLED ? overdue_status(job, assignment, now) : UNSETTLED;
+    struct job_part **link = &job->in_flight;
+    for (struct job_part *part; (part = *link);) {
+        enum status status = part->status == UNSETTLED ? overdue_status(job, part, now) : UNSETTLED;
         if (status != UNSETTLED)
-            settle_overdue(job, assignment, status);
-        if (assignment->status == UNSETTLED)
-            link = &assignment->next;
+            settle_overdue(job, part, status);
+        if (part->status == UNSETTLED)
+            link = &part->next;
         else
-            *link = assignment->next;
+            *link = part->next;
     }
     job->flight_end = link;
     job->next_review = now + REVIEW_INTERVAL;
@@ -407,8 +407,8 @@ int64_t job_tend(struct job *job)
     /* Or a restart would start nodes that were cancelled while the disk was full. */
     if (now >= job->next_save) {
         job->next_save = NEVER;
-        FOR_EACH_IN_TABLE(struct assignment, assignment, &job->assignments)
-            save(job, assignment, NULL);
+        FOR_EACH_IN_TABLE(struct job_part, part, &job->parts)
+            save(job, part, NULL);
     }
     if (now >= job->next_heartbeat) {
         job->next_heartbeat = now + HEARTBEAT_INTERVAL;

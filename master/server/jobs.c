@@ -76,7 +76,7 @@ static struct task *prepare(struct master *master, const struct job_order *order
     map_set_text(record, "kind", kind);
     map_set_text(record, "target", order->target);
     map_set_int(record, "test", test);
-    map_set_text(record, "operator", order->operator);
+    map_set_text(record, "operator", order->user);
     map_set_text(record, "revision", order->revision ? order->revision : shared_revision(master, order->nodes));
     map_set_text(record, "started", timestamp_of(clock_wall()).text);
     map_set_binary(record, "terms", msgpack_bytes(task->arena, terms));
@@ -85,7 +85,7 @@ static struct task *prepare(struct master *master, const struct job_order *order
     struct job *job = job_new(master, record, terms);
     job->writes++;
     FOR_EACH_ITEM(name, order->nodes) {
-        if (table_get(&job->assignments, name->string))
+        if (table_get(&job->parts, name->string))
             continue;
         struct value *row = value_map(task->arena);
         map_set(row, "job", map_get(record, "job"));
@@ -93,7 +93,7 @@ static struct task *prepare(struct master *master, const struct job_order *order
         if (order->splay > 0)
             map_set_int(row, "not_before", clock_wall() + random_below(order->splay));
         task_add_change(task, SQL_ADD_JOB_NODE, row);
-        job_assign(job, row);
+        job_add_part(job, row);
     }
     struct launch *launch = task->data = NEW(task->arena, struct launch);
     launch->job = job;
@@ -174,20 +174,20 @@ int on_job_taken(struct master *master, const struct peer *peer, const struct va
 {
     (void)err;
     struct job *job = job_find(master, map_text(body, "job"));
-    struct assignment *assignment = job_assignment(job, peer->member);
-    if (!assignment || assignment->status != UNSETTLED)
+    struct job_part *part = job_part_of(job, peer->member);
+    if (!part || part->status != UNSETTLED)
         return 0;
-    assignment->taken = true;
+    part->taken = true;
     if (map_text(body, "refusal")) {
         struct value *detail = value_map(peer->arena);
         map_set(detail, "error", map_get(body, "refusal"));
-        job_settle(job, assignment, STATUS_ERROR, detail);
+        job_settle(job, part, STATUS_ERROR, detail);
     } else if (job->kind == JOB_PING) {
-        job_settle(job, assignment, STATUS_OK, NULL);
+        job_settle(job, part, STATUS_OK, NULL);
     } else if (map_bool(body, "paused")) {
-        job_settle_paused(job, assignment, peer->member);
+        job_settle_paused(job, part, peer->member);
     } else if (map_bool(body, "started")) {
-        job_begin(job, assignment);
+        job_begin(job, part);
     }
     job_commit(job);
     return 0;
@@ -275,11 +275,11 @@ void job_store_report(struct task *task, const struct member *member, const stru
 /* It follows SQL_SET_JOB_RESULT, or for a job that shared the run SQL_SET_MERGED_RESULT. */
 static void settle_by_report(struct job *job, const struct member *member, const struct report *report, bool merged)
 {
-    struct assignment *assignment = job_assignment(job, member);
-    if (!assignment || (merged && assignment->status != UNSETTLED && assignment->status != STATUS_RUNNING))
+    struct job_part *part = job_part_of(job, member);
+    if (!part || (merged && part->status != UNSETTLED && part->status != STATUS_RUNNING))
         return;
     AUTO_ARENA struct arena *arena = arena_new();
-    job_settle_reported(job, assignment, status_of(report),
+    job_settle_reported(job, part, status_of(report),
                         report->command ? command_detail(arena, report) : run_detail(arena, report));
     job_commit(job);
 }
@@ -303,9 +303,9 @@ void job_cancel(struct master *master, const char *id)
 void jobs_forget_node(struct master *master, const struct member *member)
 {
     FOR_EACH_IN_TABLE(struct job, job, &master->jobs) {
-        struct assignment *assignment = job_assignment(job, member);
-        if (assignment && assignment->status == UNSETTLED) {
-            job_settle(job, assignment, STATUS_CANCELLED, NULL);
+        struct job_part *part = job_part_of(job, member);
+        if (part && part->status == UNSETTLED) {
+            job_settle(job, part, STATUS_CANCELLED, NULL);
             job_commit(job);
         }
     }
@@ -342,7 +342,7 @@ int jobs_load(struct master *master, struct error *err)
         struct job *job = job_new(master, record, terms);
         job->patient_until = clock_steady() + RETURN_GRACE;
         FOR_EACH_ITEM(row, rows)
-            job_assign(job, row);
+            job_add_part(job, row);
         job_open(job);
     }
     return 0;

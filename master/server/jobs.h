@@ -18,12 +18,12 @@ void jobs_offer(struct master *master, struct member *member);
 
 /* A run that the master starts by itself. */
 struct job_order {
-    const char *target, *operator; /* for the record */
-    const struct value *nodes;     /* a list of names */
-    int64_t timeout;               /* for each node, from its start */
-    int64_t splay;                 /* the nodes start at random times within this */
-    int64_t max_fail;              /* 0 for no limit */
-    const char *revision;          /* for the record; NULL for the one that the nodes are assigned */
+    const char *target, *user; /* for the record */
+    const struct value *nodes; /* a list of names */
+    int64_t timeout;           /* for each node, from its start */
+    int64_t splay;             /* the nodes start at random times within this */
+    int64_t max_fail;          /* 0 for no limit */
+    const char *revision;      /* for the record; NULL for the one that the nodes are assigned */
 };
 
 /*

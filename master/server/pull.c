@@ -89,7 +89,7 @@ static void compile_done(struct task *task)
     if (pull->for_run)
         catchup_note_pull(
             master, member,
-            verdict_of(pull->edition, pull->footing, pull->profile, pull->package ? pull->package->manifest : NULL));
+            reckoning_of(pull->edition, pull->footing, pull->profile, pull->package ? pull->package->manifest : NULL));
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);

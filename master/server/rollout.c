@@ -228,7 +228,7 @@ static void interrupt(struct task *task, struct rollout *rollout)
         if (participant->settled)
             continue;
         const struct member *member = fleet_find(&task->master->fleet, participant->node);
-        const struct assignment *part = member ? job_assignment(job, member) : NULL;
+        const struct job_part *part = member ? job_part_of(job, member) : NULL;
         settle(rollout, participant, part && part->begun ? STATUS_RUNNING : STATUS_CANCELLED);
         save_participant(task, participant);
         followers_show_node(rollout, participant);
@@ -283,7 +283,7 @@ static void submit_wave(struct task *task, struct rollout *rollout)
     const struct job_order order = {
         .target = arena_printf(task->arena, "%s %s, wave %" PRId64, map_text(rollout->terms, "kind"),
                                map_text(rollout->terms, "deploy"), rollout->wave),
-        .operator= map_text(rollout->terms, "operator"),
+        .user = map_text(rollout->terms, "operator"),
         .nodes = nodes,
         .timeout = map_int(rollout->terms, "timeout", 0),
         .splay = deploys_splay(task->master, value_count(nodes)),

@@ -9,7 +9,8 @@
 #define RETRY_INTERVAL SECONDS(5)
 enum { GLANCE_REST_FACTOR = 50 };
 
-struct plan {
+/* One survey. */
+struct round {
     const struct edition *base;
     bool rescan;
     struct census census;
@@ -21,10 +22,11 @@ struct plan {
 
 static int survey_work(struct task *task, struct error *err)
 {
-    struct plan *plan = task->data;
-    for (size_t i = 0; i < plan->edition_count; i++)
-        plan->editions[i] = edition_update(task->arena, plan->editions[i], &plan->census);
-    return plan->rescan ? snapshot_take(task->arena, task->master, plan->base, &plan->census, &plan->snapshot, err) : 0;
+    struct round *round = task->data;
+    for (size_t i = 0; i < round->edition_count; i++)
+        round->editions[i] = edition_update(task->arena, round->editions[i], &round->census);
+    return round->rescan ? snapshot_take(task->arena, task->master, round->base, &round->census, &round->snapshot, err)
+                         : 0;
 }
 
 static void store_changed_tags(struct master *master, struct selection suspects)
@@ -93,7 +95,7 @@ static void note_refusal(struct survey *survey, const struct error *err)
     survey->next_retry = err && err->kind == ERROR_SYSTEM ? clock_steady() + RETRY_INTERVAL : NEVER;
 }
 
-static void take_snapshot(struct master *master, const struct snapshot *snapshot, const struct error *refusal)
+static void adopt_snapshot(struct master *master, const struct snapshot *snapshot, const struct error *refusal)
 {
     master->survey.scanned_stamp = snapshot->stamp;
     note_refusal(&master->survey, refusal);
@@ -105,22 +107,22 @@ static void survey_done(struct task *task)
 {
     struct master *master = task->master;
     struct survey *survey = &master->survey;
-    const struct plan *plan = task->data;
-    for (size_t i = 0; i < plan->edition_count; i++)
-        if (survey_find(survey, plan->editions[i]->revision->id.text))
-            survey_put(survey, plan->editions[i]);
+    const struct round *round = task->data;
+    for (size_t i = 0; i < round->edition_count; i++)
+        if (survey_find(survey, round->editions[i]->revision->id.text))
+            survey_put(survey, round->editions[i]);
     /* A snapshot is judged against the base, which a rollback may have replaced meanwhile. */
-    if (plan->rescan && plan->base->revision != survey->edition->revision)
+    if (round->rescan && round->base->revision != survey->edition->revision)
         survey->rescan = true;
-    else if (plan->rescan)
-        take_snapshot(master, &plan->snapshot, task->result < 0 ? &task->err : NULL);
-    if (plan->edition_count > 0) {
+    else if (round->rescan)
+        adopt_snapshot(master, &round->snapshot, task->result < 0 ? &task->err : NULL);
+    if (round->edition_count > 0) {
         store_changed_tags(master, roster_fresh(survey->edition->roster));
         deploys_note_editions(master);
     }
     survey->busy = false;
     survey->done++;
-    survey->rested = clock_steady() + MIN(clock_steady() - plan->started, LONGEST_REST);
+    survey->rested = clock_steady() + MIN(clock_steady() - round->started, LONGEST_REST);
     task_list_finish(&survey->surveyed);
 }
 
@@ -128,13 +130,13 @@ static struct task *survey_task(struct master *master)
 {
     struct survey *survey = &master->survey;
     struct task *task = task_new(master, survey_done);
-    struct plan *plan = task->data = NEW(task->arena, struct plan);
-    *plan = (struct plan){ survey->edition, survey->rescan, census_take(task->arena, &master->fleet),
-                           .started = clock_steady() };
+    struct round *round = task->data = NEW(task->arena, struct round);
+    *round = (struct round){ survey->edition, survey->rescan, census_take(task->arena, &master->fleet),
+                             .started = clock_steady() };
     FOR_EACH_IN_TABLE(const struct edition, edition, &survey->live) {
         arena_keep(task->arena, edition->arena);
         if (survey->outdated)
-            PUSH(task->arena, plan->editions, plan->edition_count, edition);
+            PUSH(task->arena, round->editions, round->edition_count, edition);
     }
     task->work = survey_work;
     survey->surveyed = survey->waiting;
@@ -157,7 +159,7 @@ int survey_first(struct master *master, struct error *err)
     int taken = snapshot_take(arena, master, survey->edition, &census, &snapshot, err);
     if (taken < 0 && !survey->edition)
         return -1;
-    take_snapshot(master, &snapshot, taken < 0 ? err : NULL);
+    adopt_snapshot(master, &snapshot, taken < 0 ? err : NULL);
     return 0;
 }
 

@@ -70,7 +70,7 @@ static int invitation_add(struct master *master, const struct value *row, const 
         .expires = map_int(row, "expires", 0),
         .last_used = map_int(row, "last_used", 0),
         .withdrawn = map_text(row, "withdrawn"),
-        .operator= map_text(row, "operator"),
+        .creator = map_text(row, "operator"),
     };
     if (!map_fixed(row, "curve_key", &invitation->curve, KEY_BYTES) ||
         !map_fixed(row, "proof_key", &invitation->proof, KEY_BYTES))
@@ -239,7 +239,7 @@ static struct value *describe(struct arena *arena, const struct invitation *invi
     map_set_bool(item, "replace", invitation->may_replace);
     map_set(item, "ephemeral_ms", invitation->ephemeral ? value_int(arena, invitation->ephemeral) : value_null(arena));
     map_set_text(item, "relay", invitation->scope);
-    map_set_text(item, "operator", invitation->operator);
+    map_set_text(item, "operator", invitation->creator);
     return item;
 }
 

@@ -16,7 +16,7 @@ struct invitation {
     int64_t uses, used;
     int64_t created, expires, last_used; /* wall times; withdrawing it makes it expire */
     const char *withdrawn;               /* "revoked", "voided" or NULL */
-    const char *operator;
+    const char *creator;
 };
 
 int invitations_load(struct master *master, struct error *err);

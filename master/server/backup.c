@@ -123,10 +123,10 @@ static int64_t tend(struct master *master)
     if (!backup || !backup->waiting)
         return NEVER;
     const struct client *client = backup->client;
-    if (client->fd >= 0 && client->sent < client->out.length)
+    if (client_is_behind(client))
         return NEVER;
     backup->waiting = false;
-    if (backup->more && client->fd >= 0)
+    if (backup->more && !client_is_gone(client))
         submit(master, master->readers, pack_work, chunk_packed);
     else
         finish(master);

@@ -52,8 +52,8 @@ size_t clients_to_poll(struct master *master, struct pollfd fds[static MAX_CLIEN
     size_t count = 0;
     for (struct client **link = &master->clients; *link;) {
         struct client *client = *link;
-        bool unsent = client->sent < client->out.length;
-        if (client->fd < 0 || (client->answered && !unsent)) {
+        bool unsent = client_is_behind(client);
+        if (client_is_gone(client) || (client->answered && !unsent)) {
             drop(link);
             continue;
         }
@@ -130,7 +130,7 @@ void clients_serve(struct master *master, const struct pollfd *fds)
     for (struct client *client = master->clients; client; client = client->next, fds++) {
         if (fds->revents & POLLIN)
             receive(client);
-        if (fds->revents & POLLOUT && client->fd >= 0)
+        if (fds->revents & POLLOUT && !client_is_gone(client))
             flush(client);
     }
 }
@@ -145,7 +145,7 @@ static void send_message(struct client *client, enum message_type type, const st
 {
     struct error err;
     const bool held = type == MSG_DONE && audit_answer(client, body);
-    if (client->fd < 0 || client->answered || (client->held.length > 0 && type != MSG_NOTICE))
+    if (client_is_gone(client) || client->answered || (client->held.length > 0 && type != MSG_NOTICE))
         return;
     if (control_write(type, body, held ? &client->held : &client->out, &err) < 0)
         client_fail(client, &err);

@@ -20,6 +20,17 @@ struct client {
     bool asked, answered;
 };
 
+static inline bool client_is_gone(const struct client *client)
+{
+    return client->fd < 0;
+}
+
+/* Whether it is still there, and has yet to take some of what it was sent. */
+static inline bool client_is_behind(const struct client *client)
+{
+    return !client_is_gone(client) && client->sent < client->out.length;
+}
+
 void client_accept(struct master *master);
 
 /* Drops the clients that are finished, and fills in one entry for each of the others. */

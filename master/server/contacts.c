@@ -2,20 +2,15 @@
 
 #include "master/server/client.h"
 #include "master/server/relays.h"
+#include "master/server/waiters.h"
 
 /* Longer than a relay waits between two attempts to connect. */
 #define CONTACT_PATIENCE SECONDS(20)
 
 struct wait {
-    struct wait *next;
     struct client *client; /* its arena holds all of this */
     const struct value *request;
     contact_user *then;
-    int64_t deadline;
-};
-
-struct contacts {
-    struct wait *waits;
 };
 
 static int check_via(const struct fleet *fleet, struct arena *arena, const struct value *request, struct error *err)
@@ -41,8 +36,9 @@ static int check_via(const struct fleet *fleet, struct arena *arena, const struc
 }
 
 /* A relay asks the master about each key, so one that is connected admits a token from the moment that it is stored. */
-static bool try_contact(struct master *master, const struct wait *wait)
+static bool try_contact(struct master *master, void *context, bool overdue)
 {
+    const struct wait *wait = context;
     const struct value *via = map_get(wait->request, "via");
     struct master_contact contact = { master->keys.list.root };
     const char *absent = NULL, *unknown = NULL;
@@ -69,7 +65,7 @@ static bool try_contact(struct master *master, const struct wait *wait)
         wait->then(master, wait->client, wait->request, &contact);
         return true;
     }
-    if (clock_steady() < wait->deadline && wait->client->fd >= 0)
+    if (!overdue && !client_is_gone(wait->client))
         return false;
     struct error err;
     error_set(&err, "relay %s is not connected, so it could admit nobody", unknown ? unknown : absent);
@@ -80,45 +76,24 @@ static bool try_contact(struct master *master, const struct wait *wait)
 int contact_find(struct master *master, struct client *client, const struct value *request, contact_user *then,
                  struct error *err)
 {
-    struct contacts *self = master->service_state[SERVICE_CONTACTS];
     struct wait *wait = NEW(client->arena, struct wait);
-    *wait = (struct wait){ self->waits, client, request, then, clock_steady() + CONTACT_PATIENCE };
+    *wait = (struct wait){ client, request, then };
     if (check_via(&master->fleet, client->arena, request, err) < 0)
         return -1;
-    if (!try_contact(master, wait)) {
-        arena_retain(client->arena);
-        self->waits = wait;
-    }
+    if (!try_contact(master, wait, false))
+        waiters_add(master->service_state[SERVICE_CONTACTS], client->arena, try_contact, wait,
+                    clock_steady() + CONTACT_PATIENCE);
     return 0;
-}
-
-static void end_wait(struct wait **link)
-{
-    struct arena *arena = (*link)->client->arena;
-    *link = (*link)->next;
-    arena_free(&arena);
 }
 
 static int64_t tend(struct master *master)
 {
-    struct contacts *self = master->service_state[SERVICE_CONTACTS];
-    int64_t next = NEVER;
-    for (struct wait **link = &self->waits; *link;) {
-        if (try_contact(master, *link)) {
-            end_wait(link);
-        } else {
-            next = MIN(next, (*link)->deadline);
-            link = &(*link)->next;
-        }
-    }
-    return next;
+    return waiters_tend(master->service_state[SERVICE_CONTACTS], master);
 }
 
-static void end_waits(struct master *master)
+static void contacts_close(struct master *master)
 {
-    struct contacts *self = master->service_state[SERVICE_CONTACTS];
-    while (self->waits)
-        end_wait(&self->waits);
+    waiters_free(master->service_state[SERVICE_CONTACTS]);
 }
 
-const struct service contacts_service = { .size = sizeof(struct contacts), .tend = tend, .close = end_waits };
+const struct service contacts_service = { .size = sizeof(struct waiters), .tend = tend, .close = contacts_close };

@@ -2,74 +2,58 @@
 
 #include "master/server/routes.h"
 #include "master/server/shipment.h"
+#include "master/server/waiters.h"
 #include "proto/share.h"
 
-struct export
-{
-    struct export *next;
+struct transfer {
     struct arena *arena;
     struct client *client;
     struct shipment *shipment;
 };
 
-struct exports {
-    struct export *waiting; /* for their clients to take the last turn's deliveries. The list holds their arenas */
-};
-
 struct turn {
-    struct export *export;
+    struct transfer *transfer;
     struct value *deliveries;
 };
+
+static waiter_retry take_turn;
 
 /* Returns 1 if there is more. */
 static int turn_work(struct task *task, struct error *err)
 {
     (void)err;
     const struct turn *turn = task->data;
-    return shipment_next(turn->export->shipment, task->arena, turn->deliveries);
+    return shipment_next(turn->transfer->shipment, task->arena, turn->deliveries);
 }
 
 static void turn_done(struct task *task)
 {
-    struct exports *self = task->master->service_state[SERVICE_EXPORTS];
     const struct turn *turn = task->data;
-    struct export *export = turn->export;
+    struct transfer *transfer = turn->transfer;
     FOR_EACH_ITEM(delivery, turn->deliveries)
-        client_item(export->client, delivery);
-    if (task->result == 0) {
-        client_done(export->client, NULL);
-        return;
-    }
-    arena_retain(export->arena);
-    export->next = self->waiting;
-    self->waiting = export;
+        client_item(transfer->client, delivery);
+    if (task->result == 0)
+        client_done(transfer->client, NULL);
+    else
+        waiters_add(task->master->service_state[SERVICE_EXPORTS], transfer->arena, take_turn, transfer, NEVER);
 }
 
-static void take_turn(struct master *master, struct export *export)
+/* Not before the client has taken the last turn's deliveries, or they would pile up in memory. */
+static bool take_turn(struct master *master, void *context, bool overdue)
 {
+    (void)overdue;
+    struct transfer *transfer = context;
+    if (client_is_gone(transfer->client))
+        return true;
+    if (client_is_behind(transfer->client))
+        return false;
     struct task *task = task_new(master, turn_done);
     struct turn *turn = task->data = NEW(task->arena, struct turn);
-    *turn = (struct turn){ export, value_list(task->arena) };
-    arena_keep(task->arena, export->arena);
+    *turn = (struct turn){ transfer, value_list(task->arena) };
+    arena_keep(task->arena, transfer->arena);
     task->work = turn_work;
     workers_submit(master->compilers, task);
-}
-
-static int64_t tend(struct master *master)
-{
-    struct exports *self = master->service_state[SERVICE_EXPORTS];
-    for (struct export **link = &self->waiting, *export; (export = *link);) {
-        const struct client *client = export->client;
-        if (client->fd >= 0 && client->sent < client->out.length) {
-            link = &export->next;
-            continue;
-        }
-        AUTO_ARENA struct arena *held = export->arena;
-        *link = export->next;
-        if (client->fd >= 0)
-            take_turn(master, export);
-    }
-    return NEVER;
+    return true;
 }
 
 static int begin(struct master *master, const struct targeted_request *request, struct error *err)
@@ -79,26 +63,26 @@ static int begin(struct master *master, const struct targeted_request *request, 
     if (share_check_ttl(order.ttl, err) < 0)
         return error_wrap(err, "--ttl");
     AUTO_ARENA struct arena *arena = arena_new();
-    struct export *export = NEW(arena, struct export);
-    *export = (struct export){ .arena = arena, .client = client_keep(arena, request->client) };
-    export->shipment = shipment_new(arena, master, &order);
-    take_turn(master, export);
+    struct transfer *transfer = NEW(arena, struct transfer);
+    *transfer = (struct transfer){ arena, client_keep(arena, request->client) };
+    transfer->shipment = shipment_new(arena, master, &order);
+    waiters_add(master->service_state[SERVICE_EXPORTS], arena, take_turn, transfer, NEVER);
     return 0;
 }
 
 int on_export(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
-    return map_text(body, "target") ? select_nodes(master, peer, body, true, begin)
-                                    : error_set(err, "the request names no target");
+    return select_named_nodes(master, peer, body, true, begin, err);
+}
+
+static int64_t tend(struct master *master)
+{
+    return waiters_tend(master->service_state[SERVICE_EXPORTS], master);
 }
 
 static void exports_close(struct master *master)
 {
-    struct exports *self = master->service_state[SERVICE_EXPORTS];
-    while (self && self->waiting) {
-        AUTO_ARENA struct arena *held = self->waiting->arena;
-        self->waiting = self->waiting->next;
-    }
+    waiters_free(master->service_state[SERVICE_EXPORTS]);
 }
 
-const struct service exports_service = { .size = sizeof(struct exports), .tend = tend, .close = exports_close };
+const struct service exports_service = { .size = sizeof(struct waiters), .tend = tend, .close = exports_close };

@@ -96,7 +96,7 @@ static int advance(struct inquiries *all, struct inquiry *inquiry, off_t log_siz
         inquiry->pid = 0;
         return status == 0 ? 1 : error_set(err, "the query's process ended without an answer");
     }
-    if (inquiry->client->fd < 0)
+    if (client_is_gone(inquiry->client))
         return error_set(err, "the client has left");
     if (clock_steady() >= inquiry->deadline)
         return error_set(err, "%s within %g seconds; narrow it, or raise --timeout",

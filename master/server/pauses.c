@@ -2,14 +2,11 @@
 
 #include "common/msgpack.h"
 #include "master/server/catchup.h"
+#include "master/server/client.h"
 #include "master/server/mirror.h"
-#include "master/server/routes.h"
-#include "master/server/selection.h"
 #include "master/server/sessions.h"
+#include "master/server/waiters.h"
 
-#include <stdio.h>
-
-#define CONFIRM_PATIENCE SECONDS(5)
 #define SWEEP_INTERVAL 250
 #define SAVE_INTERVAL SECONDS(1)
 
@@ -21,20 +18,10 @@ struct entry {
     char node[];
 };
 
-/* A reeve pause or resume, in its client's arena. */
-struct order {
-    struct order *next;
-    struct client *client;
-    struct value *names;
-    struct pause pause;
-    size_t confirmed; /* how many of the names need no more waiting for */
-    int64_t deadline;
-};
-
 struct pauses {
     struct table entries[PLACE_COUNT]; /* by node */
     int64_t first_end;                 /* by the wall clock; none ends earlier */
-    struct order *unconfirmed;
+    struct waiters orders;
     struct table unsaved; /* the names of nodes whose own pause has changed; each is its own key */
     int64_t next_save;    /* NEVER during a write */
 };
@@ -81,7 +68,7 @@ static void save_soon(struct master *master, const char *node)
     struct pauses *pauses = pauses_of(master);
     if (table_get(&pauses->unsaved, bytes_of(node)))
         return;
-    char *name = xprintf("%s", node);
+    char *name = xstrdup(node);
     table_put(&pauses->unsaved, bytes_of(name), name);
 }
 
@@ -183,8 +170,31 @@ static void announce(struct master *master, const char *node)
         catchup_review(master, member);
 }
 
-/* One item for each pause that the node has. */
-static void send_pauses(const struct master *master, struct client *client, const char *node)
+void pause_store(struct task *task, const char *node, const struct pause *pause)
+{
+    store(task, node, ON_MASTER, pause);
+}
+
+void pause_impose(struct master *master, const struct member *member, const struct pause *pause)
+{
+    const bool is_news = pause || pause_ordered(master, member);
+    set(master, member->name, ON_MASTER, pause);
+    if (is_news)
+        announce(master, member->name);
+}
+
+bool pause_is_unconfirmed(const struct master *master, const struct member *member)
+{
+    const struct entry *entry = find(master, member->name, ON_MASTER);
+    return entry && !entry->confirmed;
+}
+
+struct waiters *pause_waiters(const struct master *master)
+{
+    return &pauses_of(master)->orders;
+}
+
+void pauses_send(const struct master *master, struct client *client, const char *node)
 {
     for (enum place place = 0; place < PLACE_COUNT; place++) {
         const struct entry *entry = find(master, node, place);
@@ -198,133 +208,6 @@ static void send_pauses(const struct master *master, struct client *client, cons
         map_set_bool(item, "confirmed", entry->confirmed);
         client_item(client, item);
     }
-}
-
-static int list_pauses(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)err;
-    for (size_t i = 0; i < request->count; i++)
-        send_pauses(master, request->client, request->nodes[i].member->name);
-    client_done(request->client, NULL);
-    return 0;
-}
-
-int on_pause_list(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    (void)err;
-    return select_nodes(master, peer, body, false, list_pauses);
-}
-
-/* pause is NULL to resume. Nothing changes until the order is stored. */
-static void write_order(struct master *master, const struct targeted_request *request, const struct pause *pause,
-                        void (*stored)(struct task *task))
-{
-    struct task *task = task_new(master, stored);
-    struct arena *arena = request->client->arena;
-    struct order *order = task->data = NEW(arena, struct order);
-    *order = (struct order){ .client = client_keep(task->arena, request->client), .names = value_list(arena) };
-    if (pause)
-        order->pause = *pause;
-    for (size_t i = 0; i < request->count; i++) {
-        list_add(order->names, value_string(arena, request->nodes[i].member->name));
-        store(task, request->nodes[i].member->name, ON_MASTER, pause);
-    }
-    master_write(master, task);
-}
-
-static void pause_stored(struct task *task)
-{
-    struct pauses *pauses = pauses_of(task->master);
-    struct order *order = task->data;
-    if (task->result < 0) {
-        error_wrap(&task->err, "no node was paused, because the pause could not be stored");
-        client_fail(order->client, &task->err);
-        return;
-    }
-    FOR_EACH_ITEM(name, order->names) {
-        if (!fleet_find(&task->master->fleet, value_text(name)))
-            continue;
-        set(task->master, value_text(name), ON_MASTER, &order->pause);
-        announce(task->master, value_text(name));
-    }
-    arena_retain(order->client->arena);
-    order->deadline = clock_steady() + CONFIRM_PATIENCE;
-    order->next = pauses->unconfirmed;
-    pauses->unconfirmed = order;
-}
-
-static int pause_nodes(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    struct pause pause;
-    int64_t duration = MIN(map_int(request->body, "for", 0), LONGEST_PAUSE);
-    if (pause_from_options(map_text(request->body, "reason"), MAX(duration, 0), NULL, &pause, err) < 0)
-        return -1;
-    snprintf(pause.by, sizeof pause.by, "%s", request->client->user);
-    write_order(master, request, &pause, pause_stored);
-    return 0;
-}
-
-static void resume_stored(struct task *task)
-{
-    struct master *master = task->master;
-    const struct order *order = task->data;
-    if (task->result < 0) {
-        error_wrap(&task->err, "no node was resumed, because that could not be stored");
-        client_fail(order->client, &task->err);
-        return;
-    }
-    FOR_EACH_ITEM(name, order->names) {
-        const char *node = value_text(name);
-        bool was_paused = find(master, node, ON_MASTER) != NULL;
-        const struct entry *on_host = find(master, node, ON_HOST);
-        struct value *item = value_map(task->arena);
-        map_set(item, "node", name);
-        map_set_bool(item, "resumed", was_paused && !on_host);
-        map_set(item, "pause", on_host ? pause_summary(task->arena, &on_host->pause, true) : value_null(task->arena));
-        client_item(order->client, item);
-        set(master, node, ON_MASTER, NULL);
-        if (was_paused)
-            announce(master, node);
-    }
-    client_done(order->client, NULL);
-}
-
-static int resume_nodes(struct master *master, const struct targeted_request *request, struct error *err)
-{
-    (void)err;
-    write_order(master, request, NULL, resume_stored);
-    return 0;
-}
-
-int on_pause(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    return map_text(body, "target") ? select_nodes(master, peer, body, false, pause_nodes)
-                                    : error_set(err, "the request names no target");
-}
-
-int on_resume(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
-{
-    return map_text(body, "target") ? select_nodes(master, peer, body, false, resume_nodes)
-                                    : error_set(err, "the request names no target");
-}
-
-static bool awaits_confirmation(const struct master *master, struct order *order)
-{
-    for (; order->confirmed < value_count(order->names); order->confirmed++) {
-        const char *node = value_text(value_at(order->names, order->confirmed));
-        const struct member *member = fleet_find(&master->fleet, node);
-        const struct entry *entry = find(master, node, ON_MASTER);
-        if (member && member_online(member) && entry && !entry->confirmed)
-            return clock_steady() < order->deadline;
-    }
-    return false;
-}
-
-static void drop_order(struct order **link)
-{
-    struct arena *arena = (*link)->client->arena;
-    *link = (*link)->next;
-    arena_free(&arena);
 }
 
 /* Their rows may stay: a node has two at most, and one that has ended means nothing. */
@@ -355,20 +238,9 @@ static int64_t pauses_tend(struct master *master)
     int64_t now = clock_wall();
     if (now >= pauses->first_end)
         end_expired(master, now);
-    int64_t next = pauses->first_end == NEVER ? NEVER : clock_steady() + pauses->first_end - now;
-    for (struct order **link = &pauses->unconfirmed, *order; (order = *link);) {
-        if (awaits_confirmation(master, order)) {
-            next = MIN(next, order->deadline);
-            link = &order->next;
-            continue;
-        }
-        FOR_EACH_ITEM(name, order->names)
-            send_pauses(master, order->client, value_text(name));
-        client_done(order->client, NULL);
-        drop_order(link);
-    }
-    const int64_t next_save = save_when_due(master);
-    return MIN(next, next_save);
+    const int64_t next_end = pauses->first_end == NEVER ? NEVER : clock_steady() + pauses->first_end - now;
+    const int64_t next_order = waiters_tend(&pauses->orders, master), next_save = save_when_due(master);
+    return MIN(next_end, MIN(next_order, next_save));
 }
 
 static int pauses_open(struct master *master, struct error *err)
@@ -387,8 +259,7 @@ static int pauses_open(struct master *master, struct error *err)
 static void pauses_close(struct master *master)
 {
     struct pauses *pauses = pauses_of(master);
-    while (pauses->unconfirmed)
-        drop_order(&pauses->unconfirmed);
+    waiters_free(&pauses->orders);
     forget_unsaved(pauses);
     for (enum place place = 0; place < PLACE_COUNT; place++) {
         FOR_EACH_IN_TABLE(struct entry, entry, &pauses->entries[place])

@@ -26,3 +26,16 @@ bool pauses_exchange(struct master *master, const struct member *member, const s
                      struct value *heard);
 
 void pauses_forget_node(struct master *master, const struct member *member);
+
+/* The rest is for pause_orders.c. In the first two, a pause of NULL lifts the operator's. */
+void pause_store(struct task *task, const char *node, const struct pause *pause);
+/* It holds from now on, and the agent is told. */
+void pause_impose(struct master *master, const struct member *member, const struct pause *pause);
+
+/* Whether the member has an operator's pause that its agent has yet to keep. */
+bool pause_is_unconfirmed(const struct master *master, const struct member *member);
+/* The orders that wait for that. */
+struct waiters *pause_waiters(const struct master *master);
+
+/* One item for each pause that the node has. */
+void pauses_send(const struct master *master, struct client *client, const char *node);

@@ -32,7 +32,7 @@ struct fleet_plan {
 static void submit(struct master *master, struct fleet_plan *plan, int (*work)(struct task *, struct error *),
                    void (*done)(struct task *))
 {
-    if (plan->client->fd < 0)
+    if (client_is_gone(plan->client))
         return;
     struct task *task = task_new(master, done);
     arena_keep(task->arena, plan->arena);

@@ -111,3 +111,11 @@ int select_nodes(struct master *master, const struct peer *peer, const struct va
     survey_await(master, task, rescan);
     return 0;
 }
+
+int select_named_nodes(struct master *master, const struct peer *peer, const struct value *body, bool rescan,
+                       targeted_handler *then, struct error *err)
+{
+    if (!map_text(body, "target"))
+        return error_set(err, "the request names no target");
+    return select_nodes(master, peer, body, rescan, then);
+}

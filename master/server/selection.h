@@ -27,3 +27,7 @@ typedef int targeted_handler(struct master *master, const struct targeted_reques
  */
 int select_nodes(struct master *master, const struct peer *peer, const struct value *body, bool rescan,
                  targeted_handler *then);
+
+/* The same for a request that must have a target. */
+int select_named_nodes(struct master *master, const struct peer *peer, const struct value *body, bool rescan,
+                       targeted_handler *then, struct error *err);

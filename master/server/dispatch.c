@@ -1,10 +1,10 @@
 #include "master/server/dispatch.h"
 
 #include "master/server/expiry.h"
+#include "master/server/invitations.h"
 #include "master/server/outsiders.h"
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
-#include "master/server/tokens.h"
 #include "master/server/trunks.h"
 #include "master/server/twins.h"
 

@@ -1,8 +1,8 @@
 /* enrol.c - hosts that present a join token. */
+#include "master/server/invitations.h"
 #include "master/server/membership.h"
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
-#include "master/server/tokens.h"
 #include "master/server/trunks.h"
 
 int on_keys_wanted(struct master *master, const struct peer *peer, const struct value *body, struct error *err)

@@ -1,9 +1,9 @@
 #include "master/server/expiry.h"
 
 #include "master/server/audit.h"
+#include "master/server/invitations.h"
 #include "master/server/membership.h"
 #include "master/server/sessions.h"
-#include "master/server/tokens.h"
 
 #define SWEEP_INTERVAL SECONDS(10)
 #define ABSENCE_INTERVAL SECONDS(1)

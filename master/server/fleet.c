@@ -2,8 +2,8 @@
 
 #include "common/json.h"
 #include "common/msgpack.h"
+#include "master/server/labels.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
@@ -48,51 +48,6 @@ struct enrollee member_enrollee(const struct member *member)
                               profile->added_tags,
                               member->ephemeral,
                               member->relay ? member->relay->scope : NULL };
-}
-
-struct label {
-    char *text;
-    size_t holders;
-};
-
-static char *first_label(const char *name)
-{
-    char *text = xprintf("%.*s", (int)strcspn(name, "."), name);
-    for (char *c = text; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return text;
-}
-
-static struct label *find_label(const struct fleet *fleet, const char *name)
-{
-    AUTO_FREE char *text = first_label(name);
-    return table_get(&fleet->labels, bytes_of(text));
-}
-
-bool fleet_has_label(const struct fleet *fleet, const char *name)
-{
-    return find_label(fleet, name) != NULL;
-}
-
-void fleet_hold_label(struct fleet *fleet, const char *name)
-{
-    struct label *label = find_label(fleet, name);
-    if (!label) {
-        label = xalloc(sizeof(*label));
-        label->text = first_label(name);
-        table_put(&fleet->labels, bytes_of(label->text), label);
-    }
-    label->holders++;
-}
-
-void fleet_release_label(struct fleet *fleet, const char *name)
-{
-    struct label *label = find_label(fleet, name);
-    if (--label->holders > 0)
-        return;
-    table_remove(&fleet->labels, bytes_of(label->text));
-    free(label->text);
-    free(label);
 }
 
 static void drop_profile(void *resource)
@@ -210,7 +165,7 @@ struct member *fleet_add(struct fleet *fleet, const struct enrollee *enrollee)
     member->stored_tags = digest_value(member->profile->input.tags);
     table_put(table_of(fleet, member), bytes_of(member->name), member);
     table_put(&fleet->by_curve, BYTES(member->curve), member);
-    fleet_hold_label(fleet, member->name);
+    labels_hold(&fleet->labels, member->name);
     return member;
 }
 
@@ -250,7 +205,7 @@ static void member_free(struct fleet *fleet, struct member *member)
     struct arena *arena = member->arena;
     fleet_unlink(fleet, member);
     overtures_drop(&member->overtures);
-    fleet_release_label(fleet, member->name);
+    labels_release(&fleet->labels, member->name);
     arena_free(&arena);
 }
 

@@ -115,7 +115,7 @@ struct fleet {
     struct table by_name, relays;         /* nodes and relays, by name */
     struct table by_curve, by_connection; /* both */
     struct table by_trunk;                /* relays, by the number of their session */
-    struct table labels;                  /* how many names have each first label */
+    struct table labels;                  /* see labels.h; members and revoked keys hold theirs */
     struct table outsiders, revoked;      /* see outsiders.h; by CURVE key and by name */
 };
 
@@ -138,11 +138,6 @@ static inline const char *relay_name(const struct member *relay)
 
 /* It borrows from the member's present profile. */
 struct enrollee member_enrollee(const struct member *member);
-
-/* Hierarchies and Terraform go by a name's first label, in any case. Members hold theirs by themselves. */
-void fleet_hold_label(struct fleet *fleet, const char *name);
-void fleet_release_label(struct fleet *fleet, const char *name);
-bool fleet_has_label(const struct fleet *fleet, const char *name);
 
 /* Each gives the member a new profile. Facts must be a MessagePack map. Pins are a map, or NULL for none. */
 int member_set_facts(struct member *member, struct bytes packed, struct error *err);

@@ -7,7 +7,6 @@
 #pragma once
 
 #include "master/server/master.h"
-#include "proto/report.h"
 
 /* Takes up the jobs that were open when the master last stopped. */
 int jobs_load(struct master *master, struct error *err);
@@ -47,12 +46,6 @@ struct job_terms {
 /* The member is about to run that job. False if the job no longer waits for it. */
 bool job_note_start(struct master *master, const char *id, const struct member *member, struct arena *holder,
                     struct job_terms *terms);
-
-/* Adds what the report means for its jobs to the task that stores it. */
-void job_store_report(struct task *task, const struct member *member, const struct report *report);
-
-/* Call it once the report is stored. */
-void job_note_report(struct master *master, const struct member *member, const struct report *report);
 
 /* Gives up on nodes whose time is over, ends the jobs that are complete, and returns when to call again. */
 int64_t jobs_tend(struct master *master);

@@ -5,6 +5,7 @@
 #include "master/server/deploys.h"
 #include "master/server/jobs.h"
 #include "master/server/journal.h"
+#include "master/server/labels.h"
 #include "master/server/sessions.h"
 #include "master/store/journal_line.h"
 
@@ -25,7 +26,7 @@ const char *membership_objection(const struct fleet *fleet, const struct applica
                                         : "the last key of that name was revoked; " USE_REPLACE
                                           ", or free the name with 'reeve node remove NAME'";
     /* node1.x would get the data of node1. */
-    if (!application->named && fleet_has_label(fleet, name))
+    if (!application->named && labels_have(&fleet->labels, name))
         return "another host's name has the same first label; if that is meant, use a token whose --name is this name";
     return NULL;
 }

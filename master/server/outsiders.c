@@ -1,5 +1,6 @@
 #include "master/server/outsiders.h"
 
+#include "master/server/labels.h"
 #include "master/server/sessions.h"
 
 static void release_name(struct fleet *fleet, const struct outsider *outsider)
@@ -8,7 +9,7 @@ static void release_name(struct fleet *fleet, const struct outsider *outsider)
     if (outsider_holding(fleet, name) != outsider)
         return;
     table_remove(&fleet->revoked, bytes_of(name));
-    fleet_release_label(fleet, name);
+    labels_release(&fleet->labels, name);
 }
 
 void outsider_set_standing(struct fleet *fleet, struct outsider *outsider, enum key_standing standing)
@@ -20,7 +21,7 @@ void outsider_set_standing(struct fleet *fleet, struct outsider *outsider, enum 
     outsider->standing = standing;
     if (standing == STANDING_REVOKED && !outsider_holding(fleet, name)) {
         table_put(&fleet->revoked, bytes_of(name), outsider);
-        fleet_hold_label(fleet, name);
+        labels_hold(&fleet->labels, name);
     }
 }
 

@@ -1,6 +1,6 @@
 /* records.c - stores the reports of nodes, and acknowledges each once it is committed. */
 #include "master/server/catchup.h"
-#include "master/server/jobs.h"
+#include "master/server/job_reports.h"
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
 #include "proto/report.h"

@@ -1,38 +1,7 @@
-/* tokens.h - join tokens. An invitation is the master's half of one, and is kept for a while after it has died. */
+/* tokens.h - what operators do with join tokens. */
 #pragma once
 
-#include "common/hostrange.h"
-#include "master/server/master.h"
-
-struct invitation {
-    struct arena *arena;
-    struct public_key curve, proof;
-    const char *name; /* globs and ranges, or NULL */
-    const struct hostrange *names;
-    const struct value *tags;
-    bool approve, may_replace;
-    int64_t ephemeral;
-    const char *scope; /* it enrols relays with this scope, or if NULL nodes */
-    int64_t uses, used;
-    int64_t created, expires, last_used; /* wall times; withdrawing it makes it expire */
-    const char *withdrawn;               /* "revoked", "voided" or NULL */
-    const char *creator;
-};
-
-int invitations_load(struct master *master, struct error *err);
-void invitations_free(struct master *master);
-
-/* The wall time, or NEVER while it is live. */
-int64_t invitation_died(const struct invitation *invitation);
-
-/* Why it lets no more hosts in, or NULL while it is live. */
-const char *invitation_refusal(const struct invitation *invitation);
-
-/* Takes a use now, and on disk with the task, which keeps the invitation. If that fails, count `used` down again. */
-void invitation_spend(struct invitation *invitation, struct task *task);
-
-/* Forgets the tokens that died before that wall time. */
-void invitations_sweep(struct master *master, int64_t before);
+#include "common/value.h"
 
 /* Fails unless tags is a list of names. */
 int tags_check(const struct value *tags, struct error *err);

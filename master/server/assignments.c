@@ -1,8 +1,7 @@
 #include "master/server/assignments.h"
 
 #include "master/server/deploys.h"
-
-#include <stdio.h>
+#include "master/server/fields.h"
 
 struct exception {
     struct stored_revision *revision;
@@ -90,10 +89,9 @@ int assignments_load(struct master *master, struct error *err)
         if (!id_parse(map_text(row, "id"), &id))
             return error_set(err, "the list of revisions is damaged");
         struct stored_revision *revision = put_first(assignments, id);
-        const char *commit = map_text(row, "git_commit");
         id_parse(map_text(row, "previous"), &revision->previous);
-        snprintf(revision->commit.text, sizeof revision->commit.text, "%s", commit ? commit : "");
-        snprintf(revision->deployed.text, sizeof revision->deployed.text, "%s", map_text(row, "deployed"));
+        FIELD_SET(revision->commit.text, map_text(row, "git_commit"));
+        FIELD_SET(revision->deployed.text, map_text(row, "deployed"));
     }
     assignments->base = stored_revision_get(master, map_text(value_at(base, 0), "revision"));
     id_parse(map_text(value_at(base, 0), "held"), &assignments->held);
@@ -112,18 +110,13 @@ void assignments_free(struct assignments *assignments)
     }
 }
 
-static const char *or_null(const char *text)
-{
-    return *text ? text : NULL;
-}
-
 static void save_revision(struct task *task, const struct stored_revision *revision)
 {
     struct value *row = value_map(task->arena);
     map_set_text(row, "revision", revision->id.text);
     map_set_text(row, "deployed", revision->deployed.text);
-    map_set_text(row, "git_commit", or_null(revision->commit.text));
-    map_set_text(row, "previous", or_null(revision->previous.text));
+    map_set_text(row, "git_commit", field_or_null(revision->commit.text));
+    map_set_text(row, "previous", field_or_null(revision->previous.text));
     task_add_change(task, SQL_SAVE_REVISION, row);
 }
 
@@ -134,7 +127,7 @@ static void save_base(struct task *task)
         save_revision(task, assignments->base);
     struct value *row = value_map(task->arena);
     map_set_text(row, "revision", assignments->base ? assignments->base->id.text : NULL);
-    map_set_text(row, "held", or_null(assignments->held.text));
+    map_set_text(row, "held", field_or_null(assignments->held.text));
     task_add_change(task, SQL_SET_BASE, row);
 }
 

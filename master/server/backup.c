@@ -9,7 +9,6 @@
 #include "master/store/dump.h"
 #include "proto/backup.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #define STAGING "backup.tmp"
@@ -46,7 +45,7 @@ static void submit(struct master *master, struct workers *workers, int (*work)(s
 static void backups_close(struct master *master)
 {
     struct backups *self = master->service_state[SERVICE_BACKUP];
-    struct backup *backup = self ? TAKE(self->current) : NULL;
+    struct backup *backup = TAKE(self->current);
     if (!backup)
         return;
     struct arena *arena = backup->arena;

@@ -159,10 +159,11 @@ void catchup_review_all(struct master *master)
     catchup_of(master)->review_all = true;
 }
 
-struct reckoning reckoning_of(const struct edition *edition, struct footing footing, const struct profile *profile,
-                              const struct value *manifest)
+struct reckoning reckoning_of(const struct edition *edition, const struct profile *profile,
+                              const struct product *product)
 {
-    struct reckoning reckoning = { footing, edition->digests.members, profile };
+    const struct value *manifest = product->package ? product->package->manifest : NULL;
+    struct reckoning reckoning = { product->footing, edition->digests.members, profile };
     if (manifest)
         reckoning.catalog = manifest_id(manifest);
     reckoning.interval_off = map_int(manifest, "interval", 0) == NEVER;
@@ -319,16 +320,12 @@ static int batch_work(struct task *task, struct error *err)
     for (struct trial *trial = batch->trials; trial < batch->trials + batch->count; trial++) {
         AUTO_ARENA struct arena *arena = arena_new();
         AUTO_BUF struct buf problem = { 0 };
-        const struct compile_request request = { trial->profile->input, trial->edition->roster };
-        const struct package *package = NULL;
-        struct catalog catalog;
-        if (compile_node(trial->edition->revision->compiler, arena, &request, &catalog, err) < 0 ||
-            package_build(arena, task->master->packer, &catalog, &package, err) < 0) {
+        struct product product;
+        if (edition_package(arena, trial->edition, task->master->packer, trial->profile, NULL, &product, err) < 0) {
             error_format(err, &problem);
             trial->problem = arena_strdup(task->arena, problem.data);
         }
-        trial->reckoning = reckoning_of(trial->edition, footing_of(trial->edition, package ? &catalog : NULL),
-                                        trial->profile, package ? package->manifest : NULL);
+        trial->reckoning = reckoning_of(trial->edition, trial->profile, &product);
     }
     return 0;
 }

@@ -41,9 +41,8 @@ struct reckoning {
     bool interval_off;
 };
 
-/* manifest is NULL if it does not compile. */
-struct reckoning reckoning_of(const struct edition *edition, struct footing footing, const struct profile *profile,
-                              const struct value *manifest);
+struct reckoning reckoning_of(const struct edition *edition, const struct profile *profile,
+                              const struct product *product);
 
 /* The member is about to enforce that catalog, or to report that it does not compile. */
 void catchup_note_pull(struct master *master, const struct member *member, struct reckoning reckoning);

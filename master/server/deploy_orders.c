@@ -7,32 +7,14 @@
 #include "master/server/following.h"
 #include "master/server/routes.h"
 #include "master/server/waves.h"
+#include "master/server/writes.h"
 
 #define DEFAULT_TIMEOUT MINUTES(5)
 
-struct reply {
-    struct client *client;
-    const struct value *summary;
-};
-
-static void change_stored(struct task *task)
-{
-    const struct reply *reply = task->data;
-    if (task->result == 0) {
-        client_done(reply->client, reply->summary);
-        return;
-    }
-    error_wrap(&task->err, "this is in effect, but a restart will undo it, because it could not be stored");
-    client_fail(reply->client, &task->err);
-}
-
 static void store_and_reply(struct task *task, struct client *client)
 {
-    struct reply *reply = task->data = NEW(task->arena, struct reply);
-    reply->client = client_keep(task->arena, client);
-    reply->summary = rollout_summary(task->arena, deploys_of(task->master)->rollout);
-    task->done = change_stored;
-    master_write(task->master, task);
+    write_and_answer(task, client, rollout_summary(task->arena, deploys_of(task->master)->rollout),
+                     "this is in effect, but a restart will undo it, because it could not be stored");
 }
 
 struct order {
@@ -189,7 +171,8 @@ static int prepare(struct master *master, struct order order, const char *revisi
         order.revision = stored->id;
     struct task *task = task_new(master, editions_ready);
     client_keep(task->arena, order.client);
-    task->data = arena_copy(task->arena, &order, sizeof order);
+    struct order *waiting = task->data = NEW(task->arena, struct order);
+    *waiting = order;
     deploys_of(master)->preparing = true;
     survey_await(master, task, false);
     return 0;

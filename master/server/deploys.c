@@ -3,6 +3,7 @@
 #include "master/server/audit.h"
 #include "master/server/mirror.h"
 #include "master/server/rollout.h"
+#include "master/server/writes.h"
 
 /* So 50 runs start in a second, and up to a few of them need not wait at all. */
 enum { SPLAY_PER_NODE = 20, NODES_WITHOUT_SPLAY = 20 };
@@ -84,10 +85,7 @@ void deploys_note_files(struct master *master, const struct snapshot *snapshot)
     if (!overruled)
         assignments_hold(task, (struct id){ 0 });
     revision_set_commit(task, assignments->base, snapshot->commit);
-    if (task->change_count > 0)
-        master_write(master, task);
-    else
-        task_free(task);
+    write_if_any(task);
 }
 
 void deploys_note_editions(struct master *master)

@@ -40,9 +40,17 @@ const struct edition *edition_update(struct arena *holder, const struct edition 
     return build(holder, old->revision_arena, old->revision, old->roster, census);
 }
 
-struct footing footing_of(const struct edition *edition, const struct catalog *catalog)
+int edition_package(struct arena *arena, const struct edition *edition, struct packer *packer,
+                    const struct profile *profile, const struct value *classes, struct product *out, struct error *err)
 {
-    return (struct footing){ edition->revision->id, !catalog || catalog->reads_roster, edition->digests.peers };
+    const struct compile_request request = { profile->input, edition->roster, classes };
+    struct catalog catalog;
+    *out = (struct product){ .footing = { edition->revision->id, .reads_roster = true, edition->digests.peers } };
+    if (compile_node(edition->revision->compiler, arena, &request, &catalog, err) < 0 ||
+        package_build(arena, packer, &catalog, &out->package, err) < 0)
+        return -1;
+    out->footing.reads_roster = catalog.reads_roster;
+    return 0;
 }
 
 bool footing_holds(const struct footing *footing, const struct edition *edition)

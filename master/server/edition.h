@@ -27,7 +27,14 @@ const struct edition *edition_update(struct arena *holder, const struct edition 
 int edition_load(struct arena *holder, int state_dir, const char *id, const struct site_options *options,
                  const struct census *census, const struct edition **out, struct error *err);
 
-/* catalog is NULL if it did not compile. */
-struct footing footing_of(const struct edition *edition, const struct catalog *catalog);
+struct product {
+    const struct package *package; /* NULL if it did not compile */
+    struct footing footing;
+};
+
+/* Compiles and packs a node's catalog, on any thread. classes is NULL for its own. Even a failure sets *out. */
+int edition_package(struct arena *arena, const struct edition *edition, struct packer *packer,
+                    const struct profile *profile, const struct value *classes, struct product *out, struct error *err);
+
 /* Whether the same profile would get the same catalog from edition. */
 bool footing_holds(const struct footing *footing, const struct edition *edition);

@@ -2,11 +2,8 @@
 
 #include "common/json.h"
 #include "common/msgpack.h"
+#include "master/server/fields.h"
 #include "master/server/labels.h"
-
-#include <stdio.h>
-
-#define COPY_TEXT(field, text) snprintf(field, sizeof(field), "%s", (text) ? (text) : "")
 
 struct value *enrollee_to_row(struct arena *arena, const struct enrollee *enrollee)
 {
@@ -247,15 +244,15 @@ static int load_member(struct fleet *fleet, const struct value *row, struct erro
     member->sightings.twice = map_int(row, "seen_twice", 0);
     member->admitted = true;
     member->stored_tags = digest_value(tags);
-    COPY_TEXT(member->enrolled.text, map_text(row, "enrolled"));
-    COPY_TEXT(member->last_seen.text, map_text(row, "last_seen"));
-    COPY_TEXT(member->last_run.text, map_text(row, "last_run"));
-    COPY_TEXT(member->version, map_text(row, "version"));
-    COPY_TEXT(member->status, map_text(row, "status"));
-    COPY_TEXT(member->revision, map_text(row, "revision"));
-    COPY_TEXT(member->catalog.text, map_text(row, "catalog"));
+    FIELD_SET(member->enrolled.text, map_text(row, "enrolled"));
+    FIELD_SET(member->last_seen.text, map_text(row, "last_seen"));
+    FIELD_SET(member->last_run.text, map_text(row, "last_run"));
+    FIELD_SET(member->version, map_text(row, "version"));
+    FIELD_SET(member->status, map_text(row, "status"));
+    FIELD_SET(member->revision, map_text(row, "revision"));
+    FIELD_SET(member->catalog.text, map_text(row, "catalog"));
     if (member->relay)
-        COPY_TEXT(member->relay->address, map_text(row, "address"));
+        FIELD_SET(member->relay->address, map_text(row, "address"));
     member_set_relays(member, relays);
     member_set_pins(member, pins);
     return packed_facts.data ? member_set_facts(member, packed_facts, err) : 0;

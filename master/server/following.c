@@ -1,6 +1,7 @@
 #include "master/server/following.h"
 
 #include "master/server/deploys.h"
+#include "master/server/fields.h"
 
 static const char *const status_names[] = {
     [ROLLOUT_RUNNING] = "running",
@@ -31,7 +32,7 @@ struct value *rollout_summary(struct arena *arena, const struct rollout *rollout
     map_set_bool(summary, "staged", rollout_is_staged(rollout));
     map_set_text(summary, "status", status_names[rollout->status]);
     map_set_text(summary, "reason", rollout->reason);
-    map_set_text(summary, "ended", rollout->ended.text[0] ? rollout->ended.text : NULL);
+    map_set_text(summary, "ended", field_or_null(rollout->ended.text));
     map_set_int(summary, "wave", rollout->wave);
     map_set_int(summary, "succeeded", (int64_t)succeeded);
     map_set_int(summary, "failed", (int64_t)failed);
@@ -45,7 +46,7 @@ struct value *rollout_describe(struct arena *arena, const struct rollout *rollou
     map_set_text(row, "since", map_text(rollout->terms, "since"));
     map_set_int(row, "max_fail", map_int(rollout->terms, "max_fail", 0));
     map_set_int(row, "timeout", map_int(rollout->terms, "timeout", 0));
-    map_set_text(row, "job", rollout->job.text[0] ? rollout->job.text : NULL);
+    map_set_text(row, "job", field_or_null(rollout->job.text));
     map_set_int(row, "excused", (int64_t)rollout->excused);
     map_set_int(row, "nodes", (int64_t)rollout->count);
     return row;

@@ -147,7 +147,7 @@ static int64_t inquiries_tend(struct master *master)
 static void inquiries_close(struct master *master)
 {
     struct inquiries *all = master->service_state[SERVICE_INQUIRIES];
-    for (; all && all->first; drop(&all->first))
+    for (; all->first; drop(&all->first))
         if (all->first->pid && kill(all->first->pid, SIGKILL) == 0)
             waitpid(all->first->pid, NULL, 0);
 }

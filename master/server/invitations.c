@@ -1,6 +1,7 @@
 #include "master/server/invitations.h"
 
 #include "common/json.h"
+#include "master/server/writes.h"
 #include "pki/token.h"
 
 static const struct token_state {
@@ -119,10 +120,7 @@ void invitations_sweep(struct master *master, int64_t before)
             add_change(task, SQL_DROP_TOKEN, invitation);
     for (size_t i = 0; i < task->change_count; i++)
         invitation_free(table_remove(&master->invitations, map_bytes(task->changes[i].parameters, "curve_key")));
-    if (task->change_count > 0)
-        master_write(master, task);
-    else
-        task_free(task);
+    write_if_any(task);
 }
 
 struct value *invitation_describe(struct arena *arena, const struct invitation *invitation)

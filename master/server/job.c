@@ -87,8 +87,7 @@ static int64_t wall_offset(void)
     return clock_wall() - clock_steady();
 }
 
-/* A node that falls silent may have been broken by the job. One that is offline or paused never got it. */
-static bool spends_budget(enum status status)
+bool spends_budget(enum status status)
 {
     return status == STATUS_FAILED || status == STATUS_ERROR || status == STATUS_RUNNING || status == STATUS_TIMEOUT;
 }

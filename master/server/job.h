@@ -62,6 +62,9 @@ struct job {
 /* False unless name, which may be NULL, is a kind. */
 bool job_kind_parse(const char *name, enum job_kind *out);
 
+/* A node that falls silent may have been broken by the job. One that is offline or paused never got it. */
+bool spends_budget(enum status status);
+
 /* Enters it in master->jobs. record has "job", "kind" and "test", and terms is as in the job table. */
 struct job *job_new(struct master *master, const struct value *record, const struct value *terms);
 void job_free(struct job *job);

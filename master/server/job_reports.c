@@ -1,6 +1,7 @@
 #include "master/server/job_reports.h"
 
 #include "common/msgpack.h"
+#include "master/server/fields.h"
 #include "master/server/job.h"
 
 static enum status status_of(const struct report *report)
@@ -30,7 +31,7 @@ static struct value *run_detail(struct arena *arena, const struct report *report
 {
     struct value *detail = value_map(arena);
     map_set_text(detail, "run", report->run.text);
-    map_set_text(detail, "revision", report->revision.text[0] ? report->revision.text : NULL);
+    map_set_text(detail, "revision", field_or_null(report->revision.text));
     map_set_int(detail, "duration_ms", report->duration_ms);
     for (enum status status = 0; status < COUNT(report->counts); status++)
         map_set_int(detail, status_name(status), report->counts[status]);

@@ -98,8 +98,7 @@ static int journal_start(struct master *master, struct error *err)
 static void journal_close(struct master *master)
 {
     struct journal *self = master->service_state[SERVICE_JOURNAL];
-    if (self)
-        workers_stop(&self->scribe);
+    workers_stop(&self->scribe);
     task_list_free(&master->mailbox.tasks);
 }
 

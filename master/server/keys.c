@@ -115,15 +115,23 @@ int on_key_accept(struct master *master, const struct peer *peer, const struct v
     return 0;
 }
 
+void key_dismiss(struct client *client, struct member *member, struct outsider *outsider, enum key_standing standing)
+{
+    struct task *task = membership_begin(client->master, client);
+    if (member)
+        outsider = membership_end(task, member, standing);
+    else
+        membership_set_standing(task, outsider, standing);
+    client_item(client, outsider_key_item(task->arena, outsider));
+    membership_commit(task);
+}
+
 int on_key_reject(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     struct outsider *applicant = find_applicant(&master->fleet, body, err);
     if (!applicant)
         return -1;
-    struct task *task = membership_begin(master, peer->client);
-    membership_set_standing(task, applicant, STANDING_REJECTED);
-    client_item(peer->client, outsider_key_item(task->arena, applicant));
-    membership_commit(task);
+    key_dismiss(peer->client, NULL, applicant, STANDING_REJECTED);
     return 0;
 }
 
@@ -141,12 +149,6 @@ int on_key_revoke(struct master *master, const struct peer *peer, const struct v
     struct outsider *revoked = member ? NULL : outsider_holding(&master->fleet, name);
     if (!revoked && !(member && member->admitted))
         return error_set(err, "no node or relay is enrolled as '%s'; see 'reeve key list'", name);
-    struct task *task = membership_begin(master, peer->client);
-    if (revoked)
-        membership_set_standing(task, revoked, STANDING_REVOKED);
-    else
-        revoked = membership_end(task, member, STANDING_REVOKED);
-    client_item(peer->client, outsider_key_item(task->arena, revoked));
-    membership_commit(task);
+    key_dismiss(peer->client, member, revoked, STANDING_REVOKED);
     return 0;
 }

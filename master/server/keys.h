@@ -6,3 +6,6 @@
 /* {node, status, fingerprint, since, warning} */
 struct value *member_key_item(struct arena *arena, const struct member *member);
 struct value *outsider_key_item(struct arena *arena, const struct outsider *outsider);
+
+/* Gives that standing to the member's key, or without a member to the outsider's, and answers the client. */
+void key_dismiss(struct client *client, struct member *member, struct outsider *outsider, enum key_standing standing);

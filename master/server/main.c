@@ -9,7 +9,6 @@
 #include "proto/control.h"
 #include "proto/porter.h"
 
-#include <errno.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>

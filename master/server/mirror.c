@@ -4,8 +4,6 @@
 #include "proto/restock.h"
 #include "proto/share.h"
 
-#include <inttypes.h>
-
 #define SETTLING 250 /* so that a burst of changes is one pass */
 #define FIRST_RETRY SECONDS(2)
 #define LONGEST_RETRY MINUTES(1)
@@ -189,8 +187,7 @@ static int start(struct master *master, struct error *err)
 
 static void mirror_close(struct master *master)
 {
-    if (mirror_of(master))
-        porter_dismiss(&mirror_of(master)->porter);
+    porter_dismiss(&mirror_of(master)->porter);
 }
 
 const struct service mirror_service = {

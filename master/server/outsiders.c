@@ -2,6 +2,7 @@
 
 #include "master/server/labels.h"
 #include "master/server/sessions.h"
+#include "master/server/writes.h"
 
 static void release_name(struct fleet *fleet, const struct outsider *outsider)
 {
@@ -122,10 +123,7 @@ void outsiders_sweep(struct master *master, int64_t before)
         task_add_change(task, SQL_DROP_OUTSIDER, enrollee_to_row(task->arena, &due[i]->application.host));
         outsider_remove(&master->fleet, due[i]);
     }
-    if (task->change_count > 0)
-        master_write(master, task);
-    else
-        task_free(task);
+    write_if_any(task);
 }
 
 void outsider_tell(struct master *master, const struct outsider *outsider, const struct route *route,
@@ -133,9 +131,9 @@ void outsider_tell(struct master *master, const struct outsider *outsider, const
 {
     AUTO_ARENA struct arena *arena = arena_new();
     AUTO_BUF struct buf sealed = { 0 };
+    const struct public_key *box = &outsider->application.host.box;
     struct error err;
-    if (standing_seal(outsider->standing, &outsider->application.host.box, nonce, &master->keys.signer, &sealed, &err) <
-        0) {
+    if (standing_seal(outsider->standing, box, nonce, &master->keys.signer, &sealed, &err) < 0) {
         log_error(&err);
         return;
     }

@@ -1,10 +1,9 @@
 /* pause_orders.c - answers reeve pause and reeve resume. Nothing changes until an order is stored. */
+#include "master/server/fields.h"
 #include "master/server/pauses.h"
 #include "master/server/routes.h"
 #include "master/server/selection.h"
 #include "master/server/waiters.h"
-
-#include <stdio.h>
 
 #define CONFIRM_PATIENCE SECONDS(5)
 
@@ -71,7 +70,7 @@ static int pause_nodes(struct master *master, const struct targeted_request *req
     int64_t duration = MIN(map_int(request->body, "for", 0), LONGEST_PAUSE);
     if (pause_from_options(map_text(request->body, "reason"), MAX(duration, 0), NULL, &pause, err) < 0)
         return -1;
-    snprintf(pause.by, sizeof pause.by, "%s", request->client->user);
+    FIELD_SET(pause.by, request->client->user);
     write_order(master, request, &pause, pause_stored);
     return 0;
 }

@@ -2,13 +2,12 @@
 
 #include "common/json.h"
 #include "master/server/catchup.h"
+#include "master/server/fields.h"
 #include "master/server/jobs.h"
 #include "master/server/pauses.h"
 #include "master/server/relays.h"
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
-
-#include <stdio.h>
 
 /*
  * libzmq's queues for a connection become resident as messages pass through them, to 64 KiB in the end, and only a new
@@ -133,7 +132,7 @@ int on_alive(struct master *master, const struct peer *peer, const struct value 
     member->last_seen = timestamp_of(clock_wall());
     member->seen_unsaved = true;
     member->jobs_only = map_bool(body, "jobs_only");
-    snprintf(member->version, sizeof member->version, "%s", version);
+    FIELD_SET(member->version, version);
 
     struct value *heard = value_map(peer->arena);
     map_set_text(heard, "node", member->name);

@@ -2,6 +2,7 @@
 
 #include "common/msgpack.h"
 #include "master/server/deploys.h"
+#include "master/server/fields.h"
 #include "master/server/jobs.h"
 #include "master/server/objects.h"
 #include "master/server/routes.h"
@@ -27,8 +28,7 @@ struct pull {
 
     /* From it */
     struct arena *package_arena;
-    const struct package *package;
-    struct footing footing;
+    struct product product;
     struct digest identity;
     struct bytes sealed; /* empty if the agent has this root */
 };
@@ -43,22 +43,16 @@ static void pull_release(void *resource)
 static int compile_work(struct task *task, struct error *err)
 {
     struct pull *pull = task->data;
-    const struct master *master = task->master;
-    const struct revision *revision = pull->edition->revision;
-    const struct compile_request request = { pull->profile->input, pull->edition->roster, pull->classes };
-    struct catalog catalog;
-    pull->footing = footing_of(pull->edition, NULL);
-    if (compile_node(revision->compiler, pull->package_arena, &request, &catalog, err) < 0 ||
-        package_build(pull->package_arena, master->packer, &catalog, &pull->package, err) < 0)
+    if (edition_package(pull->package_arena, pull->edition, task->master->packer, pull->profile, pull->classes,
+                        &pull->product, err) < 0)
         return -1;
-    pull->footing = footing_of(pull->edition, &catalog);
-    struct root root = { pull->sequence, revision->id, pull->job.text[0] ? pull->job.text : NULL,
-                         pull->package->manifest };
+    struct root root = { pull->sequence, pull->edition->revision->id, field_or_null(pull->job.text),
+                         pull->product.package->manifest };
     pull->identity = root_identity(&root);
     if (digest_equal(pull->identity, pull->have))
         return 0;
     AUTO_BUF struct buf sealed = { 0 };
-    if (root_seal(&root, request.node.name, &pull->box, &pull->keys, &pull->signer, &sealed, err) < 0)
+    if (root_seal(&root, pull->profile->input.name, &pull->box, &pull->keys, &pull->signer, &sealed, err) < 0)
         return -1;
     pull->sealed = (struct bytes){ arena_copy(task->arena, sealed.data, sealed.length), sealed.length };
     return 0;
@@ -87,9 +81,7 @@ static void compile_done(struct task *task)
     if (!asker_waits(pull->asker))
         return;
     if (pull->for_run)
-        catchup_note_pull(
-            master, member,
-            reckoning_of(pull->edition, pull->footing, pull->profile, pull->package ? pull->package->manifest : NULL));
+        catchup_note_pull(master, member, reckoning_of(pull->edition, pull->profile, &pull->product));
     if (task->result < 0) {
         AUTO_BUF struct buf text = { 0 };
         error_format(&task->err, &text);
@@ -97,14 +89,15 @@ static void compile_done(struct task *task)
         session_refuse(master, member, text.data);
         return;
     }
-    member->served.footing = member->profile == pull->profile && !pull->classes ? pull->footing : (struct footing){ 0 };
+    member->served.footing =
+        member->profile == pull->profile && !pull->classes ? pull->product.footing : (struct footing){ 0 };
     member->served.identity = pull->identity;
     if (!pull->sealed.data) {
         answer_with_flag(master, member, "unchanged");
         return;
     }
     member->link.offer_arena = TAKE(pull->package_arena);
-    member->link.offer = pull->package;
+    member->link.offer = pull->product.package;
     struct value *body = value_map(task->arena);
     map_set_binary(body, "root", pull->sealed);
     session_send(master, member, MSG_CATALOG, body);

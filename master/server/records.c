@@ -1,11 +1,10 @@
 /* records.c - stores the reports of nodes, and acknowledges each once it is committed. */
 #include "master/server/catchup.h"
+#include "master/server/fields.h"
 #include "master/server/job_reports.h"
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
 #include "proto/report.h"
-
-#include <stdio.h>
 
 #define STORE_DELAY SECONDS(30)
 
@@ -37,7 +36,7 @@ static void report_stored(struct task *task)
     if (is_whole_run(report)) {
         member->catalog = report->catalog;
         member->last_run = timestamp_of(report->started);
-        snprintf(member->status, sizeof member->status, "%s", status_name(report_status(report)));
+        FIELD_SET(member->status, status_name(report_status(report)));
         memcpy(member->revision, report->revision.text, sizeof member->revision);
     }
     if (report->lost)
@@ -54,9 +53,9 @@ static struct value *run_row(struct arena *arena, const struct member *member, c
     struct value *row = member_parameters(arena, member);
     map_set_text(row, "version", member->version);
     map_set_text(row, "run", report->run.text);
-    map_set_text(row, "job", report->job.text[0] ? report->job.text : NULL);
-    map_set_text(row, "revision", report->revision.text[0] ? report->revision.text : NULL);
-    map_set_text(row, "catalog", report->catalog.text[0] ? report->catalog.text : NULL);
+    map_set_text(row, "job", field_or_null(report->job.text));
+    map_set_text(row, "revision", field_or_null(report->revision.text));
+    map_set_text(row, "catalog", field_or_null(report->catalog.text));
     map_set_text(row, "started", timestamp_of(report->started).text);
     map_set_int(row, "duration_ms", report->duration_ms);
     map_set_text(row, "status", status_name(report_status(report)));

@@ -1,12 +1,10 @@
 #include "master/server/relays.h"
 
 #include "master/server/client.h"
+#include "master/server/fields.h"
 #include "master/server/keys.h"
-#include "master/server/membership.h"
 #include "master/server/routes.h"
 #include "master/server/trunks.h"
-
-#include <stdio.h>
 
 enum { MAX_TIERS = 8 };
 
@@ -31,7 +29,7 @@ int relays_note_way(struct master *master, struct member *member, const struct v
     if (!moved && (!address || streq(address, member->relay->address)))
         return 0;
     if (address)
-        snprintf(member->relay->address, sizeof member->relay->address, "%s", address);
+        FIELD_SET(member->relay->address, address);
     member_set_relays(member, path);
     survey_outdate(master);
 
@@ -86,16 +84,16 @@ static struct value *describe(struct arena *arena, const struct fleet *fleet, co
     map_set_text(item, "scope", post->scope);
     map_set_bool(item, "online", member_online(relay));
     map_set_text(item, "cut_off_by", member_cut_off_by(fleet, relay));
-    map_set_text(item, "last_seen", relay->last_seen.text[0] ? relay->last_seen.text : NULL);
+    map_set_text(item, "last_seen", field_or_null(relay->last_seen.text));
     map_set_int(item, "nodes", 0);
     map_set_int(item, "nodes_online", 0);
     map_set_int(item, "cache_hits", post->counts.hits);
     map_set_int(item, "cache_misses", post->counts.misses);
     map_set_int(item, "cache_bytes", post->counts.cached);
     map_set_int(item, "faults", post->faults);
-    map_set_text(item, "address", post->address[0] ? post->address : NULL);
+    map_set_text(item, "address", field_or_null(post->address));
     map_set_text(item, "upstream", upstream.data);
-    map_set_text(item, "version", relay->version[0] ? relay->version : NULL);
+    map_set_text(item, "version", field_or_null(relay->version));
     return item;
 }
 
@@ -129,12 +127,6 @@ int on_relay_remove(struct master *master, const struct peer *peer, const struct
     struct outsider *dead = outsider_holding(&master->fleet, arena_printf(peer->arena, RELAY_PREFIX "%s", name));
     if (!relay && !dead)
         return error_set(err, "no relay is enrolled as '%s'; see 'reeve relay list'", name);
-    struct task *task = membership_begin(master, peer->client);
-    if (relay)
-        dead = membership_end(task, relay, STANDING_REMOVED);
-    else
-        membership_set_standing(task, dead, STANDING_REMOVED);
-    client_item(peer->client, outsider_key_item(task->arena, dead));
-    membership_commit(task);
+    key_dismiss(peer->client, relay, dead, STANDING_REMOVED);
     return 0;
 }

@@ -65,6 +65,17 @@ static int read_stored(struct arena *arena, int state_dir, const char *folder, c
     return 0;
 }
 
+bool revision_read_blob(struct arena *arena, int state_dir, struct digest digest, struct bytes *out)
+{
+    struct bytes content;
+    struct error ignored;
+    if (read_stored(arena, state_dir, "blobs", blob_name(arena, digest), &content, &ignored) < 0 ||
+        !digest_equal(digest_bytes(content), digest))
+        return false;
+    *out = content;
+    return true;
+}
+
 static int read_listing(struct arena *arena, int state_dir, const char *id, struct value **out, struct error *err)
 {
     struct bytes packed;
@@ -177,8 +188,9 @@ int revision_make_current(const struct revision *revision, int state_dir, struct
     for (size_t i = 0; i < revision->tree.count; i++) {
         const char *name = map_text(value_at(files, i), "blob");
         const struct tree_file *file = &revision->tree.files[i];
-        if ((file->large ? store_large(blobs, name, file->large, err) : store_file(blobs, name, file->content, err)) <
-            0)
+        int stored =
+            file->large ? store_large(blobs, name, file->large, err) : store_file(blobs, name, file->content, err);
+        if (stored < 0)
             return -1;
     }
     AUTO_BUF struct buf listing = { 0 };

@@ -25,6 +25,9 @@ int revision_load(struct arena *arena, int state_dir, const char *id, struct rev
 /* *out is NULL if there has never been one. */
 int revision_load_current(struct arena *arena, int state_dir, struct revision **out, struct error *err);
 
+/* The bytes of a file that some revision has. False if they are not stored, or are damaged. */
+bool revision_read_blob(struct arena *arena, int state_dir, struct digest digest, struct bytes *out);
+
 int revision_open(struct arena *arena, struct revision *revision, const struct site_options *options,
                   struct error *err);
 

@@ -1,6 +1,7 @@
 #include "master/server/rollout.h"
 
 #include "master/server/deploys.h"
+#include "master/server/fields.h"
 #include "master/server/following.h"
 #include "master/server/job.h"
 #include "master/server/jobs.h"
@@ -8,7 +9,6 @@
 #include "master/server/waves.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum { MAX_DETAILED = 20 };
 
@@ -79,11 +79,12 @@ static void save_participant(struct task *task, const struct participant *partic
     task_add_change(task, SQL_SET_DEPLOY_NODE, row);
 }
 
-/* What counts against the budget. A run that hangs may well be the revision's doing; a host that is off is not. */
 static size_t faults(const struct rollout *rollout)
 {
-    const size_t *counts = rollout->counts;
-    return counts[STATUS_FAILED] + counts[STATUS_ERROR] + counts[STATUS_RUNNING] + counts[STATUS_TIMEOUT];
+    size_t sum = 0;
+    for (enum status status = 0; status < STATUS_COUNT; status++)
+        sum += spends_budget(status) ? rollout->counts[status] : 0;
+    return sum;
 }
 
 static bool never_began(const struct participant *participant)
@@ -375,8 +376,7 @@ int rollout_load(struct master *master, struct error *err)
     }
     if (!rollout_status_parse(map_text(row, "status"), &rollout->status))
         return error_set(err, "deploy %s is damaged", map_text(row, "deploy"));
-    if (map_text(row, "ended"))
-        snprintf(rollout->ended.text, sizeof rollout->ended.text, "%s", map_text(row, "ended"));
+    FIELD_SET(rollout->ended.text, map_text(row, "ended"));
     if (rollout->status == ROLLOUT_DONE || rollout->status == ROLLOUT_ABORTED)
         return 0;
     if (stored_revision_find(master, map_text(row, "revision"), &rollout->revision, err) < 0)

@@ -1,6 +1,5 @@
 #include "master/server/shipment.h"
 
-#include "common/msgpack.h"
 #include "master/server/deploys.h"
 #include "master/server/pauses.h"
 #include "master/server/pull.h"
@@ -114,18 +113,17 @@ struct shipment *shipment_new(struct arena *arena, struct master *master, const 
 
 static int load_pack(struct shipment *self, const struct recipient *recipient, struct error *err)
 {
-    const struct revision *revision = recipient->edition->revision;
-    const struct compile_request request = { recipient->profile->input, recipient->edition->roster };
+    const struct node_input *node = &recipient->profile->input;
     struct load *load = &self->load;
-    struct catalog catalog;
+    struct product product;
     load->arena = arena_new();
-    if (!request.node.facts && !site_sample_facts(revision->site, request.node.name))
+    if (!node->facts && !site_sample_facts(recipient->edition->revision->site, node->name))
         return error_set(err,
                          "it has reported no facts yet, and the site has neither facts/%s.json nor facts/default.json",
-                         request.node.name);
-    if (compile_node(revision->compiler, load->arena, &request, &catalog, err) < 0 ||
-        package_build(load->arena, self->packer, &catalog, &load->package, err) < 0)
+                         node->name);
+    if (edition_package(load->arena, recipient->edition, self->packer, recipient->profile, NULL, &product, err) < 0)
         return -1;
+    load->package = product.package;
     package_names(load->package, &load->names);
     return 0;
 }

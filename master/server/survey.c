@@ -2,6 +2,7 @@
 
 #include "master/server/deploys.h"
 #include "master/server/snapshot.h"
+#include "master/server/writes.h"
 
 /* Files have settled when two glances in a row find them the same. A large site is glanced at less often. */
 #define GLANCE_INTERVAL 400
@@ -42,10 +43,7 @@ static void store_changed_tags(struct master *master, struct selection suspects)
         map_set(parameters, "tags", value_copy(task->arena, entry->tags));
         task_add_change(task, SQL_SET_TAGS, parameters);
     }
-    if (task->change_count > 0)
-        master_write(master, task);
-    else
-        task_free(task);
+    write_if_any(task);
 }
 
 const struct edition *survey_find(const struct survey *survey, const char *revision)

@@ -4,6 +4,7 @@
 #include "master/server/contacts.h"
 #include "master/server/invitations.h"
 #include "master/server/routes.h"
+#include "master/server/writes.h"
 #include "pki/token.h"
 
 int tags_check(const struct value *tags, struct error *err)
@@ -20,15 +21,6 @@ struct token_request {
     struct client *client;
     struct value *row, *answer;
 };
-
-static struct task *token_task(struct master *master, struct client *client, void (*done)(struct task *task))
-{
-    struct task *task = task_new(master, done);
-    struct token_request *request = task->data = NEW(task->arena, struct token_request);
-    *request =
-        (struct token_request){ client_keep(task->arena, client), value_map(task->arena), value_map(task->arena) };
-    return task;
-}
 
 static void token_stored(struct task *task)
 {
@@ -79,8 +71,10 @@ static void create(struct master *master, struct client *client, const struct va
 {
     const char *name = map_text(body, "name");
     int64_t uses = map_int(body, "uses", 0), ttl = map_int(body, "ttl", 0);
-    struct task *task = token_task(master, client, token_stored);
-    const struct token_request *request = task->data;
+    struct task *task = task_new(master, token_stored);
+    struct token_request *request = task->data = NEW(task->arena, struct token_request);
+    *request =
+        (struct token_request){ client_keep(task->arena, client), value_map(task->arena), value_map(task->arena) };
     const int64_t now = clock_wall();
     make_token(contact, request->row, request->answer);
     map_set_text(request->row, "name", name);
@@ -131,26 +125,16 @@ int on_token_list(struct master *master, const struct peer *peer, const struct v
     return 0;
 }
 
-static void revocation_stored(struct task *task)
-{
-    const struct token_request *request = task->data;
-    if (task->result < 0) {
-        error_prefix(&task->err, "the token is revoked only until the master stops, so revoke it again");
-        client_fail(request->client, &task->err);
-        return;
-    }
-    client_done(request->client, NULL);
-}
-
 int on_token_revoke(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
     FOR_EACH_IN_TABLE(struct invitation, invitation, &master->invitations) {
         if (!bytes_equal(map_bytes(body, "token"), bytes_of(token_id_of(&invitation->curve).text)))
             continue;
-        struct task *task = token_task(master, peer->client, revocation_stored);
+        struct task *task = task_new(master, NULL);
         invitation_revoke(invitation, task);
         client_item(peer->client, invitation_describe(task->arena, invitation));
-        master_write(master, task);
+        write_and_answer(task, peer->client, NULL,
+                         "the token is revoked only until the master stops, so revoke it again");
         return 0;
     }
     return error_set(err, "there is no such token; 'reeve token list' shows their ids");

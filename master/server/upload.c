@@ -1,21 +1,7 @@
 #include "master/server/upload.h"
 
-#include "common/fileio.h"
+#include "master/server/revision.h"
 #include "pki/digest.h"
-#include "pki/encoding.h"
-
-static bool read_blob(struct arena *arena, int state_dir, struct digest digest, struct bytes *out)
-{
-    AUTO_BUF struct buf path = { 0 }, content = { 0 };
-    struct error ignored; /* the operator has the file, whatever is wrong with this copy */
-    buf_add_text(&path, "blobs/");
-    hex_encode(BYTES(digest), &path);
-    if (file_read(state_dir, path.data, SIZE_MAX, &content, &ignored) < 0 ||
-        !digest_equal(digest_bytes(buf_bytes(&content)), digest))
-        return false;
-    *out = (struct bytes){ arena_copy(arena, buf_text(&content), content.length), content.length };
-    return true;
-}
 
 /* A plan never looks inside one. */
 static void stand_for_large(struct arena *arena, uint64_t size, struct digest digest, struct tree_file *file)
@@ -39,7 +25,7 @@ int upload_read(struct arena *arena, const struct value *upload, int state_dir, 
             stand_for_large(arena, (uint64_t)map_int(item, "size", 0), digest, &file);
         else if (map_text(item, "content"))
             file.content = map_bytes(item, "content");
-        else if (!read_blob(arena, state_dir, digest, &file.content))
+        else if (!revision_read_blob(arena, state_dir, digest, &file.content))
             list_add(missing, value_int(arena, (int64_t)item_index));
         tree_add(arena, &tree, file);
     }

@@ -31,12 +31,17 @@ static const struct option_spec options[] = {
     { 0 },
 };
 
-static struct value *list_files(struct arena *arena, const struct tree *tree)
+static bool is_small(const struct tree *tree)
 {
-    struct value *upload = value_list(arena);
     size_t size = 0;
     for (size_t i = 0; i < tree->count; i++)
         size += tree->files[i].content.length;
+    return size <= SMALL_SITE;
+}
+
+static struct value *list_files(struct arena *arena, const struct tree *tree, bool with_content)
+{
+    struct value *upload = value_list(arena);
     for (size_t i = 0; i < tree->count; i++) {
         struct value *item = value_map(arena);
         struct digest digest = tree_file_digest(&tree->files[i]);
@@ -45,7 +50,7 @@ static struct value *list_files(struct arena *arena, const struct tree *tree)
         map_set_bool(item, "executable", tree->files[i].executable);
         if (tree->files[i].large)
             map_set_int(item, "size", (int64_t)tree->files[i].large->size);
-        else if (size <= SMALL_SITE)
+        else if (with_content)
             map_set_binary(item, "content", tree->files[i].content);
         list_add(upload, item);
     }
@@ -82,11 +87,12 @@ static int ask_master(const struct invocation *call, const struct value **record
             return -1;
         AUTO_FREE char *path = realpath(site->dir, NULL);
         map_set_text(body, "site", path); /* for the audit log */
-        map_set(body, "files", list_files(call->arena, &tree));
+        map_set(body, "files", list_files(call->arena, &tree, is_small(&tree)));
     }
     size_t size = 0;
     for (int round = 0; round < MAX_ROUNDS; round++) {
         struct answer answer;
+        map_set_bool(body, "only_check", round == 0 && !is_small(&tree));
         if (remote_call(call, MSG_PLAN, body, NULL, &answer, err) < 0)
             return -1;
         const struct value *missing = map_get(value_at(answer.items, 0), "missing");

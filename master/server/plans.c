@@ -1,9 +1,9 @@
 /*
  * plans.c - "reeve plan" for the fleet. It reads what the master knows, and changes nothing.
  *
- * The request may have "target", and "site" as in upload.h; else the master's own directory is read.
- * If files of the upload are needed, the items are just {missing: [INDEX]}. Otherwise they are the records of
- * master/compile/plan.h and then {refused, without_facts}.
+ * The request may have "target", and "files" as in upload.h; else the master's own directory is read.
+ * If files of the upload are needed, or it is only a check for those, the one item is {missing: [INDEX]}. Otherwise the
+ * items are the records of master/compile/plan.h and then {refused, without_facts}.
  */
 #include "master/compile/plan.h"
 #include "master/data/scan.h"
@@ -123,7 +123,7 @@ static int prepare_work(struct task *task, struct error *err)
     if ((upload ? upload_read(plan->arena, upload, master->state_dir, tree, plan->missing, err)
                 : scan_site(plan->arena, master->site.dir, tree, err)) < 0)
         return -1;
-    if (value_count(plan->missing) > 0)
+    if (value_count(plan->missing) > 0 || upload_is_check(plan->body))
         return 0;
     qsort(plan->nodes, plan->count, sizeof(*plan->nodes), by_name);
     if (open_new_side(plan, tree, &master->site, err) < 0)
@@ -170,7 +170,7 @@ static void edition_ready(struct task *task)
                                                          { edition->revision->compiler },
                                                          { { member->profile->input, edition->roster } } };
     }
-    if (plan->count > 0) {
+    if (plan->count > 0 || upload_is_check(plan->body)) {
         submit(master, plan, prepare_work, prepare_done);
         return;
     }

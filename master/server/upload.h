@@ -11,3 +11,9 @@
 /* Adds to missing the index of each file whose content is neither given nor stored. The tree borrows from upload. */
 int upload_read(struct arena *arena, const struct value *upload, int state_dir, struct tree *out, struct value *missing,
                 struct error *err);
+
+/* Whether a request with an upload asks only which files are missing. The request that is acted on follows it. */
+static inline bool upload_is_check(const struct value *body)
+{
+    return map_get(body, "files") && map_bool(body, "only_check");
+}

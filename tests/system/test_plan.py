@@ -364,6 +364,19 @@ def test_the_fleet_of_a_master(tmp):
         contains(plan["refused"], "classes/scratch.sls:1")
 
 
+def test_a_large_site_is_planned_with_one_audit_entry(tmp):
+    bulk = {f"classes/bulk{number}": str(number) * (1 << 19) for number in range(10, 20)}
+    with Cluster(tmp, bulk) as cluster:
+        new = shutil.copytree(cluster.site, tmp / "checkout")
+        contains(cluster.reeve("plan", "--site", new, status=2).stderr, "no node is enrolled")
+        cluster.agent("node1").once()
+        same(cluster.json("plan", "--site", new)["unchanged"], 1)
+        write_files(new, {"classes/scratch.sls": "/scratch:\n  file.directory: [mode: '0700']\n"})
+        same(kinds(changes_of(cluster.json("plan", "--site", new), "node1")), [("changed", "/scratch")])
+        entries = cluster.json("audit", "--action", "plan")
+        same([entry["outcome"] for entry in entries], ["error", "ok", "ok"])
+
+
 def test_a_plan_before_a_deploy(tmp):
     with Cluster(tmp, master_args=["--no-auto-deploy"]) as cluster:
         cluster.agent("node1").once()

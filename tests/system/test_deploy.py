@@ -217,6 +217,29 @@ def test_a_restore_halts_a_deploy_and_a_removed_node_leaves_it(tmp):
         same((assigned(cluster), texts([first, third])), ({"n1": new, "n3": new}, ["new", "new"]))
 
 
+def test_a_restore_aborts_a_deploy_without_waves(tmp):
+    with Cluster(tmp, master_args=MANUAL) as cluster:
+        first, second = cluster.start_agents("n1", "n2")
+        (first.root / "gate").mkdir()
+        cluster.edit(SLOW)
+        new = cluster.json("deploy", "--async")["revision"]
+        eventually(lambda: cluster.json("deploy", "list")[0]["succeeded"] == 1, "n1 has run it")
+        eventually(lambda: second.read("/etc/begun"), "n2 has begun")
+        cluster.reeve("backup", tmp / "backup")
+        cluster.master.stop()
+        cluster.master.state = tmp / "restored"
+        cluster.reeve("restore", tmp / "backup")
+        cluster.master.start(*MANUAL)
+        for deploy in cluster.json("deploy", "follow", status=3), cluster.json("deploy", "list")[0]:
+            same((deploy["status"], deploy["reason"]), ("aborted", "the master was restored"))
+            same((deploy["succeeded"], deploy["failed"], deploy["no_result"]), (1, 0, 1))
+        same(assigned(cluster), {"n1": new, "n2": new})
+        contains(cluster.reeve("deploy", "resume", status=2).stderr, "no deploy is halted")
+        (second.root / "gate").mkdir()
+        cluster.await_online("n1", "n2")
+        same(cluster.json("deploy")["status"], "done")
+
+
 def test_a_damaged_revision_is_mended_only_from_the_same_files(tmp):
     with Cluster(tmp, master_args=MANUAL) as cluster:
         old = base(cluster)

@@ -4,7 +4,8 @@ Blocks:
   console                  Each line that starts with "$ " is typed, and must print what follows it. One that fails must
                            be followed by "echo $?". One with a comment that starts "# once" is repeated until it fits.
   sql                      Each statement must give a row, on a page with a fleet.
-  any, named in a comment  That file is written. If no command follows, the directory must compile to some state.
+  any, named in a comment  That file is written. If it is a site's and no command follows, the directory must compile
+                           to some state. /etc/reeve/DAEMON.yaml is not written there, but must pass --check-config.
   other yaml or jinja      Fails on a page with a console block, since nothing would try it.
 
 In what is printed, VARYING says what may differ, and a line of "..." stands for any lines.
@@ -20,10 +21,12 @@ import time
 
 from cluster import Cluster
 from pages import COMMAND, Page
-from support import reeve, reeve_json, write_files
+from support import reeve, reeve_json, run, write_files
 from terminal import Terminal
 
 FILE_NAME = re.compile(r"\{?# (\w[\w./-]*\.\w+)(?: -?#\})?\n")
+SITE_FILE = re.compile(r"\{?# (?:data|classes)/")
+SETTINGS = re.compile(r"# /etc/reeve/(master|agent|relay)\.yaml\n")
 FLEET = re.compile(r"^<!-- fleet (.*?) ?-->$", re.MULTILINE)
 FACTS_NOTICE = re.compile(r"^reeve: .*this host's facts.*\n", re.MULTILINE)
 NODES = ("mgmt1", "node1", "node2")
@@ -99,7 +102,10 @@ def starter_fleet(tmp, options):
 
 
 def has_examples(page):
-    return any(block.language in ("console", "sql") or FILE_NAME.match(block.body) for block in page.blocks)
+    return any(
+        block.language in ("console", "sql") or SITE_FILE.match(block.body) or SETTINGS.match(block.body)
+        for block in page.blocks
+    )
 
 
 def run_page(path, tmp):
@@ -115,7 +121,10 @@ def run_page(path, tmp):
                 run_sql(fleet, block)
             elif name := FILE_NAME.match(block.body):
                 write_files(tmp, {name[1]: block.body})
-                untried = True
+                untried |= bool(SITE_FILE.match(block.body))
+            elif daemon := SETTINGS.match(block.body):
+                write_files(tmp, {"settings.yaml": block.body})
+                run(f"reeve-{daemon[1]}", "--config", tmp / "settings.yaml", "--check-config")
             elif block.language in ("yaml", "jinja"):
                 assert "```console" not in page.text, f"{block.place}: name this block's file, so that it is tried"
     if untried:

@@ -94,8 +94,6 @@ struct node {
     struct node *next; /* in a list of items or a body */
 };
 
-#define FOR_EACH_NODE(name, first) for (const struct node *(name) = (first); (name); (name) = (name)->next)
-
 struct template
 {
     const struct node *body;

@@ -7,7 +7,7 @@ static const struct builtin *const *const tables[] = {
     [BUILTIN_FILTER] =
         (const struct builtin *const[]){ list_filters, string_filters, json_filters, yaml_filters, case_filters,
                                          layout_filters, text_filters, number_filters, map_filters, set_filters,
-                                         regex_filters, encoding_filters, network_filters, NULL },
+                                         itertools_filters, regex_filters, encoding_filters, network_filters, NULL },
     [BUILTIN_TEST] = (const struct builtin *const[]){ value_tests, case_tests, regex_tests, NULL },
     [BUILTIN_GLOBAL] = (const struct builtin *const[]){ global_functions, NULL },
 };

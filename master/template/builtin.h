@@ -57,8 +57,8 @@ static inline struct bytes text_or(const struct value *argument, const char *fal
 /* Each table ends in an empty row. */
 extern const struct builtin string_methods[], case_methods[], list_methods[], tuple_methods[], map_methods[];
 extern const struct builtin string_filters[], case_filters[], text_filters[], layout_filters[], number_filters[],
-    list_filters[], set_filters[], map_filters[], json_filters[], yaml_filters[], regex_filters[], encoding_filters[],
-    network_filters[];
+    list_filters[], set_filters[], itertools_filters[], map_filters[], json_filters[], yaml_filters[], regex_filters[],
+    encoding_filters[], network_filters[];
 extern const struct builtin value_tests[], case_tests[], regex_tests[], global_functions[];
 
 /* builtin.c */
@@ -79,23 +79,29 @@ struct arguments arguments_from(struct render *r, const struct value *items, siz
 /* value as the host may see it: defined, a list if it was a series, and safe to walk. Accepts NULL. */
 struct value *for_host(struct render *r, struct value *value);
 
-/* Shared between tables. */
+/* builtin_case.c */
 struct value *lower_case(struct render *r, struct value *value); /* anything but a string stays as it is */
-struct value *attribute_path(struct render *r, struct value *item, const struct value *path, struct value *fallback);
+
+/* builtin_container.c */
+void reverse_in_place(struct value *list);
 /* dict.update: source is a map, pairs, or NULL. */
 bool update_map(struct render *r, struct value *map, const struct value *source);
+/* The key, the item or the pair of one entry; and a list of those of all entries. */
 struct value *entry_part(struct render *r, const struct value *map, size_t index, enum series_kind part);
 struct value *map_part(struct render *r, const struct value *map, enum series_kind part);
-void reverse_in_place(struct value *list);
-/* A string, or what an imported template printed, once the work of parsing it is paid for. */
-struct value *text_to_load(struct render *r, struct value *value);
-struct value *split_text(struct render *r, struct bytes text, struct bytes separator, int64_t most);
 /* The indexes of a map's entries, in the order of their keys. */
 struct value *key_order(struct render *r, const struct value *map);
-/* Python's int(text, base) and float(text). The first gives 1, 0 for no number, or -1 for one that is too large. */
-int text_to_integer(struct render *r, struct bytes text, int64_t base, int64_t *out);
-bool text_to_real(struct bytes text, double *out);
 
+/* builtin_number.c: Python's int(text, base). Gives 1, 0 for no number, or -1 for one that is too large. */
+int text_to_integer(struct render *r, struct bytes text, int64_t base, int64_t *out);
+
+/* builtin_string.c: str.split. most is negative for no limit. */
+struct value *split_text(struct render *r, struct bytes text, struct bytes separator, int64_t most);
+
+/* builtin_yaml.c: a string, or what an imported template printed, once the work of parsing it is paid for. */
+struct value *text_to_load(struct render *r, struct value *value);
+
+/* builtin_regex.c */
 struct regex;
 struct regex_match;
 const struct regex *cached_regex(struct render *r, struct bytes pattern, unsigned flags);

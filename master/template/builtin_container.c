@@ -1,5 +1,4 @@
-/* builtin_container.c - the methods of lists, tuples and maps. They move values about, and so keep each one's secrecy.
- */
+/* builtin_container.c - the methods of lists, tuples and maps. They only move values, so each keeps its secrecy. */
 #include "master/template/builtin.h"
 
 /* Inserting or removing shifts what follows. */

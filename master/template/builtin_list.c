@@ -7,7 +7,8 @@ static bool all_digits(struct bytes text)
 }
 
 /* "a.0.b". fallback, if there is one, stands in for any step that is undefined. */
-struct value *attribute_path(struct render *r, struct value *item, const struct value *path, struct value *fallback)
+static struct value *attribute_path(struct render *r, struct value *item, const struct value *path,
+                                    struct value *fallback)
 {
     if (!path)
         return item;

@@ -1,4 +1,4 @@
-/* builtin_map.c - Salt's filters that follow a path such as "a:b:0" into nested data. */
+/* builtin_map.c - Salt's filters that compare maps, or follow a path such as "a:b:0" into them. */
 #include "master/template/builtin.h"
 
 #include "common/yaml.h"

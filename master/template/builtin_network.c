@@ -1,80 +1,29 @@
 /* builtin_network.c - Salt's filters for IP addresses, which follow Python's ipaddress module. */
 #include "master/template/builtin.h"
 
-#include <arpa/inet.h>
+#include "common/ip_address.h"
 
 enum { STEPS_PER_ADDRESS = 16 };
 
-/* "10.0.0.5" or "10.0.0.5/24" */
-struct address {
-    int version, length; /* of the prefix */
-    bool has_prefix;
-    uint8_t bytes[16];
-};
-
-static int bits_in(const struct address *address)
+/* Python knows netmasks only for IPv4. */
+static bool parse_address(const char *text, struct ip_address *out)
 {
-    return address->version == 4 ? 32 : 128;
+    return ip_parse(text, out) && (out->version == 4 || out->notation != IP_WITH_NETMASK);
 }
 
-static int family_of(const struct address *address)
+static struct value *make_address(struct render *r, const struct ip_address *address, bool with_prefix)
 {
-    return address->version == 4 ? AF_INET : AF_INET6;
-}
-
-/* A length or, for IPv4, a netmask. -1 if it is neither. */
-static int parse_prefix(const char *text, const struct address *address)
-{
-    size_t digits = strspn(text, "0123456789");
-    if (digits > 0 && digits <= 3 && !text[digits])
-        return (int)strtol(text, NULL, 10);
-    struct in_addr mask;
-    if (address->version != 4 || inet_pton(AF_INET, text, &mask) != 1)
-        return -1;
-    uint32_t host_bits = ~ntohl(mask.s_addr);
-    return host_bits & (host_bits + 1) ? -1 : 32 - __builtin_popcount(host_bits);
-}
-
-static bool parse_address(const char *text, struct address *out)
-{
-    if (!text || strnlen(text, 2 * INET6_ADDRSTRLEN) == 2 * INET6_ADDRSTRLEN)
-        return false;
-    AUTO_FREE char *host = xstrdup(text);
-    char *slash = strchr(host, '/');
-    if (slash)
-        *slash = '\0';
-    *out = (struct address){ .version = strchr(host, ':') ? 6 : 4, .has_prefix = slash };
-    out->length = slash ? parse_prefix(slash + 1, out) : bits_in(out);
-    return out->length >= 0 && out->length <= bits_in(out) && inet_pton(family_of(out), host, out->bytes) == 1;
-}
-
-static struct value *make_address(struct render *r, const struct address *address, bool with_prefix)
-{
-    char host[INET6_ADDRSTRLEN];
     AUTO_BUF struct buf out = { 0 };
-    buf_add_text(&out, inet_ntop(family_of(address), address->bytes, host, sizeof host));
+    ip_format(address, &out);
     if (with_prefix)
         buf_printf(&out, "/%d", address->length);
     return spend(r, STEPS_PER_ADDRESS) ? make_string(r, buf_bytes(&out)) : NULL;
 }
 
-static uint8_t bit_mask(int bit)
+static bool is_within_any(const struct ip_address *address, const char *const *networks)
 {
-    return (uint8_t)(0x80 >> bit % 8);
-}
-
-static bool is_within(const struct address *address, const struct address *network)
-{
-    for (int bit = 0; bit < network->length; bit++)
-        if ((address->bytes[bit / 8] ^ network->bytes[bit / 8]) & bit_mask(bit))
-            return false;
-    return address->version == network->version;
-}
-
-static bool is_within_any(const struct address *address, const char *const *networks)
-{
-    for (struct address network; parse_address(*networks, &network); networks++)
-        if (is_within(address, &network))
+    for (struct ip_address network; parse_address(*networks, &network); networks++)
+        if (ip_is_within(address, &network))
             return true;
     return false;
 }
@@ -106,7 +55,7 @@ static const struct {
                "fe00::/9") },
 };
 
-static int is_of_kind(struct render *r, const struct address *address, const struct value *kind)
+static int is_of_kind(struct render *r, const struct ip_address *address, const struct value *kind)
 {
     for (size_t i = 0; kind->type == VALUE_STRING && i < COUNT(kinds); i++)
         for (const char *const *name = kinds[i].names; *name; name++)
@@ -119,7 +68,7 @@ static int is_of_kind(struct render *r, const struct address *address, const str
 
 /* Whether value is an address of that version (0 for either) and of all the kinds in options. */
 static int qualifies(struct render *r, const struct value *value, int version, const struct value *options,
-                     struct address *out)
+                     struct ip_address *out)
 {
     if (options && !(options = options->type == VALUE_STRING ? split_text(r, options->string, bytes_of(","), -1)
                                                              : items_of(r, options)))
@@ -132,40 +81,39 @@ static int qualifies(struct render *r, const struct value *value, int version, c
 
 BUILTIN(filter_is_ip)
 {
-    struct address address;
+    struct ip_address address;
     return make_verdict(r, qualifies(r, args[0], variant, args[1], &address));
 }
 
-typedef struct value *address_function(struct render *r, const struct address *address);
+typedef struct value *address_function(struct render *r, const struct ip_address *address);
 
-static struct value *as_written(struct render *r, const struct address *address)
+static struct value *as_written(struct render *r, const struct ip_address *address)
 {
-    return make_address(r, address, address->has_prefix);
+    return make_address(r, address, address->notation != IP_BARE);
 }
 
-static struct value *with_prefix(struct render *r, const struct address *address)
+static struct value *with_prefix(struct render *r, const struct ip_address *address)
 {
     return make_address(r, address, true);
 }
 
-static struct value *network_size(struct render *r, const struct address *address)
+static struct value *network_size(struct render *r, const struct ip_address *address)
 {
-    return arithmetic(r, OP_POWER, make_int(r, 2), make_int(r, bits_in(address) - address->length));
+    return arithmetic(r, OP_POWER, make_int(r, 2), make_int(r, ip_bits(address) - address->length));
 }
 
-static struct value *network_hosts(struct render *r, const struct address *address)
+static struct value *network_hosts(struct render *r, const struct ip_address *address)
 {
-    int bits = bits_in(address), host_bits = bits - address->length;
+    int bits = ip_bits(address), host_bits = bits - address->length;
     if (host_bits >= 31 || (size_t)1 << host_bits > r->limits.range)
         return fail(r, "the network has more than the limit of %zu hosts (template_range)", r->limits.range);
     /* A network of more than two leaves out its own address and, with IPv4, that for broadcasts. */
     int first = host_bits > 1, end = (1 << host_bits) - (first && address->version == 4);
     struct value *hosts = make_list(r);
     for (int number = first; number < end; number++) {
-        struct address host = *address;
+        struct ip_address host = *address;
         for (int bit = address->length; bit < bits; bit++)
-            host.bytes[bit / 8] =
-                (host.bytes[bit / 8] & ~bit_mask(bit)) | (number >> (bits - 1 - bit) & 1 ? bit_mask(bit) : 0);
+            ip_set_bit(&host, bit, number >> (bits - 1 - bit) & 1);
         if (!append(r, hosts, make_address(r, &host, false)))
             return NULL;
     }
@@ -175,7 +123,7 @@ static struct value *network_hosts(struct render *r, const struct address *addre
 /* Of one value, the result or None. Of several, the results for those that qualify, IPv4 first. */
 static struct value *for_addresses(struct render *r, struct value **args, int version, address_function *function)
 {
-    struct address address;
+    struct ip_address address;
     if (args[0]->type != VALUE_LIST && !object_of(args[0], &series_type)) {
         int verdict = qualifies(r, args[0], version, args[1], &address);
         return verdict < 0 ? NULL : verdict ? function(r, &address) : make_none(r);
@@ -216,10 +164,10 @@ static struct value *inside_networks(struct render *r, const struct value *value
     struct value *kept = make_list(r);
     FOR_EACH_ITEM(value, values) {
         FOR_EACH_ITEM(each, networks) {
-            struct address address, network;
+            struct ip_address address, network;
             if (!parse_address(value_text(value), &address) || !parse_address(value_text(each), &network))
                 return fail(r, "%s or %s is not an address", quoted(r, value), quoted(r, each));
-            if (!spend(r, STEPS_PER_ADDRESS) || (is_within(&address, &network) && !append(r, kept, value)))
+            if (!spend(r, STEPS_PER_ADDRESS) || (ip_is_within(&address, &network) && !append(r, kept, value)))
                 return NULL;
         }
     }

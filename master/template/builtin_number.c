@@ -50,7 +50,8 @@ int text_to_integer(struct render *r, struct bytes text, int64_t base, int64_t *
     return 1;
 }
 
-bool text_to_real(struct bytes text, double *out)
+/* Python's float(text). */
+static bool text_to_real(struct bytes text, double *out)
 {
     AUTO_BUF struct buf bare = { 0 };
     if (!add_bare(text, isdigit, &bare) || strpbrk(buf_text(&bare), "x("))

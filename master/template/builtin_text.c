@@ -1,6 +1,7 @@
 /* builtin_text.c - filters that convert, quote and escape text for other languages. */
 #include "master/template/builtin.h"
 
+#include "common/path_text.h"
 #include "common/regex.h"
 
 #include <ctype.h>
@@ -148,29 +149,6 @@ BUILTIN(filter_quote)
     return plain ? args[0] : make_string(r, buf_bytes(&out));
 }
 
-/* Python's os.path.normpath. */
-static struct value *normal_path(struct render *r, struct bytes path)
-{
-    const struct value *parts = split_text(r, path, bytes_of("/"), -1);
-    AUTO_BUF struct buf out = { 0 };
-    bool absolute = has_prefix(path, bytes_of("/"));
-    size_t depth = 0;
-    FOR_EACH_ITEM(part, parts) {
-        bool up = streq(part->string.data, "..");
-        if (up && depth > 0) {
-            buf_truncate(&out, find_last_bytes(buf_bytes(&out), bytes_of("/")));
-            depth--;
-        } else if (part->string.length && !streq(part->string.data, ".") && !(up && absolute)) {
-            buf_add_char(&out, '/');
-            put(&out, part->string);
-            depth += !up;
-        }
-    }
-    struct bytes result =
-        out.length ? slice_of(buf_bytes(&out), !absolute, out.length) : bytes_of(absolute ? "/" : ".");
-    return parts ? make_string(r, result) : NULL;
-}
-
 /* Unlike Python's join, Salt's does not start anew at an absolute part. */
 BUILTIN(filter_path_join)
 {
@@ -179,13 +157,12 @@ BUILTIN(filter_path_join)
     FOR_EACH_ITEM(part, args[1]) {
         if (part->type != VALUE_STRING)
             return defined(r, part) ? fail(r, "path_join takes strings, not %s", kind_of(part)) : NULL;
-        const struct value *normal = normal_path(r, part->string);
-        if (!normal)
+        if (!spend_on_text(r, part->string.length))
             return NULL;
         put(&out, bytes_of(out.length ? "/" : "./"));
-        put(&out, normal->string);
+        put(&out, path_normalized(r->arena, part->string));
     }
-    return check_length(r, out.length) ? normal_path(r, buf_bytes(&out)) : NULL;
+    return check_length(r, out.length) ? make_string(r, path_normalized(r->arena, buf_bytes(&out))) : NULL;
 }
 
 BUILTIN(filter_to_snake_case)

@@ -16,9 +16,9 @@ EVALUATOR(evaluate_list)
 {
     begin(r, node->pos);
     struct value *list = node->kind == NODE_TUPLE ? make_tuple(r) : make_list(r);
-    FOR_EACH_NODE(item, node->items)
-    if (!append(r, list, evaluate(r, scope, item)))
-        return NULL;
+    for (const struct node *item = node->items; item; item = item->next)
+        if (!append(r, list, evaluate(r, scope, item)))
+            return NULL;
     return list;
 }
 
@@ -26,8 +26,7 @@ EVALUATOR(evaluate_dict)
 {
     begin(r, node->pos);
     struct value *map = make_map(r);
-    FOR_EACH_NODE(pair, node->items)
-    {
+    for (const struct node *pair = node->items; pair; pair = pair->next) {
         const struct value *key = evaluate(r, scope, pair->subject);
         if (!key || !store(r, map, key, evaluate(r, scope, pair->operand)))
             return NULL;
@@ -55,9 +54,9 @@ EVALUATOR(evaluate_slice)
 {
     struct value *owner = evaluate(r, scope, node->subject), *bounds[3] = { 0 };
     size_t count = 0;
-    FOR_EACH_NODE(bound, node->items)
-    if (!owner || !(bounds[count++] = evaluate(r, scope, bound)))
-        return NULL;
+    for (const struct node *bound = node->items; bound; bound = bound->next)
+        if (!owner || !(bounds[count++] = evaluate(r, scope, bound)))
+            return NULL;
     begin(r, node->pos);
     return get_slice(r, owner, bounds);
 }
@@ -96,8 +95,7 @@ static bool add_argument(struct render *r, struct arguments *arguments, const st
 static bool evaluate_arguments(struct render *r, struct scope *scope, const struct node *node,
                                struct arguments *arguments)
 {
-    FOR_EACH_NODE(item, node->items)
-    {
+    for (const struct node *item = node->items; item; item = item->next) {
         bool plain = item->kind < NODE_KEYWORD;
         struct value *value = evaluate(r, scope, plain ? item : item->operand);
         begin(r, item->pos);
@@ -146,8 +144,7 @@ EVALUATOR(evaluate_concat)
 {
     struct mark mark = output_mark(r);
     bool secret = false;
-    FOR_EACH_NODE(item, node->items)
-    {
+    for (const struct node *item = node->items; item; item = item->next) {
         const struct value *part = evaluate(r, scope, item);
         begin(r, item->pos);
         if (!part || !print_text(r, part, &r->output))

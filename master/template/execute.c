@@ -32,8 +32,7 @@ EXECUTOR(execute_set)
 
 EXECUTOR(execute_if)
 {
-    FOR_EACH_NODE(branch, node->items)
-    {
+    for (const struct node *branch = node->items; branch; branch = branch->next) {
         int verdict = branch->condition ? evaluate_truth(r, scope, branch->condition) : 1;
         if (verdict != 0)
             return verdict < 0 ? FLOW_FAILED : execute(r, scope, branch->body);
@@ -44,9 +43,9 @@ EXECUTOR(execute_if)
 EXECUTOR(execute_with)
 {
     struct scope *inner = scope_new(r, scope);
-    FOR_EACH_NODE(set, node->items)
-    if (!assign(r, inner, set->target, evaluate(r, scope, set->subject)))
-        return FLOW_FAILED;
+    for (const struct node *set = node->items; set; set = set->next)
+        if (!assign(r, inner, set->target, evaluate(r, scope, set->subject)))
+            return FLOW_FAILED;
     return execute(r, inner, node->body);
 }
 
@@ -82,8 +81,7 @@ enum flow execute(struct render *r, struct scope *scope, const struct node *body
         [NODE_WITH] = execute_with,       [NODE_INCLUDE] = execute_include, [NODE_FROM] = execute_from,
         [NODE_EXTENDS] = execute_extends, [NODE_BLOCK] = execute_block,     [NODE_PARAM] = execute_param,
     };
-    FOR_EACH_NODE(node, body)
-    {
+    for (const struct node *node = body; node; node = node->next) {
         if (node->kind == NODE_BREAK || node->kind == NODE_CONTINUE)
             return node->kind == NODE_BREAK ? FLOW_BREAK : FLOW_CONTINUE;
         enum flow flow = deepen(r, node->pos) ? executors[node->kind](r, scope, node) : FLOW_FAILED;

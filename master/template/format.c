@@ -1,56 +1,9 @@
-/* format.c - the % operator and str.format. Messages quote nothing of the format, which may be secret. */
-#include "master/template/builtin.h"
+#include "master/template/format.h"
 
 #include <ctype.h>
 #include <math.h>
 
-enum { MOST_DECIMALS = 1000, STEPS_PER_FIELD = 16 };
-
-struct spec {
-    struct bytes fill;
-    char align, sign, grouping, type; /* 0 if not given */
-    bool alternate, zero;
-    int64_t width, precision, least_digits; /* precision is -1 if not given */
-};
-
-struct cursor {
-    struct bytes text;
-    size_t at;
-};
-
-static char peek(const struct cursor *c, size_t ahead)
-{
-    return (char)(c->at + ahead < c->text.length ? c->text.data[c->at + ahead] : 0);
-}
-
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
-/* The next byte, if it is one of set. */
-static char take(struct cursor *c, const char *set)
-{
-    char next = peek(c, 0);
-    return (char)(is_one_of(next, set) ? (c->at++, next) : 0);
-}
-
-static struct bytes take_until(struct cursor *c, const char *set)
-{
-    size_t start = c->at;
-    while (c->at < c->text.length && !is_one_of(peek(c, 0), set))
-        c->at++;
-    return slice_of(c->text, start, c->at);
-}
-
-/* Anything past the longest string is as bad as any larger number. */
-static int64_t take_number(struct cursor *c)
-{
-    int64_t number = 0;
-    for (char digit; (digit = take(c, "0123456789"));)
-        number = MIN(number * 10 + (digit - '0'), 2 * (int64_t)TEMPLATE_MAX_STRING);
-    return number;
-}
+enum { MOST_DECIMALS = 1000 };
 
 static void put_padded(struct buf *out, const struct spec *spec, char align, struct bytes prefix, struct bytes body)
 {
@@ -64,7 +17,7 @@ static void put_padded(struct buf *out, const struct spec *spec, char align, str
     put_repeated(out, fill, room - before - inside);
 }
 
-static void put_text(struct buf *out, const struct spec *spec, char align, struct bytes text)
+void format_text(struct buf *out, const struct spec *spec, char align, struct bytes text)
 {
     if (spec->precision >= 0)
         text.length = char_offset(text, (size_t)spec->precision);
@@ -95,7 +48,7 @@ static void put_number(struct buf *out, const struct spec *spec, bool negative, 
     put_padded(out, spec, align, buf_bytes(&prefix), buf_bytes(&body));
 }
 
-static bool put_integer(struct render *r, struct buf *out, const struct spec *spec, int64_t integer)
+bool format_integer(struct render *r, struct buf *out, const struct spec *spec, int64_t integer)
 {
     if (spec->type == 'c') {
         AUTO_BUF struct buf character = { 0 };
@@ -134,7 +87,7 @@ static void add_general(struct buf *out, double real, int precision)
     buf_printf(out, "%s%.*se+%02d", last ? "." : "", last, digits + 1, exponent);
 }
 
-static bool put_real(struct render *r, struct buf *out, const struct spec *spec, double real)
+bool format_real(struct render *r, struct buf *out, const struct spec *spec, double real)
 {
     if (spec->precision > MOST_DECIMALS)
         return fail(r, "format: the precision is past the limit of %d", MOST_DECIMALS);
@@ -157,8 +110,7 @@ static bool put_real(struct render *r, struct buf *out, const struct spec *spec,
     return spend(r, 4 * STEPS_PER_FIELD + digits.length);
 }
 
-/* !s, !r and !a, or %s, %r and %a. */
-static struct value *converted(struct render *r, struct value *value, char conversion)
+struct value *format_conversion(struct render *r, struct value *value, char conversion)
 {
     if (conversion == 's')
         return to_text(r, value);
@@ -170,237 +122,4 @@ static struct value *converted(struct render *r, struct value *value, char conve
         buf_printf(&ascii, c < 0x80 ? "%c" : c < 0x100 ? "\\x%02x" : c < 0x10000 ? "\\u%04x" : "\\U%08x", c);
     }
     return spend(r, 4 * ascii.length) ? make_string(r, buf_bytes(conversion == 'a' ? &ascii : &text)) : NULL;
-}
-
-struct percent {
-    struct cursor format;
-    struct value *values;
-    size_t used;
-};
-
-static size_t value_total(const struct percent *p)
-{
-    return p->values->tuple ? value_count(p->values) : 1;
-}
-
-static struct value *next_value(struct render *r, struct percent *p)
-{
-    if (p->used >= value_total(p))
-        return fail(r, "the format has more fields than there are values");
-    p->used++;
-    return p->values->tuple ? value_at(p->values, p->used - 1) : p->values;
-}
-
-static bool take_size(struct render *r, struct percent *p, int64_t *out)
-{
-    if (!take(&p->format, "*")) {
-        *out = take_number(&p->format);
-        return true;
-    }
-    const struct value *size = next_value(r, p);
-    observe(r, size);
-    if (!is_integer(size))
-        return size && fail(r, "a * in a format needs an integer");
-    *out = MAX(MIN(integer_of(size), 2 * (int64_t)TEMPLATE_MAX_STRING), -2 * (int64_t)TEMPLATE_MAX_STRING);
-    return true;
-}
-
-static bool parse_percent_spec(struct render *r, struct percent *p, struct spec *spec)
-{
-    *spec = (struct spec){ .precision = -1 };
-    for (char flag; (flag = take(&p->format, "-+ #0"));) {
-        spec->alternate |= flag == '#';
-        spec->zero |= flag == '0';
-        if (flag == '-')
-            spec->align = '<';
-        else if (flag == '+' || (flag == ' ' && !spec->sign))
-            spec->sign = flag;
-    }
-    if (!take_size(r, p, &spec->width) || (take(&p->format, ".") && !take_size(r, p, &spec->precision)))
-        return false;
-    if (spec->width < 0)
-        spec->align = '<';
-    spec->width = llabs(spec->width);
-    take(&p->format, "hlL");
-    spec->type = take(&p->format, "sracdiuoxXeEfFgG");
-    spec->zero &= !spec->align && !is_one_of(spec->type, "srac");
-    return spec->type || fail(r, "the format has a %% that starts no field; write %%%% for a percent sign");
-}
-
-static bool put_percent_value(struct render *r, struct buf *out, struct spec *spec, struct value *value)
-{
-    if (is_one_of(spec->type, "sra") ||
-        (spec->type == 'c' && value->type == VALUE_STRING && char_count(value->string) == 1)) {
-        value = converted(r, value, (char)(spec->type == 'c' ? 's' : spec->type));
-        if (value)
-            put_text(out, spec, (char)(spec->align ? '<' : '>'), value->string);
-        return value;
-    }
-    if (value->type == VALUE_FLOAT && is_one_of(spec->type, "diu") && !(value = truncate_real(r, value->real)))
-        return false;
-    bool real = is_one_of(spec->type, "eEfFgG");
-    if (real ? !is_number(value) : !is_integer(value))
-        return defined(r, value) &&
-               fail(r, "the format needs %s, not %s", real ? "a number" : "an integer", kind_of(value));
-    if (real)
-        return put_real(r, out, spec, real_of(value));
-    spec->least_digits = MAX(spec->precision, 0);
-    return put_integer(r, out, spec, integer_of(value));
-}
-
-/* After "%(". */
-static struct value *named_value(struct render *r, struct percent *p)
-{
-    const struct value *key = make_string(r, take_until(&p->format, ")"));
-    if (!key)
-        return NULL;
-    if (!take(&p->format, ")") || p->values->type != VALUE_MAP)
-        return fail(r, "a %%(name) in a format needs its closing parenthesis, and a map of values");
-    p->used = 1;
-    struct value *value = map_find(p->values, key);
-    return value ? value : fail(r, "the format names %s, which the map lacks", quoted(r, key));
-}
-
-static bool put_percent_field(struct render *r, struct buf *out, struct percent *p)
-{
-    if (take(&p->format, "%")) {
-        put(out, bytes_of("%"));
-        return true;
-    }
-    struct value *value = NULL;
-    struct spec spec;
-    if ((take(&p->format, "(") && !(value = named_value(r, p))) || !parse_percent_spec(r, p, &spec) ||
-        (!value && !(value = next_value(r, p))))
-        return false;
-    observe(r, value);
-    return put_percent_value(r, out, &spec, value) && spend(r, STEPS_PER_FIELD) && check_length(r, out->length);
-}
-
-struct value *format_percent(struct render *r, struct bytes format, struct value *values)
-{
-    struct percent p = { { format }, values };
-    AUTO_BUF struct buf out = { 0 };
-    for (put(&out, take_until(&p.format, "%")); take(&p.format, "%"); put(&out, take_until(&p.format, "%")))
-        if (!put_percent_field(r, &out, &p))
-            return NULL;
-    if (p.used < value_total(&p) && (values->tuple || !value_is_container(values)))
-        return fail(r, "the format has fewer fields than there are values");
-    return make_string(r, buf_bytes(&out));
-}
-
-struct braces {
-    struct value *items, *keywords;
-    size_t next;
-    bool numbered; /* a field gave its own index */
-};
-
-static bool parse_braces_spec(struct render *r, struct bytes text, struct spec *spec)
-{
-    struct cursor c = { text };
-    *spec = (struct spec){ .precision = -1 };
-    size_t first = char_offset(text, 1);
-    if (is_one_of(peek(&c, first), "<>^=")) {
-        spec->fill = slice_of(text, 0, first);
-        c.at = first;
-    }
-    spec->align = take(&c, "<>^=");
-    spec->sign = take(&c, "+- ");
-    spec->alternate = take(&c, "#");
-    spec->zero = spec->fill.length ? bytes_equal(spec->fill, bytes_of("0")) : take(&c, "0") != 0;
-    spec->width = take_number(&c);
-    spec->grouping = take(&c, ",_");
-    if (isdigit((unsigned char)peek(&c, 1)) && take(&c, "."))
-        spec->precision = take_number(&c);
-    spec->type = take(&c, "sbcdoxXneEfFgG%");
-    return c.at == text.length || fail(r, "format: what follows the colon in a field is no format");
-}
-
-static bool put_braces_value(struct render *r, struct buf *out, struct value *value, struct bytes format)
-{
-    struct spec spec;
-    observe(r, value);
-    if (format.length == 0)
-        return print_text(r, value, out);
-    if (!parse_braces_spec(r, format, &spec) || !defined(r, value))
-        return false;
-    bool plain = !spec.sign && !spec.grouping && !spec.alternate;
-    if (value->type == VALUE_STRING && (!spec.type || spec.type == 's') && plain && spec.align != '=') {
-        put_text(out, &spec, (char)(spec.align ? spec.align : '<'), value->string);
-        return true;
-    }
-    bool integral = is_integer(value) && (!spec.type || is_one_of(spec.type, "bcdoxXn"));
-    if (integral && spec.precision < 0 && (spec.type != 'c' || plain) &&
-        (spec.grouping != ',' || !is_one_of(spec.type, "boxX")))
-        return put_integer(r, out, &spec, integer_of(value));
-    if (!integral && is_number(value) && (!spec.type || is_one_of(spec.type, "eEfFgGn%")))
-        return put_real(r, out, &spec, real_of(value));
-    return fail(r, "format: the format of a field does not suit %s", kind_of(value));
-}
-
-/* An index if it is all digits. */
-static struct value *field_key(struct render *r, struct bytes name)
-{
-    struct cursor c = { name };
-    int64_t index = take_number(&c);
-    return name.length && c.at == name.length ? make_int(r, index) : make_string(r, name);
-}
-
-static struct value *field_value(struct render *r, struct braces *b, struct cursor *c)
-{
-    struct bytes name = take_until(c, ".[!:}");
-    struct value *key = name.length ? field_key(r, name) : make_int(r, (int64_t)b->next++);
-    if (!key)
-        return NULL;
-    b->numbered |= name.length && key->type == VALUE_INT;
-    if (b->numbered && b->next)
-        return fail(r, "format: either number all fields or none");
-    struct value *value =
-        key->type == VALUE_INT ? value_at(b->items, (size_t)key->integer) : map_find(b->keywords, key);
-    if (!value)
-        return fail(r, "format: there is no value for field %s", quoted(r, key));
-    for (char step; value && (step = take(c, ".["));) {
-        if (!(key = step == '.' ? make_string(r, take_until(c, ".[!:}")) : field_key(r, take_until(c, "]"))))
-            return NULL;
-        value = step == '.' ? get_attribute(r, value, key) : get_item(r, value, key);
-        take(c, step == '[' ? "]" : "");
-    }
-    return value;
-}
-
-/* After the opening brace. Its format may hold fields, but theirs may not. */
-static bool put_braces_field(struct render *r, struct buf *out, struct braces *b, struct cursor *c, bool outermost)
-{
-    struct value *value = field_value(r, b, c);
-    if (value && peek(c, 0) == '!' && is_one_of(peek(c, 1), "sra")) {
-        value = converted(r, value, peek(c, 1));
-        c->at += 2;
-    }
-    if (!value)
-        return false;
-    AUTO_BUF struct buf format = { 0 };
-    if (take(c, ":"))
-        for (put(&format, take_until(c, "{}")); outermost && take(c, "{"); put(&format, take_until(c, "{}")))
-            if (!put_braces_field(r, &format, b, c, false))
-                return false;
-    if (!take(c, "}"))
-        return fail(r, "format: a field lacks its }; write {{ for a brace");
-    return put_braces_value(r, out, value, buf_bytes(&format)) && spend(r, STEPS_PER_FIELD + format.length) &&
-           check_length(r, out->length);
-}
-
-struct value *format_braces(struct render *r, struct bytes format, struct value *items, struct value *keywords)
-{
-    struct braces b = { items, keywords };
-    struct cursor c = { format };
-    AUTO_BUF struct buf out = { 0 };
-    char brace;
-    for (put(&out, take_until(&c, "{}")); (brace = take(&c, "{}")); put(&out, take_until(&c, "{}"))) {
-        if (take(&c, brace == '{' ? "{" : "}"))
-            put(&out, BYTES(brace));
-        else if (brace == '}')
-            return fail(r, "format: a } closes no field; write }} for a brace");
-        else if (!put_braces_field(r, &out, &b, &c, true))
-            return NULL;
-    }
-    return make_string(r, buf_bytes(&out));
 }

@@ -1,6 +1,10 @@
 /* import.c - finding other templates, and including or importing them. */
 #include "master/template/interpret.h"
 
+#include "common/lists.h"
+#include "common/path_text.h"
+#include "common/words.h"
+
 #include <assert.h>
 #include <limits.h>
 
@@ -24,28 +28,7 @@ struct value *location_variable(struct render *r, const char *file, const char *
         return make_string(r, directory.length ? directory : bytes_of("."));
     if (!streq(name, "tpldot"))
         return NULL;
-    char *dotted = arena_copy(r->arena, directory.data, directory.length);
-    for (char *slash = dotted; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    return make_string(r, bytes_of(dotted));
-}
-
-/* Adds the parts of path to out, each after a slash. False if it climbs above the root. */
-static bool walk_path(struct bytes path, struct buf *out)
-{
-    for (size_t start = 0, end; start <= path.length; start = end + 1) {
-        end = MIN(find_bytes(path, bytes_of("/"), start), path.length);
-        struct bytes part = slice_of(path, start, end);
-        if (bytes_equal(part, bytes_of(".."))) {
-            if (!out->length)
-                return false;
-            buf_truncate(out, directory_of(buf_text(out)).length);
-        } else if (part.length && !bytes_equal(part, bytes_of("."))) {
-            buf_add_char(out, '/');
-            buf_add(out, part.data, part.length);
-        }
-    }
-    return true;
+    return make_string(r, bytes_of(replace_char(arena_copy(r->arena, directory.data, directory.length), '/', '.')));
 }
 
 static const char *resolve(struct render *r, const char *from, const struct value *name)
@@ -59,11 +42,12 @@ static const char *resolve(struct render *r, const char *from, const struct valu
     const char *text = name->string.data;
     if (name->string.length >= PATH_MAX || strlen(text) != name->string.length)
         return fail(r, "%s cannot be the name of a file", quoted(r, name));
-    AUTO_BUF struct buf path = { 0 };
-    bool relative = starts_with(text, "./") || starts_with(text, "../");
-    if ((relative && !walk_path(directory_of(from), &path)) || !walk_path(name->string, &path))
+    if (starts_with(text, "./") || starts_with(text, "../"))
+        text = arena_printf(r->arena, "%.*s/%s", (int)directory_of(from).length, from, text);
+    const char *path = path_cleaned(r->arena, bytes_of(text + strspn(text, "/"))).data;
+    if (streq(path, "..") || starts_with(path, "../"))
         return fail(r, "%s leads out of the site's classes", quoted(r, name));
-    return arena_strdup(r->arena, buf_text(&path) + (path.length > 0));
+    return path;
 }
 
 static bool load(struct render *r, const char *from, const struct value *name, struct source *out)
@@ -85,9 +69,8 @@ bool find_source(struct render *r, struct scope *scope, const struct node *node,
         return false;
     begin(r, node->subject->pos);
     *out = (struct source){ 0 };
-    bool several = names->type == VALUE_LIST;
-    for (size_t i = 0; !out->template && i < (several ? value_count(names) : 1); i++)
-        if (!load(r, scope->file, several ? value_at(names, i) : names, out))
+    for (size_t i = 0; !out->template && i < as_list_count(names); i++)
+        if (!load(r, scope->file, as_list_at(names, i), out))
             return false;
     return out->template || node->ignore_missing || fail(r, "there is no template %s", quoted(r, names));
 }
@@ -171,8 +154,7 @@ enum flow execute_include(struct render *r, struct scope *scope, const struct no
 enum flow execute_from(struct render *r, struct scope *scope, const struct node *node)
 {
     struct value *module = evaluate(r, scope, node->subject);
-    FOR_EACH_NODE(item, node->items)
-    {
+    for (const struct node *item = node->items; item; item = item->next) {
         begin(r, item->pos);
         struct value *value = get_attribute(r, module, item->value);
         if (!value)

@@ -38,8 +38,7 @@ static bool bind_arguments(struct render *r, struct scope *scope, const struct n
     if (arguments.keywords && !(arguments.keywords = make_copy(r, arguments.keywords)))
         return false;
     size_t index = 0;
-    FOR_EACH_NODE(parameter, macro->items)
-    {
+    for (const struct node *parameter = macro->items; parameter; parameter = parameter->next) {
         struct value *value = index < arguments.count ? arguments.items[index]
                               : arguments.keywords    ? map_remove(arguments.keywords, parameter->value)
                                                       : NULL;
@@ -55,10 +54,10 @@ static bool bind_arguments(struct render *r, struct scope *scope, const struct n
 /* A default may use the other parameters. */
 static bool bind_defaults(struct render *r, struct scope *scope, const struct node *macro)
 {
-    FOR_EACH_NODE(parameter, macro->items)
-    if (parameter->operand && !scope_find(r, scope, parameter->value, parameter->hash) &&
-        !assign(r, scope, parameter, evaluate(r, scope, parameter->operand)))
-        return false;
+    for (const struct node *parameter = macro->items; parameter; parameter = parameter->next)
+        if (parameter->operand && !scope_find(r, scope, parameter->value, parameter->hash) &&
+            !assign(r, scope, parameter, evaluate(r, scope, parameter->operand)))
+            return false;
     return true;
 }
 
@@ -89,8 +88,8 @@ static bool macro_attribute(struct render *r, void *self, const struct value *na
         *out = node->value;
     } else if (streq(text, "arguments")) {
         *out = make_tuple(r);
-        FOR_EACH_NODE(parameter, node->items)
-        list_add(*out, parameter->value);
+        for (const struct node *parameter = node->items; parameter; parameter = parameter->next)
+            list_add(*out, parameter->value);
     }
     return true;
 }

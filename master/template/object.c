@@ -105,3 +105,8 @@ static bool namespace_attribute(struct render *r, void *self, const struct value
 }
 
 const struct object_type namespace_type = { "a namespace", namespace_attribute };
+
+struct value *template_namespace(struct arena *arena, struct value *map)
+{
+    return value_object(arena, &namespace_type, map);
+}

@@ -68,9 +68,9 @@ static struct node *parse_word(struct parser *p)
         node->value = constant(value_bool(p->arena, truth), token->pos);
         return node;
     }
-    p->specials |= (token_is(token, "varargs") ? USES_VARARGS : 0) | (token_is(token, "kwargs") ? USES_KWARGS : 0) |
-                   (token_is(token, "caller") ? USES_CALLER : 0);
-    return parse_name(p);
+    struct node *name = parse_name(p);
+    p->specials |= name ? special_named(name->value) : 0;
+    return name;
 }
 
 /* Fills node->items, up to and including closer. */
@@ -138,8 +138,7 @@ static struct node *parse_arguments(struct parser *p, struct node *node)
     if (!parse_items(p, node, parse_argument, ")"))
         return NULL;
     bool named = false;
-    FOR_EACH_NODE(item, node->items)
-    {
+    for (const struct node *item = node->items; item; item = item->next) {
         if (named && item->kind < NODE_KEYWORD)
             return parse_fail(p, item->pos, "an argument without a name follows one with a name");
         named |= item->kind >= NODE_KEYWORD;

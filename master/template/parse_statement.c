@@ -194,14 +194,8 @@ static bool parse_macro_body(struct parser *p, struct node *macro, const struct 
     bool parsed = parse_closed_body(p, macro, tag, &macro->body);
     macro->specials = p->specials;
     p->specials |= outer;
-    FOR_EACH_NODE(parameter, macro->items)
-    {
-        const char *name = parameter->value->string.data;
-        macro->specials &= streq(name, "varargs")  ? ~USES_VARARGS
-                           : streq(name, "kwargs") ? ~USES_KWARGS
-                           : streq(name, "caller") ? ~USES_CALLER
-                                                   : ~0;
-    }
+    for (const struct node *parameter = macro->items; parameter; parameter = parameter->next)
+        macro->specials &= ~special_named(parameter->value);
     return parsed;
 }
 

@@ -30,6 +30,10 @@ struct node *node_new(struct parser *p, enum node_kind kind, struct pos pos);
 struct node **node_link(struct node **tail, struct node *node);
 struct value *constant(struct value *value, struct pos pos);
 
+/* The flag of enum special for a variable of that name, or 0. */
+unsigned special_named(const struct value *name);
+
+/* parse_literal.c */
 struct node *parse_string(struct parser *p);
 struct node *parse_number(struct parser *p);
 

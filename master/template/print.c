@@ -1,7 +1,7 @@
 /* print.c - Python's str() and repr(). It allocates nothing from the arena, so it also works outside a render. */
 #include "master/template/render.h"
 
-void print_integer(int64_t integer, struct buf *out)
+static void print_integer(int64_t integer, struct buf *out)
 {
     char digits[20], *start = digits + sizeof digits;
     uint64_t magnitude = integer < 0 ? -(uint64_t)integer : (uint64_t)integer;

@@ -194,9 +194,8 @@ struct value *truncate_real(struct render *r, double real);
 bool print_text(struct render *r, const struct value *value, struct buf *out);
 bool print_repr(struct render *r, const struct value *value, struct buf *out);
 struct value *to_text(struct render *r, struct value *value); /* accepts NULL */
-void print_integer(int64_t integer, struct buf *out);
 
-/* format.c: the % operator and str.format. */
+/* format_percent.c and format_braces.c */
 struct value *format_percent(struct render *r, struct bytes format, struct value *values);
 struct value *format_braces(struct render *r, struct bytes format, struct value *items, struct value *keywords);
 

@@ -1,8 +1,9 @@
+/* salt.c - the object `salt`: finds a function by its name, or says why there is none. */
 #include "master/template/salt.h"
 
 #include "common/suggest.h"
-#include "master/template/namespace.h"
 
+#define NEEDS_NODE "needs the node, but templates render on the master; "
 #define USE_FACT "read a fact instead"
 
 /* Calls that only the node could answer. A name that ends in a dot stands for the rest of that module. */
@@ -31,8 +32,17 @@ static const struct {
     { "git.", USE_FACT },
 };
 
-static const struct template_function *const tables[] = { salt_data_functions, salt_util_functions,
-                                                          salt_match_functions };
+static const struct family {
+    const struct template_function *functions;
+    bool needs_node, needs_files;
+} families[] = {
+    { salt_data_functions, .needs_node = true },
+    { salt_defaults_functions },
+    { salt_util_functions },
+    { salt_files_functions, .needs_files = true },
+    { salt_network_functions },
+    { salt_match_functions, .needs_node = true },
+};
 
 /* Other functions that Reeve lacks are undefined, since formulas ask whether a function exists. */
 static const struct {
@@ -51,6 +61,13 @@ int expect_text(const struct value *value, const char *name, struct error *err)
 {
     if (value->type != VALUE_STRING)
         return error_set(err, "the %s must be a string, not %s", name, value_type_name(value->type));
+    return 0;
+}
+
+int give_text(struct arena *arena, struct bytes text, const struct value *from, struct value **out)
+{
+    *out = value_bytes(arena, text);
+    (*out)->secret = value_has_secret(from);
     return 0;
 }
 
@@ -74,29 +91,25 @@ static struct value *refusing(struct arena *arena, const char *name, const char 
     return template_function(arena, &refusal->function, refusal);
 }
 
-static struct value *bind_function(struct salt_host *host, const struct template_function *function)
+static struct value *bind_function(struct salt_host *host, const struct family *family,
+                                   const struct template_function *function)
 {
-    const char *name = function->name;
-    if (!host->grains && (starts_with(name, "grains.") || starts_with(name, "pillar.") ||
-                          starts_with(name, "config.") || starts_with(name, "match.")))
-        return refusing(host->arena, name, "depends on the node", "");
-    if (!host->files && (starts_with(name, "cp.") || ends_with(name, "_exists") || streq(name, "slsutil.findup")))
-        return refusing(host->arena, name, "reads salt://, which only classes and their files can see", "");
+    if (family->needs_node && !host->grains)
+        return refusing(host->arena, function->name, "depends on the node", "");
+    if (family->needs_files && !host->files)
+        return refusing(host->arena, function->name, "reads salt://, which only classes and their files can see", "");
     return template_function(host->arena, function, host);
 }
 
 static struct value *find_function(struct salt_host *host, const char *name)
 {
-    for (size_t i = 0; i < COUNT(tables); i++)
-        for (const struct template_function *function = tables[i]; function->name; function++)
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (const struct template_function *function = families[i].functions; function->name; function++)
             if (streq(function->name, name))
-                return bind_function(host, function);
+                return bind_function(host, &families[i], function);
     for (size_t i = 0; i < COUNT(on_the_node); i++)
         if (starts_with(name, on_the_node[i].name))
-            return !on_the_node[i].advice
-                       ? NULL
-                       : refusing(host->arena, name, "needs the node, but templates render on the master; ",
-                                  on_the_node[i].advice);
+            return on_the_node[i].advice ? refusing(host->arena, name, NEEDS_NODE, on_the_node[i].advice) : NULL;
     return NULL;
 }
 
@@ -110,8 +123,8 @@ static const struct value *list_functions(void *self)
 {
     const struct module *module = self;
     struct value *names = value_map(module->host->arena);
-    for (size_t i = 0; i < COUNT(tables); i++)
-        for (const struct template_function *function = tables[i]; function->name; function++)
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (const struct template_function *function = families[i].functions; function->name; function++)
             if (starts_with(function->name, module->prefix))
                 map_set_text(names, function->name + strlen(module->prefix), NULL);
     return names;
@@ -143,8 +156,8 @@ static const char *explain_function(void *self, const struct value *key)
     for (size_t i = 0; i < COUNT(replaced); i++)
         if (starts_with(near.word, replaced[i].name))
             return arena_printf(arena, "there is no salt['%s']; %s", near.word, replaced[i].advice);
-    for (size_t i = 0; i < COUNT(tables); i++)
-        for (const struct template_function *function = tables[i]; function->name; function++)
+    for (size_t i = 0; i < COUNT(families); i++)
+        for (const struct template_function *function = families[i].functions; function->name; function++)
             suggest_offer(&near, function->name);
     const char *hint = suggest_hint(&near);
     return arena_printf(arena, "there is no salt['%s']%s", near.word,

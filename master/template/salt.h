@@ -53,7 +53,11 @@ static inline bool is_set(const struct value *argument)
 }
 
 /* The rest is for salt*.c. A function's self is the host, and each table ends with { 0 }. */
-extern const struct template_function salt_data_functions[], salt_util_functions[], salt_match_functions[];
+extern const struct template_function salt_data_functions[], salt_defaults_functions[], salt_util_functions[],
+    salt_files_functions[], salt_network_functions[], salt_match_functions[];
+
+/* Sets *out to a string that is as secret as what it was made from, and returns 0. */
+int give_text(struct arena *arena, struct bytes text, const struct value *from, struct value **out);
 
 /* Serves both salt['pillar.get'] and salt.pillar.get. */
 struct value *salt_object(struct salt_host *host);

@@ -1,4 +1,5 @@
-/* salt_data.c - the salt[...] functions that read and merge facts and data. */
+/* salt_data.c - the salt[...] functions that read facts and data. */
+#include "common/lists.h"
 #include "master/template/salt.h"
 #include "master/template/salt_merge.h"
 
@@ -44,12 +45,6 @@ static struct value *or_default(struct arena *arena, struct value *found, struct
     return found ? found : fallback ? fallback : value_string(arena, "");
 }
 
-static int merged(struct arena *arena, const struct value *base, const struct value *over, bool merge_lists,
-                  struct value **out, struct error *err)
-{
-    return deep_copy(arena, base, out, err) < 0 ? -1 : merge_into(arena, *out, over, merge_lists, err);
-}
-
 static int check_environment(const struct value *name, struct error *err)
 {
     if (given(name) && !(value_text(name) && streq(value_text(name), "base")))
@@ -59,18 +54,19 @@ static int check_environment(const struct value *name, struct error *err)
 
 static HOST_FUNCTION(pillar_get)
 {
-    struct value *found, *fallback = args[1];
-    if (check_environment(args[5], err) < 0 || check_environment(args[6], err) < 0 ||
-        find(arena, salt_pillar(self), args[0], args[4], &found, err) < 0)
+    enum { KEY, DEFAULT, MERGE, MERGE_NESTED_LISTS, DELIMITER, PILLARENV, SALTENV };
+    struct value *found, *fallback = args[DEFAULT];
+    if (check_environment(args[PILLARENV], err) < 0 || check_environment(args[SALTENV], err) < 0 ||
+        find(arena, salt_pillar(self), args[KEY], args[DELIMITER], &found, err) < 0)
         return -1;
     *out = or_default(arena, found, fallback);
-    if (!is_set(args[2]) || !value_is_container(fallback) || (found && found->type != fallback->type))
+    if (!is_set(args[MERGE]) || !value_is_container(fallback) || (found && found->type != fallback->type))
         return 0;
     if (deep_copy(arena, fallback, out, err) < 0)
         return -1;
     if (!found)
         return 0;
-    return found->type == VALUE_MAP ? merge_into(arena, *out, found, is_set(args[3]), err)
+    return found->type == VALUE_MAP ? merge_into(arena, *out, found, is_set(args[MERGE_NESTED_LISTS]), err)
                                     : add_missing(*out, found, err);
 }
 
@@ -144,23 +140,10 @@ static HOST_FUNCTION(pillar_keys)
     return 0;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    const char *first = value_text(*(struct value *const *)a), *second = value_text(*(struct value *const *)b);
-    return strcmp(first ? first : "", second ? second : "");
-}
-
 static HOST_FUNCTION(grains_ls)
 {
-    const struct value *grains = salt_grains(self);
-    size_t count = value_count(grains);
-    struct value **keys = NEW_ARRAY(arena, struct value *, count);
-    for (size_t i = 0; i < count; i++)
-        keys[i] = value_key_at(grains, i);
-    qsort(keys, count, sizeof(*keys), compare_keys);
-    *out = value_list(arena);
-    for (size_t i = 0; i < count; i++)
-        list_add(*out, keys[i]);
+    *out = keys_of(arena, salt_grains(self));
+    list_sort_texts(*out);
     return 0;
 }
 
@@ -187,10 +170,9 @@ static HOST_FUNCTION(grains_equals)
 static int choose(const struct value *table, const struct value *selector, struct value **out, struct error *err)
 {
     *out = NULL;
-    bool several = value_is(selector, VALUE_LIST);
-    for (size_t i = 0; selector && i < (several ? value_count(selector) : 1) && !given(*out); i++) {
+    for (size_t i = 0; selector && i < as_list_count(selector) && !given(*out); i++) {
         AUTO_BUF struct buf text = { 0 };
-        if (template_print(several ? value_at(selector, i) : selector, &text, err) < 0)
+        if (template_print(as_list_at(selector, i), &text, err) < 0)
             return -1;
         *out = NULL;
         for (size_t row = 0; row < value_count(table) && !*out; row++) {
@@ -204,23 +186,24 @@ static int choose(const struct value *table, const struct value *selector, struc
     return 0;
 }
 
-/* args are the table, the selector's key, merge, default and base. Without a base, merge changes the table's item. */
+/* Without a base, merge changes the table's item. */
 static int filter_by(struct arena *arena, struct value *root, struct value **args, struct value **out,
                      struct error *err)
 {
-    struct value *table = args[0], *over = args[2], *selector, *chosen;
+    enum { TABLE, SELECTOR, MERGE, DEFAULT, BASE };
+    struct value *table = args[TABLE], *over = args[MERGE], *selector, *chosen;
     if (table->type != VALUE_MAP)
         return error_set(err, "filter_by takes a map, not %s", value_type_name(table->type));
-    if (find(arena, root, args[1] ? args[1] : value_string(arena, "os_family"), NULL, &selector, err) < 0 ||
-        choose(table, selector, &chosen, err) < 0)
+    const struct value *key = args[SELECTOR] ? args[SELECTOR] : value_string(arena, "os_family");
+    if (find(arena, root, key, NULL, &selector, err) < 0 || choose(table, selector, &chosen, err) < 0)
         return -1;
     if (!given(chosen))
-        chosen = args[3] ? map_find(table, args[3]) : map_get(table, "default");
+        chosen = args[DEFAULT] ? map_find(table, args[DEFAULT]) : map_get(table, "default");
 
-    struct value *base = is_set(args[4]) ? map_find(table, args[4]) : NULL;
+    struct value *base = is_set(args[BASE]) ? map_find(table, args[BASE]) : NULL;
     if (base && !given(chosen))
         chosen = base;
-    else if (value_is(base, VALUE_MAP) && merged(arena, base, chosen, false, &chosen, err) < 0)
+    else if (value_is(base, VALUE_MAP) && merge_copy(arena, base, chosen, false, &chosen, err) < 0)
         return -1;
 
     if (is_set(over) && over->type != VALUE_MAP)
@@ -244,121 +227,35 @@ static HOST_FUNCTION(pillar_filter_by)
     return filter_by(arena, salt_pillar(self), args, out, err);
 }
 
-/* "overwrite" and "aggregate" replace the top-level items of base, and "list" pairs them. Neither map is changed. */
-static int merge_by(struct arena *arena, const struct value *strategy, const struct value *base,
-                    const struct value *over, bool merge_lists, struct value **out, struct error *err)
-{
-    const char *name = !given(strategy) ? "smart" : value_text(strategy) ? value_text(strategy) : "";
-    if (streq(name, "smart") || streq(name, "recurse") || streq(name, "none"))
-        return merged(arena, base, over, merge_lists, out, err);
-    bool pairs = streq(name, "list");
-    if (!pairs && !streq(name, "overwrite") && !streq(name, "aggregate"))
-        return error_set(err, "the merge strategy must be smart, recurse, overwrite, aggregate, list or none");
-    /* Merging in nothing checks both types, and copies. */
-    if (merged(arena, base, over->type == VALUE_MAP ? value_map(arena) : over, false, out, err) < 0)
-        return -1;
-    FOR_EACH_ENTRY(key, item, over) {
-        if (!pairs) {
-            map_put(*out, key, item);
-        } else if (map_find(base, key)) {
-            struct value *pair = value_list(arena);
-            list_add(pair, map_find(base, key));
-            list_add(pair, item);
-            map_put(*out, key, pair);
-        }
-    }
-    return 0;
-}
-
 /* Options come first, then grains, then pillar. */
 static HOST_FUNCTION(config_get)
 {
+    enum { KEY, DEFAULT, DELIMITER, MERGE, OMIT_OPTS, OMIT_PILLAR, OMIT_MASTER, OMIT_GRAINS };
     struct value *roots[] = { salt_opts(self), salt_grains(self), salt_pillar(self) };
-    const struct value *omitted[] = { args[4], args[7], args[5] }, *strategy = args[3];
+    const struct value *omitted[] = { args[OMIT_OPTS], args[OMIT_GRAINS], args[OMIT_PILLAR] }, *strategy = args[MERGE];
     struct value *best = NULL;
     for (size_t i = 0; i < COUNT(roots) && (!best || (given(strategy) && best->type == VALUE_MAP)); i++) {
         struct value *found = NULL;
-        if (!is_set(omitted[i]) && find(arena, roots[i], args[0], args[2], &found, err) < 0)
+        if (!is_set(omitted[i]) && find(arena, roots[i], args[KEY], args[DELIMITER], &found, err) < 0)
             return -1;
         if (!best)
             best = found;
         else if (value_is(found, VALUE_MAP) && merge_by(arena, strategy, found, best, false, &best, err) < 0)
             return -1;
     }
-    *out = or_default(arena, best, args[1]);
+    *out = or_default(arena, best, args[DEFAULT]);
     return 0;
 }
 
 static HOST_FUNCTION(config_option)
 {
+    enum { KEY, DEFAULT, OMIT_OPTS, OMIT_GRAINS, OMIT_PILLAR, OMIT_MASTER, OMIT_ALL };
     struct value *roots[] = { salt_opts(self), salt_grains(self), salt_pillar(self) }, *found = NULL;
+    const struct value *omitted[] = { args[OMIT_OPTS], args[OMIT_GRAINS], args[OMIT_PILLAR] };
     for (size_t i = 0; i < COUNT(roots) && !found; i++)
-        found = is_set(args[2 + i]) || is_set(args[6]) ? NULL : map_find(roots[i], args[0]);
-    *out = or_default(arena, found, given(args[1]) ? args[1] : NULL);
+        found = is_set(omitted[i]) || is_set(args[OMIT_ALL]) ? NULL : map_find(roots[i], args[KEY]);
+    *out = or_default(arena, found, given(args[DEFAULT]) ? args[DEFAULT] : NULL);
     return 0;
-}
-
-static HOST_FUNCTION(slsutil_merge)
-{
-    if (merge_by(arena, args[2], args[0], args[1], is_set(args[4]), out, err) < 0)
-        return -1;
-    /* Salt's "overwrite" also writes to the keys that the first map has. */
-    bool writes = value_text(args[2]) && streq(value_text(args[2]), "overwrite") && !args[0]->frozen;
-    FOR_EACH_ENTRY(key, item, writes ? args[1] : NULL)
-        if (map_find(args[0], key))
-            map_put(args[0], key, item);
-    return 0;
-}
-
-static HOST_FUNCTION(slsutil_merge_all)
-{
-    if (args[0]->type != VALUE_LIST)
-        return error_set(err, "slsutil.merge_all takes a list of maps, not %s", value_type_name(args[0]->type));
-    *out = value_map(arena);
-    FOR_EACH_ITEM(map, args[0])
-        if (merge_by(arena, args[1], *out, map, is_set(args[3]), out, err) < 0)
-            return -1;
-    return 0;
-}
-
-static HOST_FUNCTION(slsutil_update)
-{
-    *out = args[0];
-    if (!args[2] || is_set(args[2]) || args[0]->type != VALUE_MAP || args[1]->type != VALUE_MAP || args[0]->frozen)
-        return merge_into(arena, args[0], args[1], is_set(args[3]), err);
-    FOR_EACH_ENTRY(key, item, args[1])
-        map_put(args[0], key, item);
-    return 0;
-}
-
-static HOST_FUNCTION(defaults_merge)
-{
-    bool in_place = !args[3] || is_set(args[3]), none_is_empty = !args[4] || is_set(args[4]);
-    const struct value *over = !given(args[1]) && none_is_empty ? value_map(arena) : args[1];
-    *out = !given(args[0]) && none_is_empty && !in_place ? value_map(arena) : args[0];
-    return in_place ? merge_into(arena, *out, over, is_set(args[2]), err)
-                    : merged(arena, *out, over, is_set(args[2]), out, err);
-}
-
-/* Lays each item of the first map over the defaults. */
-static HOST_FUNCTION(defaults_update)
-{
-    bool merge_lists = !args[2] || is_set(args[2]), in_place = !args[3] || is_set(args[3]);
-    if (args[0]->type != VALUE_MAP || args[0]->frozen)
-        return error_set(err, "defaults.update takes a map of maps");
-    *out = in_place ? args[0] : value_map(arena);
-    FOR_EACH_ENTRY(key, item, args[0]) {
-        struct value *completed;
-        if (merged(arena, args[1], item, merge_lists, &completed, err) < 0)
-            return -1;
-        map_put(*out, key, completed);
-    }
-    return 0;
-}
-
-static HOST_FUNCTION(defaults_deepcopy)
-{
-    return deep_copy(arena, args[0], out, err);
 }
 
 static const char *const pillar_get_parameters[] = { "key",       "default",   "merge",   "merge_nested_lists",
@@ -386,11 +283,5 @@ const struct template_function salt_data_functions[] = {
     { "config.option",
       PARAMETERS("value", "default", "omit_opts", "omit_grains", "omit_pillar", "omit_master", "omit_all"), 1,
       config_option },
-    { "slsutil.merge", PARAMETERS("obj_a", "obj_b", "strategy", "renderer", "merge_lists"), 2, slsutil_merge },
-    { "slsutil.merge_all", PARAMETERS("lst", "strategy", "renderer", "merge_lists"), 1, slsutil_merge_all },
-    { "slsutil.update", PARAMETERS("dest", "upd", "recursive_update", "merge_lists"), 2, slsutil_update },
-    { "defaults.merge", PARAMETERS("dest", "src", "merge_lists", "in_place", "convert_none"), 2, defaults_merge },
-    { "defaults.update", PARAMETERS("dest", "defaults", "merge_lists", "in_place"), 2, defaults_update },
-    { "defaults.deepcopy", PARAMETERS("source"), 1, defaults_deepcopy },
     { 0 },
 };

@@ -12,7 +12,7 @@ static int too_large(struct error *err)
 
 static int walk(const struct value *value, int depth, size_t *items, struct error *err)
 {
-    if (value_is(value, VALUE_OBJECT))
+    if (value->type == VALUE_OBJECT)
         return error_set(err, "expected data, but got a macro, a function or the like");
     if (depth > MAX_NESTING || ++*items > MAX_ITEMS)
         return too_large(err);
@@ -32,7 +32,7 @@ int check_plain(const struct value *value, struct error *err)
 /* Scalars never change, so they are shared. */
 static struct value *copy_containers(struct arena *arena, const struct value *value)
 {
-    if (!value_is_container(value))
+    if (value->type != VALUE_MAP && value->type != VALUE_LIST)
         return (struct value *)value;
     struct value *copy = value->type == VALUE_MAP ? value_map(arena) : value_list(arena);
     copy->pos = value->pos;
@@ -40,7 +40,10 @@ static struct value *copy_containers(struct arena *arena, const struct value *va
     copy->ordered = value->ordered;
     for (size_t i = 0; i < value_count(value); i++) {
         const struct value *item = copy_containers(arena, value_at(value, i));
-        value->type == VALUE_MAP ? map_put(copy, value_key_at(value, i), item) : list_add(copy, item);
+        if (value->type == VALUE_MAP)
+            map_put(copy, value_key_at(value, i), item);
+        else
+            list_add(copy, item);
     }
     return copy;
 }
@@ -101,6 +104,39 @@ int merge_into(struct arena *arena, struct value *to, const struct value *from, 
                          value_type_name(from->type));
     size_t items = 0;
     return merge(arena, to, from, merge_lists, 0, &items, err);
+}
+
+int merge_copy(struct arena *arena, const struct value *base, const struct value *over, bool merge_lists,
+               struct value **out, struct error *err)
+{
+    return deep_copy(arena, base, out, err) < 0 ? -1 : merge_into(arena, *out, over, merge_lists, err);
+}
+
+int merge_by(struct arena *arena, const struct value *strategy, const struct value *base, const struct value *over,
+             bool merge_lists, struct value **out, struct error *err)
+{
+    const char *name = !strategy || strategy->type == VALUE_NULL ? "smart"
+                       : value_text(strategy)                    ? value_text(strategy)
+                                                                 : "";
+    if (streq(name, "smart") || streq(name, "recurse") || streq(name, "none"))
+        return merge_copy(arena, base, over, merge_lists, out, err);
+    bool pairs = streq(name, "list");
+    if (!pairs && !streq(name, "overwrite") && !streq(name, "aggregate"))
+        return error_set(err, "the merge strategy must be smart, recurse, overwrite, aggregate, list or none");
+    /* Merging in nothing checks both types, and copies. */
+    if (merge_copy(arena, base, over->type == VALUE_MAP ? value_map(arena) : over, false, out, err) < 0)
+        return -1;
+    FOR_EACH_ENTRY(key, item, over) {
+        if (!pairs) {
+            map_put(*out, key, item);
+        } else if (map_find(base, key)) {
+            struct value *pair = value_list(arena);
+            list_add(pair, map_find(base, key));
+            list_add(pair, item);
+            map_put(*out, key, pair);
+        }
+    }
+    return 0;
 }
 
 /* A step that misses as text is tried as the number or boolean that it spells. */

@@ -1,6 +1,8 @@
 /* salt_variables.c - the variables that Salt gives every template. */
 #include "master/template/salt.h"
 
+#include "common/words.h"
+
 static struct value *grains(struct salt_host *host)
 {
     return host->grains ? host->grains(host) : NULL;
@@ -91,9 +93,7 @@ static struct value *spell_directory(const struct salt_host *host, const struct 
     if (!last)
         return *host->path ? value_string(host->arena, spelling->at_top) : NULL;
     char *directory = arena_copy(host->arena, host->path, (size_t)(last - host->path));
-    for (char *slash = directory; (slash = strchr(slash, '/')); slash++)
-        *slash = spelling->separator;
-    return value_string(host->arena, directory);
+    return value_string(host->arena, replace_char(directory, '/', spelling->separator));
 }
 
 struct value *salt_variable(struct salt_host *host, const char *name)

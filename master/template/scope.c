@@ -72,17 +72,17 @@ struct value *scope_lookup(struct render *r, const struct scope *scope, const st
 static bool unpack(struct render *r, struct scope *scope, const struct node *target, struct value *value)
 {
     size_t count = 0, index = 0;
-    FOR_EACH_NODE(name, target->items)
-    count++;
+    for (const struct node *name = target->items; name; name = name->next)
+        count++;
     begin(r, target->pos);
     const struct value *items = items_of(r, value);
     if (!items)
         return false;
     if (value_count(items) != count)
         return fail(r, "cannot unpack %zu values into %zu names", value_count(items), count);
-    FOR_EACH_NODE(name, target->items)
-    if (!assign(r, scope, name, value_at(items, index++)))
-        return false;
+    for (const struct node *name = target->items; name; name = name->next)
+        if (!assign(r, scope, name, value_at(items, index++)))
+            return false;
     return true;
 }
 

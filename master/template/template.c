@@ -40,7 +40,8 @@ int template_parse(struct arena *arena, const char *file, struct bytes source, c
     template->body = body;
     template->final_newline = final_newline ? p.token->pos : (struct pos){ 0 };
     size_t literal = body && body->kind == NODE_TEXT ? body->text.length : 0;
-    template->plain = text.data == source.data &&literal == text.length;
+    bool rewritten = text.data != source.data; /* it had a byte-order mark or carriage returns */
+    template->plain = !rewritten && (literal == text.length);
     value_freeze(template->blocks);
     *out = template;
     return 0;

@@ -64,6 +64,9 @@ struct template_function {
 };
 struct value *template_function(struct arena *arena, const struct template_function *function, void *self);
 
+/* An object whose attributes are a map's items. Unlike a map, it has no methods that could hide them. */
+struct value *template_namespace(struct arena *arena, struct value *map);
+
 /* Python's str(value) and bool(value). */
 int template_print(const struct value *value, struct buf *out, struct error *err);
 bool template_truth(const struct value *value);

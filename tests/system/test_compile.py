@@ -53,6 +53,22 @@ def test_yaml_keeps_the_order_of_a_context_but_sorts_data(tmp):
     )
 
 
+def test_salt_calculates_networks_and_paths(tmp):
+    calls = {
+        "network.calc_net('10.1.2.3', '255.255.240.0')": "10.1.0.0/20",
+        "network.calc_net('10.1.2.3')": "10.1.2.3/32",
+        "network.calc_net('2001:db8:1::5', 'ffff:ffff::')": "2001:db8::/32",
+        "network.convert_cidr('10.1.2.3/22').values()|join(' ')": "10.1.0.0 255.255.252.0 10.1.3.255",
+        "network.ip_in_subnet('::1', '0.0.0.0/0')": "False",
+        "file.normpath('/../a//b/./../c/')": "/a/c",
+        "file.normpath('//a/..')": "//",
+        "file.normpath('///a')": "/a",
+        "file.normpath('a/../../b')": "../b",
+        "file.normpath('')": ".",
+    }
+    same(rendered(tmp, "".join(f"{{{{ salt.{call} }}}}\n" for call in calls)).splitlines(), list(calls.values()))
+
+
 # Parameters
 
 TYPES = [
@@ -303,6 +319,8 @@ ERRORS = {
     "misspelt-function": ("{{ salt.pillar.gte('a') }}", "did you mean 'pillar.get'?"),
     "replaced-function": ("{{ salt['cp.get_file_str']('x') }}", "use import_text"),
     "minion-option": ("{{ opts.cachedir }}", "a setting of a Salt minion"),
+    "netmask-with-a-gap": ("{{ salt.network.calc_net('10.1.2.3', '255.0.255.0') }}", "expected a netmask"),
+    "netmask-of-other-version": ("{{ salt.network.convert_cidr('2001:db8::/255.0.0.0') }}", "expected a netmask"),
     "bad-match": ("{{ salt['match.compound']('a or') }}", "a compound target is"),
     "slow-function": (
         "{% set s = '#' * 10**7 %}{% for i in range(50) %}{% do salt.slsutil.deserialize('yaml', s) %}{% endfor %}",

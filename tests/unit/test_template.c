@@ -288,6 +288,10 @@ TEST(salts_filters)
     CHECK_RENDERS("{{ '10.0.0.5/30'|network_hosts }} {{ '10.0.0.0/8'|network_size }} {{ '10.0.0.1'|ip_host }}",
                   "['10.0.0.5', '10.0.0.6'] 16777216 10.0.0.1/32");
     CHECK_RENDERS("{{ {'eth0': ['10.0.0.1', '::1']}|filter_by_networks(['10.0.0.0/8']) }}", "{'eth0': ['10.0.0.1']}");
+    CHECK_RENDERS("{{ ['1.2.3.4/0024', '1.2.3.4/33', '1.2.3.4/', '1.2.3.4/255.0.255.0', '::1/ffff::']|ipaddr }}",
+                  "['1.2.3.4/24']");
+    CHECK_RENDERS("{{ '/'|path_join('../a/', './b') }} {{ 'a'|path_join('../..') }} {{ 'a'|path_join('..') }}",
+                  "/a/b .. .");
     CHECK_RENDERS("{{ 'a'|md5 }} {{ 'example'|uuid }}",
                   "0cc175b9c0f1b6a831c399e269772661 9ade8beb-355a-50d8-9011-1c99848a7719");
     CHECK_RENDERS("{{ 'a'|hmac_compute('k') }}", "78da91511e675587f5b9df78bedebaf5560da2abb88162ee875dcdf744951d9e");

@@ -107,14 +107,14 @@ static bool is_site_key(const char *key)
 /* What is wrong with a key that nothing declares, or "". */
 static const char *doubt_about(struct audit *audit, const char *key)
 {
-    const char *last = strrchr(key, ':');
-    const char *class = last && last > key ? arena_copy(audit->arena, key, (size_t)(last - 1 - key)) : "";
-    const struct value *parsed = last && last > key && last[-1] == ':' ? map_get(audit->classes, class) : NULL;
+    struct param_key parts;
+    const struct value *parsed =
+        param_key_split(audit->arena, key, &parts) ? map_get(audit->classes, parts.class_name) : NULL;
     if ((parsed && !parsed->boolean) || !strpbrk(key, ":.") || is_mentioned(audit, key))
         return "";
     const char *hint = nearest(audit, key, parsed || is_site_key(key) ? SIZE_MAX : MAX_FOREIGN_EDITS);
     if (parsed)
-        return arena_printf(audit->arena, "class %s has no parameter '%s'%s", class, last + 1, hint);
+        return arena_printf(audit->arena, "class %s has no parameter '%s'%s", parts.class_name, parts.param, hint);
     return *hint || is_site_key(key) ? arena_printf(audit->arena, "nothing reads the key '%s'%s", key, hint) : "";
 }
 
@@ -184,8 +184,13 @@ static void check_exposure(struct audit *audit, struct reach reach, const struct
 void audit_site(struct files *files, struct findings *findings)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    struct audit audit = { arena,           files, findings, value_map(arena), value_map(arena), value_map(arena),
-                           value_map(arena) };
+    struct audit audit = { arena,
+                           files,
+                           findings,
+                           .declared = value_map(arena),
+                           .classes = value_map(arena),
+                           .mentioned = value_map(arena),
+                           .hints = value_map(arena) };
     struct reach reach = site_reach(arena, files_site(files));
     struct value *sensitive = value_map(arena);
     read_declarations(&audit);

@@ -50,7 +50,10 @@ static const char *name_like(struct arena *arena, const char *glob)
         const char *part = arena_copy(arena, glob, (size_t)(end - glob) + 1), *choice = NAME_CHARACTERS;
         while (choice[1] && fnmatch(part, (const char[]){ *choice, '\0' }, 0) != 0)
             choice++;
-        *glob == '*' ? buf_add_text(&name, STAND_IN) : buf_add_char(&name, *choice);
+        if (*glob == '*')
+            buf_add_text(&name, STAND_IN);
+        else
+            buf_add_char(&name, *choice);
     }
     return arena_strdup(arena, buf_text(&name));
 }

@@ -1,9 +1,9 @@
 #include "master/compile/compile.h"
 
 #include "master/compile/compilation.h"
+#include "master/compile/consistency.h"
+#include "master/compile/quote.h"
 #include "master/compile/world.h"
-#include "states/graph.h"
-#include "states/validate.h"
 
 struct compiler {
     struct files *files;
@@ -55,66 +55,6 @@ static int open_subject(struct compiler *compiler, struct arena *arena, const st
     return classify(arena, subject->node, subject->lookup, &subject->classification, err);
 }
 
-/* A state that runs only on a condition may be an alternative to another, and one that only creates yields to it. */
-static int check_conflicts(const struct catalog *catalog, struct sink *sink, struct error *err)
-{
-    AUTO_TABLE struct table writers = { 0 };
-    for (size_t i = 0; i < catalog->state_count; i++) {
-        const struct state *state = &catalog->states[i];
-        if (state->content_count != 1 || !streq(state->function, "file.managed"))
-            continue;
-        const struct state *other = table_get(&writers, bytes_of(state->name));
-        if (!other || !state_always_writes(other)) {
-            table_put(&writers, bytes_of(state->name), (void *)state);
-        } else if (state_always_writes(state) && !digest_equal(state->contents->digest, other->contents->digest)) {
-            error_fill(err, ERROR_OTHER, state->pos, "%s gets other content from '%s', at %s:%u",
-                       other->secrecy & SECRET_NAME ? WITHHELD : state_shown_name(state), state_shown_id(other),
-                       other->pos.file, other->pos.line);
-            if (tolerate(sink, err) < 0)
-                return -1;
-        }
-    }
-    return 0;
-}
-
-struct graph_job {
-    const struct catalog *catalog;
-    struct sink *sink;
-};
-
-static bool shares_a_path(const struct catalog *catalog)
-{
-    AUTO_TABLE struct table paths = { 0 };
-    size_t count = 0;
-    for (const struct state *state = catalog->states; state < catalog->states + catalog->state_count; state++) {
-        if (streq(state->function, "file.managed")) {
-            table_put(&paths, bytes_of(state->name), &paths);
-            count++;
-        }
-    }
-    return paths.count < count;
-}
-
-/* The result is NULL unless two states manage one file. */
-static int make_graph(void *context, struct draft *draft, struct error *err)
-{
-    const struct graph_job *job = context;
-    draft->result = shares_a_path(job->catalog) ? draft->arena : NULL;
-    return graph_check(job->catalog, job->sink, err) < 0 ? tolerate(job->sink, err) : 0;
-}
-
-/* Requisites and paths depend on the declarations alone, so nodes that differ only in file content share that work. */
-static int check_catalog(struct subject *subject, const struct program *program, struct catalog *catalog,
-                         struct error *err)
-{
-    const struct entry *verdict = NULL;
-    if (!subject->incomplete &&
-        cache_get(subject, program_key(subject->arena, program, "graph"), make_graph,
-                  &(struct graph_job){ catalog, subject->sink }, subject->arena, &verdict, err) < 0)
-        return -1;
-    return verdict && !entry_result(verdict) ? 0 : check_conflicts(catalog, subject->sink, err);
-}
-
 static struct catalog assemble(struct arena *arena, const struct compilation *work)
 {
     const struct program *program = &work->program;
@@ -132,10 +72,15 @@ static struct catalog assemble(struct arena *arena, const struct compilation *wo
             *next++ = part->states[state];
         sections[i] = part->section;
     }
-    const struct classification *classification = &work->subject.classification;
     return (struct catalog){
-        states,   count,          value_freeze(classes),        classification->interval, classification->chaos_seed,
-        sections, program->count, work->subject.asked_for_nodes
+        .states = states,
+        .state_count = count,
+        .classes = value_freeze(classes),
+        .interval = work->subject.classification.interval,
+        .chaos_seed = work->subject.classification.chaos_seed,
+        .sections = sections,
+        .section_count = program->count,
+        .reads_roster = work->subject.asked_for_nodes,
     };
 }
 
@@ -189,7 +134,7 @@ int compilation_finish(struct compilation *work, struct arena *holder, struct er
         if (compilation_lower(work, i, holder, err) < 0)
             return -1;
     work->catalog = assemble(holder, work);
-    return work->low ? 0 : check_catalog(&work->subject, &work->program, &work->catalog, err);
+    return work->low ? 0 : check_consistency(&work->subject, &work->program, &work->catalog, err);
 }
 
 int compile_with_origins(struct compiler *compiler, struct arena *arena, const struct compile_request *request,

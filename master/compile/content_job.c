@@ -1,6 +1,8 @@
+/* content_job.c - makes one content, from a file or an argument: a blank at first, and rendered for each node later. */
 #include "master/compile/content_job.h"
 
 #include "common/encode.h"
+#include "common/lists.h"
 #include "common/utf8.h"
 #include "master/compile/sls.h"
 #include "master/compile/world.h"
@@ -15,6 +17,7 @@ struct rendered {
     bool secret;
 };
 
+/* A content that is still to be rendered. */
 struct blank {
     struct digest key;
     entry_maker *make;
@@ -89,8 +92,8 @@ static int fetch_parts(const struct job *job, struct recorder *recorder, const s
                        struct error *err)
 {
     const char *name = value_text(job->argument), *delimiter = value_text(job_argument(job, "contents_delimiter"));
-    for (size_t i = 0; i < (keys->type == VALUE_LIST ? value_count(keys) : 1); i++) {
-        const struct value *key = keys->type == VALUE_LIST ? value_at(keys, i) : keys;
+    for (size_t i = 0; i < as_list_count(keys); i++) {
+        const struct value *key = as_list_at(keys, i);
         struct value *found;
         if (key->type != VALUE_STRING)
             return error_at(err, key->pos, "'%s' takes a key, or a list of keys", name);
@@ -98,8 +101,8 @@ static int fetch_parts(const struct job *job, struct recorder *recorder, const s
             return -1;
         if (!found || found->type == VALUE_NULL)
             return error_at(err, key->pos, "%s: '%s' is not set for this node", name, shown(key));
-        for (size_t part = 0; part < (found->type == VALUE_LIST ? value_count(found) : 1); part++)
-            list_add(parts, found->type == VALUE_LIST ? value_at(found, part) : found);
+        for (size_t part = 0; part < as_list_count(found); part++)
+            list_add(parts, as_list_at(found, part));
     }
     return 0;
 }

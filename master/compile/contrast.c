@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "master/compile/reads_parts.h"
+#include "master/data/settle.h"
 
 /* Each is a copy of the levels above it, so a large map that differs all over is not taken apart to the end. */
 enum { MAX_CONTRASTS = 64 };
@@ -25,14 +26,10 @@ struct step {
 static const struct value *replaced(struct arena *arena, const struct value *container, const struct value *key,
                                     const struct value *item)
 {
-    bool is_list = container->type == VALUE_LIST;
-    struct value *copy = is_list ? value_list(arena) : value_map(arena);
+    struct value *copy = shallow_copy(arena, container);
     copy->tuple = container->tuple;
     copy->ordered = container->ordered;
-    for (size_t i = 0; i < value_count(container); i++)
-        is_list ? list_add(copy, value_at(container, i))
-                : map_put(copy, value_key_at(container, i), value_at(container, i));
-    if (is_list)
+    if (container->type == VALUE_LIST)
         list_replace(copy, (size_t)key->integer, item);
     else if (item)
         map_put(copy, key, item);

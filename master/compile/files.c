@@ -1,17 +1,15 @@
 #include "master/compile/files.h"
 
+#include "common/lists.h"
 #include "common/suggest.h"
 #include "common/table.h"
-#include "common/utf8.h"
+#include "common/words.h"
 #include "common/yaml.h"
-#include "master/data/classify.h"
+#include "master/compile/quote.h"
 #include "master/data/sls_root.h"
 #include "proto/catalog.h"
 
 #include <pthread.h>
-
-/* A longer line is not worth quoting. */
-enum { QUOTE_MAX_BYTES = 300 };
 
 struct files {
     const struct site *site;
@@ -120,20 +118,10 @@ struct digest files_digest(struct files *files, const struct tree_file *file)
     return digest;
 }
 
-static int compare_texts(const void *a, const void *b)
+static const struct value *sorted_set(struct arena *arena, struct value *texts)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static const struct value *sorted_set(struct arena *arena, const char **texts, size_t count)
-{
-    struct value *list = value_list(arena);
-    if (count > 0)
-        qsort(texts, count, sizeof(*texts), compare_texts);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || !streq(texts[i], texts[i - 1]))
-            list_add(list, value_string(arena, texts[i]));
-    return value_freeze(list);
+    list_sort_texts(texts);
+    return value_freeze(list_without_runs(arena, texts));
 }
 
 static void list_files(struct files *files)
@@ -142,24 +130,23 @@ static void list_files(struct files *files)
     if (files->paths)
         return;
     AUTO_ARENA struct arena *scratch = arena_new();
-    const char **paths = NULL, **classes = NULL;
-    size_t path_count = 0, class_count = 0;
+    struct value *paths = value_list(scratch), *classes = value_list(scratch);
     FOR_EACH_ITEM(root, site_class_roots(files->site)) {
         if (streq(value_text(root), TREE_LIBRARY)) { /* it comes last */
-            files->site_paths = sorted_set(files->arena, paths, path_count);
-            files->site_classes = sorted_set(files->arena, classes, class_count);
+            files->site_paths = sorted_set(files->arena, paths);
+            files->site_classes = sorted_set(files->arena, classes);
         }
         struct tree below = tree_below(site_tree(files->site), value_text(root));
         for (size_t i = 0; i < below.count; i++) {
             const char *path = below.files[i].path + root->string.length, *name = sls_name_of_path(scratch, path);
             if (!ends_with(path, "/"))
-                PUSH(scratch, paths, path_count, path);
+                list_add(paths, value_string(files->arena, path));
             if (name)
-                PUSH(scratch, classes, class_count, name);
+                list_add(classes, value_string(files->arena, name));
         }
     }
-    files->paths = sorted_set(files->arena, paths, path_count);
-    files->classes = sorted_set(files->arena, classes, class_count);
+    files->paths = sorted_set(files->arena, paths);
+    files->classes = sorted_set(files->arena, classes);
 }
 
 const struct value *files_paths(struct files *files)
@@ -191,9 +178,7 @@ bool files_find_class(struct files *files, struct arena *arena, const char *name
 {
     static const char *const endings[] = { ".sls", "/init.sls" };
     const char *dotted = class_name_dotted(arena, name);
-    char *stem = arena_strdup(arena, dotted);
-    for (char *dot = stem; (dot = strchr(dot, '.'));)
-        *dot = '/';
+    const char *stem = replace_char(arena_strdup(arena, dotted), '.', '/');
     FOR_EACH_ITEM(root, site_class_roots(files->site)) {
         for (size_t i = 0; i < COUNT(endings); i++) {
             AUTO_BUF struct buf path = { 0 };
@@ -210,14 +195,6 @@ bool files_find_class(struct files *files, struct arena *arena, const char *name
     return false;
 }
 
-const char *class_with_colons(struct arena *arena, const char *dotted)
-{
-    AUTO_BUF struct buf name = { 0 };
-    for (const char *c = dotted; *c; c++)
-        *c == '.' ? buf_add_text(&name, "::") : buf_add_char(&name, *c);
-    return arena_strdup(arena, buf_text(&name));
-}
-
 const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name)
 {
     if (name->secret)
@@ -227,36 +204,6 @@ const char *files_no_such_class(struct files *files, struct arena *arena, const 
     FOR_EACH_ITEM(known, files_classes(files))
         suggest_offer(&near, colons ? class_with_colons(arena, value_text(known)) : value_text(known));
     return arena_printf(arena, "there is no class '%s'%s", near.word, suggest_hint(&near));
-}
-
-static struct bytes line_of(struct bytes text, uint32_t number)
-{
-    const char *start = text.data, *end = text.data + text.length;
-    for (; number > 1 && start < end; number--) {
-        const char *newline = memchr(start, '\n', (size_t)(end - start));
-        start = newline ? newline + 1 : end;
-    }
-    return (struct bytes){ start, strcspn(start, "\r\n") };
-}
-
-void quote_line(const char *file, struct bytes source, struct error *err)
-{
-    struct bytes line = line_of(utf8_skip_bom(source), err->line);
-    if (!streq(file, err->file) || !err->line || !line.length || line.length > QUOTE_MAX_BYTES)
-        return;
-    AUTO_BUF struct buf quote = { 0 };
-    buf_printf(&quote, "%5u | ", err->line);
-    utf8_add_printable(&quote, line);
-    if (err->column) {
-        buf_add_text(&quote, "\n      | ");
-        size_t offset = 0;
-        for (uint32_t column = 1; column < err->column && offset < line.length; column++)
-            buf_add_char(&quote, utf8_next(line, &offset) == '\t' ? '\t' : ' ');
-        buf_add_char(&quote, '^');
-    }
-    buf_add_text(&quote, err->notes);
-    err->notes[0] = '\0';
-    error_append(err, "%s", buf_text(&quote));
 }
 
 void files_quote_line(const struct files *files, struct error *err)

@@ -1,9 +1,12 @@
 /* files.h - what is found under salt://, with each file parsed or hashed at most once. Any thread may use it. */
 #pragma once
 
+#include "master/data/class_name.h"
 #include "master/data/roster.h"
 #include "master/template/template.h"
 #include "pki/digest.h"
+
+#define SALT_URL "salt://"
 
 struct files;
 
@@ -36,15 +39,10 @@ struct class_file {
 /* False if there is no such class. */
 bool files_find_class(struct files *files, struct arena *arena, const char *name, struct class_file *out);
 
-/* profile.ssh.base becomes profile::ssh::base. */
-const char *class_with_colons(struct arena *arena, const char *dotted);
-
 /* "there is no class 'x'; did you mean 'y'?", for the name as it was written. */
 const char *files_no_such_class(struct files *files, struct arena *arena, const struct value *name);
 
-/* Puts the line that err points at, with a caret, below its message, if the line is in source, the text of file. */
-void quote_line(const char *file, struct bytes source, struct error *err);
-/* The same for any file under salt://. Data files are never quoted, as they may hold secrets. */
+/* quote_line for any file under salt://. Data files are never quoted, as they may hold secrets. */
 void files_quote_line(const struct files *files, struct error *err);
 
 /* As compiler_check, for the files below one of the class roots. A sink, if there is one, takes the errors. */

@@ -15,8 +15,7 @@ struct unit {
     struct pos named_at;
 };
 
-/* In written order: a class follows its includes. A module that only an extend adds is a unit of its own, at the end.
- */
+/* In written order: a class follows its includes. A module that only an extend adds is a unit at the end. */
 struct program {
     struct unit **units;
     size_t count;

@@ -1,5 +1,6 @@
 #include "master/compile/lower.h"
 
+#include "common/words.h"
 #include "proto/packing.h"
 #include "states/validate.h"
 
@@ -17,10 +18,7 @@ struct job {
 static bool is_reserved(const char *argument)
 {
     static const char *const names[] = { "name", "names", "state", "fun", "__env__" };
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (streq(argument, names[i]))
-            return true;
-    return false;
+    return WORD_IN(argument, names);
 }
 
 static void put_arguments(struct value *args, const struct value *from)

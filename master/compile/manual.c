@@ -88,16 +88,15 @@ bool param_is_unsupported(const struct template_param *param)
 
 bool manual_key_is_sensitive(struct arena *arena, struct files *files, const char *key)
 {
-    const char *last = strrchr(key, ':');
+    struct param_key parts;
     struct class_file class;
     struct manual manual;
     struct error ignored;
-    if (!last || last == key || last[-1] != ':' ||
-        !files_find_class(files, arena, arena_copy(arena, key, (size_t)(last - 1 - key)), &class) ||
+    if (!param_key_split(arena, key, &parts) || !files_find_class(files, arena, parts.class_name, &class) ||
         manual_read(arena, files, &class, &manual, &ignored) < 0)
         return false;
     for (size_t i = 0; i < manual.param_count; i++)
-        if (streq(manual.params[i].name, last + 1))
+        if (streq(manual.params[i].name, parts.param))
             return param_is_sensitive(&manual.params[i]);
     return false;
 }

@@ -1,18 +1,18 @@
 #include "master/compile/params.h"
 
 #include "common/suggest.h"
+#include "common/words.h"
 #include "master/compile/manual.h"
 #include "master/compile/types.h"
 #include "master/template/salt_merge.h"
 
 enum { MAX_PARAM_DEPTH = 16 };
 
+/* A class may also have been named by its path. */
 static const char *data_key(const struct world *world, const struct template_param *param)
 {
-    AUTO_BUF struct buf key = { 0 };
-    for (const char *c = world->salt.sls; *c; c++)
-        *c == '.' || *c == '/' ? buf_add_text(&key, "::") : buf_add_char(&key, *c);
-    return arena_printf(world->arena, "%s::%s", buf_text(&key), param->name);
+    const char *dotted = replace_char(arena_strdup(world->arena, world->salt.sls), '/', '.');
+    return arena_printf(world->arena, "%s::%s", class_with_colons(world->arena, dotted), param->name);
 }
 
 /* param() leaves out the parameters that the wanted one cannot depend on: they may well be unset for this node. */
@@ -93,7 +93,8 @@ static int wrong_type(const struct world *world, const struct template_param *pa
     return error_note(err, "  declared as %s at %s:%u", param->type, param->pos.file, param->pos.line);
 }
 
-static int settle(struct world *world, const struct template_param *param, struct value **value, struct error *err)
+/* Checks the value, and makes secret what the type calls Sensitive. */
+static int apply_type(struct world *world, const struct template_param *param, struct value **value, struct error *err)
 {
     const struct type *type;
     if (param_is_unsupported(param)) { /* the linker names all that are set in one error */
@@ -119,7 +120,7 @@ int param_bound(void *self, const struct template_param *param, struct value **v
     struct world *world = self;
     if (!is_needed(world, param) || map_get(world->broken, param->name))
         return 0;
-    if (settle(world, param, value, err) < 0)
+    if (apply_type(world, param, value, err) < 0)
         return give_up(world, param, value, err);
     /* A copy, so that file templates and param() see the value as it was bound, whatever the class does to it. */
     map_set(world->bound, param->name, value_copy(world->arena, *value));
@@ -147,7 +148,7 @@ static int evaluate(struct world *world, struct value **out, struct error *err)
     if (param_value(world, world->wanted, out, err) < 0)
         return -1;
     if (*out || !world->wanted->default_text)
-        return settle(world, world->wanted, out, err);
+        return apply_type(world, world->wanted, out, err);
     struct text unused;
     int status = world_render(world, world->template, &unused, err);
     *out = map_get(world->bound, world->wanted->name);
@@ -162,15 +163,14 @@ HOST_FUNCTION(call_param)
     struct files *files = caller->recorder->subject->files;
     if (expect_text(args[0], "name", err) < 0)
         return -1;
-    const char *text = value_text(args[0]), *last = strrchr(text, ':');
-    if (args[0]->secret || !last || last == text || last[-1] != ':')
+    struct param_key key;
+    if (args[0]->secret || !param_key_split(arena, value_text(args[0]), &key))
         return error_set(err, "param() takes a name such as 'class::name'");
     if (caller->depth >= MAX_PARAM_DEPTH)
-        return error_set(err, "the default of %s depends on itself", text);
-    const struct value *class_name = value_bytes(arena, (struct bytes){ text, (size_t)(last - 1 - text) });
+        return error_set(err, "the default of %s depends on itself", value_text(args[0]));
     struct class_file class;
-    if (!files_find_class(files, arena, value_text(class_name), &class))
-        return error_set(err, "%s", files_no_such_class(files, arena, class_name));
+    if (!files_find_class(files, arena, key.class_name, &class))
+        return error_set(err, "%s", files_no_such_class(files, arena, value_string(arena, key.class_name)));
 
     recorder_import(caller->recorder, class.path);
     struct world *world = world_new(caller->recorder);
@@ -178,7 +178,7 @@ HOST_FUNCTION(call_param)
     world->salt.sls = class.name;
     world->bound = value_map(arena);
     world->depth = caller->depth + 1;
-    if (files_template(files, class.file, &world->template, err) < 0 || find_param(world, last + 1, err) < 0)
+    if (files_template(files, class.file, &world->template, err) < 0 || find_param(world, key.param, err) < 0)
         return -1;
     return evaluate(world, out, err);
 }

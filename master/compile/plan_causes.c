@@ -1,6 +1,6 @@
 /* plan_causes.c - names the data and the lines behind one state's change. */
 #include "common/json.h"
-#include "master/compile/content_job.h"
+#include "common/lists.h"
 #include "master/compile/manual.h"
 #include "master/compile/plan_suspects.h"
 
@@ -27,11 +27,16 @@ static bool is_short(const struct value *value)
     return text.length <= SHORT_VALUE;
 }
 
+static bool holds_secret(const struct value *value)
+{
+    return value && value_has_secret(value);
+}
+
 static bool hides_values(const struct comparison *comparison, const struct delta *delta, const struct contrast *value)
 {
     const struct query *query = &value->query;
-    bool hidden = delta->secrecy || query->sensitive || (value->old && value_has_secret(value->old)) ||
-                  (value->new &&value_has_secret(value->new)) || (query->key && query->key->secret);
+    bool hidden = delta->secrecy || query->sensitive || holds_secret(query->key) || holds_secret(value->old) ||
+                  holds_secret(value->new);
     FOR_EACH_ITEM(name, delta->arguments)
         hidden |= argument_is_withheld(delta, value_text(name));
     bool of_data = (query->kind == QUERY_LOOKUP || query->kind == QUERY_PILLAR) && value_text(query->key);
@@ -56,7 +61,7 @@ static struct value *describe_value(const struct comparison *comparison, const s
     struct value *cause =
         cause_at(arena, peers ? "nodes" : "value", peers || !place ? (struct pos){ 0 } : place->pos, side);
     map_set_text(cause, "key", value->label);
-    map_set_text(cause, "change", !value->old ? "added" : !value->new ? "removed" : "changed");
+    map_set_text(cause, "change", change_kind(value->old, value->new));
     if (!peers && hides_values(comparison, delta, value)) {
         map_set_bool(cause, "secret", true);
     } else if (!peers && is_short(value->old) && is_short(value->new)) {
@@ -102,10 +107,8 @@ static void add_cause(const struct comparison *comparison, const struct delta *d
         return;
     struct value *cause = suspect->value ? describe_value(comparison, delta, suspect->value)
                                          : describe_edit(comparison->arena, delta, suspect);
-    FOR_EACH_ITEM(known, causes)
-        if (value_equal(known, cause))
-            return;
-    list_add(causes, cause);
+    if (!list_has(causes, cause))
+        list_add(causes, cause);
 }
 
 static const struct unit *find_unit(const struct compilation *work, const char *name)

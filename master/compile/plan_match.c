@@ -31,14 +31,14 @@ static bool contents_alike(const struct state *state, const struct content *a, c
     return !mode || strcasecmp(mode, "keep") != 0;
 }
 
-static bool same_identity(const struct state *a, const struct state *b)
+bool states_named_alike(const struct state *a, const struct state *b)
 {
     return streq(a->id, b->id) && streq(a->name, b->name) && streq(a->function, b->function);
 }
 
 bool states_alike(const struct state *a, const struct state *b)
 {
-    if (a->content_count != b->content_count || !same_identity(a, b))
+    if (a->content_count != b->content_count || !states_named_alike(a, b))
         return false;
     for (size_t i = 0; i < a->content_count; i++)
         if (!contents_alike(b, &a->contents[i], &b->contents[i]))
@@ -92,8 +92,9 @@ static void add_delta(struct comparison *comparison, struct placed_state before,
         delta.arguments = differing_arguments(comparison->arena, old, new);
         pair_contents(comparison->arena, old, new, &delta);
     }
+    const bool on_both_sides = old && new;
     delta.quiet =
-        old && new &&delta.content_count == 0 && streq(old->name, new->name) && streq(old->function, new->function);
+        on_both_sides && delta.content_count == 0 && streq(old->name, new->name) && streq(old->function, new->function);
     FOR_EACH_ITEM(name, delta.arguments)
         delta.quiet &= argument_is_quiet(value_text(name));
     if (!delta.quiet || value_count(delta.arguments) > 0 || !streq(old->id, new->id))
@@ -147,7 +148,7 @@ static bool pair_in_step(struct comparison *comparison, const struct stretch *ol
         return true;
     }
     for (size_t i = 0; i < count; i++)
-        if (!same_identity(&old->part->states[i], &new->part->states[i]))
+        if (!states_named_alike(&old->part->states[i], &new->part->states[i]))
             return false;
     for (size_t i = 0; i < count; i++)
         pair(comparison, place(&sides[OLD], old, i), place(&sides[NEW], new, i));
@@ -210,7 +211,7 @@ static void pair_by(struct matcher *matcher, rule *key_of)
         if (key)
             table_put(&waiting, bytes_of(key), &old->items[i]);
     }
-    for (size_t i = 0; i < new->count &&waiting.count > 0; i++) {
+    for (size_t i = 0; waiting.count > 0 && i < new->count; i++) {
         const char *key = new->items[i].state ? key_of(arena, new->items[i].state) : NULL;
         struct placed_state *before = key ? table_remove(&waiting, bytes_of(key)) : NULL;
         if (before) {

@@ -1,22 +1,8 @@
 /* plan_node.c - one node of a plan: whether it exists and compiles on each side, and if so what differs. */
 #include "common/clock.h"
+#include "common/lists.h"
 #include "master/compile/plan_parts.h"
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(value_text(*(struct value *const *)a), value_text(*(struct value *const *)b));
-}
-
-static const struct value *sorted_names(struct arena *arena, const struct value *names)
-{
-    struct value **items = NEW_ARRAY(arena, struct value *, value_count(names)), *sorted = value_list(arena);
-    FOR_EACH_ITEM(name, names)
-        items[name_index] = name;
-    qsort((void *)items, value_count(names), sizeof(struct value *), by_name);
-    for (size_t i = 0; i < value_count(names); i++)
-        list_add(sorted, items[i]);
-    return value_freeze(sorted);
-}
+#include "master/data/settle.h"
 
 int open_side(const struct comparison *comparison, enum side side, struct compiler *compiler, struct compilation *work,
               struct error *err)
@@ -24,8 +10,11 @@ int open_side(const struct comparison *comparison, enum side side, struct compil
     if (compilation_open(compiler, comparison->arena, &comparison->node->requests[side], work, err) < 0)
         return -1;
     struct classification *classification = &work->subject.classification;
-    if (classification->chaos_seed)
-        classification->classes = sorted_names(comparison->arena, classification->classes);
+    if (classification->chaos_seed) {
+        struct value *classes = shallow_copy(comparison->arena, classification->classes);
+        list_sort_texts(classes);
+        classification->classes = value_freeze(classes);
+    }
     return 0;
 }
 

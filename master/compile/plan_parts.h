@@ -48,6 +48,11 @@ static inline const struct state *delta_state(const struct delta *delta)
     return delta->sides[delta->sides[NEW].state ? NEW : OLD].state;
 }
 
+static inline const char *change_kind(const void *old, const void *new)
+{
+    return !old ? "added" : !new ? "removed" : "changed";
+}
+
 /* plan.c: what all nodes share. */
 
 struct noted;
@@ -62,8 +67,10 @@ void plan_blame(struct comparison *comparison, struct noted *noted, const struct
 /* Gives the node a difference that another was given. */
 void plan_share(struct comparison *comparison, struct noted *noted);
 
-/* A memo of work that would be the same for many nodes. Both copy. It forgets all when it is full.
- * Each kind of work has keys of its own length. */
+/*
+ * A memo of work that would be the same for many nodes. Both copy. It forgets all when it is full. Each kind of work
+ * has keys of its own length.
+ */
 bool plan_recall(struct comparison *comparison, struct bytes key, struct bytes *out);
 void plan_remember(struct comparison *comparison, struct bytes key, struct bytes answer);
 
@@ -83,6 +90,8 @@ int open_side(const struct comparison *comparison, enum side side, struct compil
 
 /* plan_match.c: fills in the deltas and the partners. */
 void match_states(struct comparison *comparison);
+/* The first compares the id, the function and the name; the second all else too. */
+bool states_named_alike(const struct state *a, const struct state *b);
 bool states_alike(const struct state *a, const struct state *b);
 /* Whether an argument says only when its state runs. */
 bool argument_is_quiet(const char *name);

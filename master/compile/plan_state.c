@@ -13,11 +13,6 @@ bool argument_is_withheld(const struct delta *delta, const char *name)
     return spec && (spec->flags & ARG_WITHHELD);
 }
 
-static const char *kind_of(const void *old, const void *new)
-{
-    return !old ? "added" : !new ? "removed" : "changed";
-}
-
 static const char *shown_id(const struct delta *delta, const struct state *state)
 {
     return delta->secrecy & SECRET_ID ? WITHHELD : state->id;
@@ -71,7 +66,7 @@ static struct bytes text_of(const struct content *content)
 static struct value *describe_file(struct arena *arena, const struct content_pair *pair, bool with_diff)
 {
     const struct content *old = pair->sides[OLD], *new = pair->sides[NEW];
-    struct value *file = plan_record(arena, kind_of(old, new));
+    struct value *file = plan_record(arena, change_kind(old, new));
     if (*(new ? new : old)->name)
         map_set_text(file, "name", (new ? new : old)->name);
     if (old)
@@ -99,7 +94,7 @@ static void describe_files(struct comparison *comparison, const struct delta *de
     struct value *files = value_list(arena), *counts = value_map(arena);
     for (size_t i = 0; i < delta->content_count; i++) {
         const struct content_pair *pair = &delta->contents[i];
-        const char *kind = kind_of(pair->sides[OLD], pair->sides[NEW]);
+        const char *kind = change_kind(pair->sides[OLD], pair->sides[NEW]);
         map_set_int(counts, kind, map_int(counts, kind, 0) + 1);
         if (i < MAX_LISTED_FILES)
             list_add(files, describe_file(arena, pair, plan_has_room(comparison->planner)));
@@ -115,7 +110,7 @@ static struct value *describe(struct comparison *comparison, const void *what)
     struct arena *arena = comparison->arena;
     const struct state *state = delta_state(delta);
     struct value *record =
-        plan_record(arena, delta->quiet ? "rewired" : kind_of(delta->sides[OLD].state, delta->sides[NEW].state));
+        plan_record(arena, delta->quiet ? "rewired" : change_kind(delta->sides[OLD].state, delta->sides[NEW].state));
     map_set_text(record, "id", shown_id(delta, state));
     map_set_text(record, "function", state->function);
     map_set_text(record, "name", shown_name(delta, state));
@@ -165,8 +160,9 @@ static struct digest sign_contents(struct comparison *comparison, const struct c
 static struct digest sign(struct comparison *comparison, const struct delta *delta)
 {
     const struct state *state = delta_state(delta);
-    const char *const fields[] = { kind_of(delta->sides[OLD].state, delta->sides[NEW].state), shown_id(delta, state),
-                                   shown_name(delta, state), state->function, state->class_name };
+    const char *const fields[] = { change_kind(delta->sides[OLD].state, delta->sides[NEW].state),
+                                   shown_id(delta, state), shown_name(delta, state), state->function,
+                                   state->class_name };
     const uint32_t marks[] = { delta->secrecy, delta->content_count > 0,
                                delta->secrecy & SECRET_ID ? state->pos.line : 0 };
     struct hasher hasher;

@@ -184,9 +184,8 @@ static enum proof try_suspect(struct comparison *comparison, struct suspect *sus
             return UNPROVEN;
         const struct lowered *part = compilation_part(trial, unit);
         for (const struct state *state = part->states; state < part->states + part->count; state++)
-            if (streq(state->id, sought->id) && streq(state->name, sought->name) &&
-                streq(state->function, sought->function))
-                return new &&states_alike(state, new) ? CLEARED : PROVEN;
+            if (states_named_alike(state, sought))
+                return !new || !states_alike(state, new) ? PROVEN : CLEARED;
     }
     return new ? PROVEN : CLEARED;
 }

@@ -30,6 +30,6 @@ void suspect_file(struct comparison *comparison, const char *path, struct suspec
 void suspect_class(struct comparison *comparison, enum side side, const struct unit *unit, struct suspects *list);
 
 enum proof { CLEARED, UNPROVEN, PROVEN };
-/* Gives a proof for each. In a large plan, nodes with the same change, suspects, tags and OS family share the answer.
- */
+
+/* A proof for each. In a large plan, nodes with the same change, suspects, tags and OS family share the answer. */
 const enum proof *try_suspects(struct comparison *comparison, const struct suspects *list, const struct delta *delta);

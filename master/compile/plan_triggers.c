@@ -1,15 +1,16 @@
 /* plan_triggers.c - what a node's changes would set off: restarts, reloads and commands. */
+#include "common/words.h"
 #include "master/compile/plan_parts.h"
 #include "states/graph.h"
 #include "states/module.h"
 
 enum { MAX_LISTED_TRIGGERS = 100 };
 
-#define RELATIONS(a, b) (1U << (a) | 1U << (b))
-#define WATCHES RELATIONS(RELATION_WATCH, RELATION_WATCH_ANY)
-#define LISTENS RELATIONS(RELATION_LISTEN, RELATION_LISTEN)
-#define ON_CHANGES (RELATIONS(RELATION_ONCHANGES, RELATION_ONCHANGES_ANY) | 1U << RELATION_PREREQ)
-#define ON_FAILURE RELATIONS(RELATION_ONFAIL, RELATION_ONFAIL_ALL)
+#define BIT(relation) (1U << (relation))
+#define WATCHES (BIT(RELATION_WATCH) | BIT(RELATION_WATCH_ANY))
+#define LISTENS BIT(RELATION_LISTEN)
+#define ON_CHANGES (BIT(RELATION_ONCHANGES) | BIT(RELATION_ONCHANGES_ANY) | BIT(RELATION_PREREQ))
+#define ON_FAILURE (BIT(RELATION_ONFAIL) | BIT(RELATION_ONFAIL_ALL))
 
 struct spread {
     struct comparison *comparison;
@@ -19,7 +20,7 @@ struct spread {
 static bool has_edge(const struct vertex *vertex, unsigned relations)
 {
     for (size_t i = 0; i < vertex->edge_count; i++)
-        if (relations & 1U << vertex->edges[i].relation)
+        if (relations & BIT(vertex->edges[i].relation))
             return true;
     return false;
 }
@@ -30,7 +31,7 @@ static struct value *triggers_of(const struct spread *spread, const struct verte
     struct value *ids = value_map(spread->comparison->arena);
     for (size_t i = 0; i < vertex->edge_count; i++) {
         const struct group *group = vertex->edges[i].group;
-        for (size_t member = 0; relations & 1U << vertex->edges[i].relation && member < group->count; member++)
+        for (size_t member = 0; relations & BIT(vertex->edges[i].relation) && member < group->count; member++)
             if (spread->changes[group->members[member]->index] && value_count(ids) < MAX_LISTED_TRIGGERS)
                 map_set_bool(ids, state_shown_id(group->members[member]->state), true);
     }
@@ -121,10 +122,7 @@ static bool is_only_manner(const char *argument)
                                          "makedirs", "no_block",     "parallel",  "refresh",      "reload",
                                          "retry",    "show_changes", "show_diff", "skip_verify",  "timeout",
                                          "tmp_dir",  "tmp_ext",      "wait" };
-    for (size_t i = 0; i < COUNT(names); i++)
-        if (streq(argument, names[i]))
-            return true;
-    return argument_is_quiet(argument);
+    return WORD_IN(argument, names) || argument_is_quiet(argument);
 }
 
 static bool changes_the_host(const struct delta *delta)
@@ -160,8 +158,9 @@ void note_triggers(struct comparison *comparison)
     struct digest digest = digest_bytes(buf_bytes(&key));
     struct bytes known;
     if (plan_recall(comparison, BYTES(digest), &known)) {
-        for (struct noted *noted; known.length > 0; known.length -= sizeof(void *), known.data += sizeof(void *))
-            plan_share(comparison, *(struct noted **)memcpy((void *)&noted, known.data, sizeof(void *)));
+        struct noted *const *earlier = (const void *)known.data;
+        for (size_t i = 0; i < known.length / sizeof(*earlier); i++)
+            plan_share(comparison, earlier[i]);
         return;
     }
     size_t first = comparison->found_count;

@@ -1,10 +1,10 @@
 #include "master/compile/reads.h"
 
-#include "common/json.h"
 #include "master/compile/reads_parts.h"
 
 /* With more reads than this below it, a subtree is first compared by its digest, which frozen data remembers. */
-enum { SHORTCUT_WEIGHT = 16, HEAD = 3 };
+enum { SHORTCUT_WEIGHT = 16 };
+enum { GLANCE_HEAD = 3 }; /* the bytes for a scalar's type, flags and length */
 
 struct asked {
     struct query query;
@@ -57,10 +57,10 @@ static struct digest glance(const struct value *value)
                         : value->type == VALUE_INT || value->type == VALUE_FLOAT ? BYTES(value->integer)
                         : value->type == VALUE_BOOL                              ? BYTES(value->boolean)
                                                                                  : bytes_of("");
-    if (body.length > DIGEST_BYTES - HEAD)
+    if (body.length > DIGEST_BYTES - GLANCE_HEAD)
         return digest_value(value);
     struct digest itself = { { value->type, value->tuple | value->secret << 1 | value->binary << 2, body.length } };
-    memcpy(itself.bytes + HEAD, body.data, body.length);
+    memcpy(itself.bytes + GLANCE_HEAD, body.data, body.length);
     return itself;
 }
 
@@ -209,101 +209,4 @@ bool reads_agree(const struct reads *reads, struct subject *subject, struct diff
     *last = subject->pretence ? (struct agreement){ 0 }
                               : (struct agreement){ reads->fingerprint, subject->params, earliest };
     return earliest.time == UINT32_MAX;
-}
-
-struct explainer {
-    struct arena *arena;
-    struct value *list;
-    struct value *seen; /* a map whose keys are the paths in the list */
-    struct buf path;
-};
-
-static void report(struct explainer *explainer, const struct value *value)
-{
-    const char *path = buf_text(&explainer->path);
-    if (map_get(explainer->seen, path))
-        return;
-    struct value *item = value_map(explainer->arena);
-    map_set_text(item, "query", path);
-    if (value)
-        map_set(item, "value", value_copy(explainer->arena, value));
-    if (value && value->pos.file && value->pos.line) {
-        map_set_text(item, "file", value->pos.file);
-        map_set_int(item, "line", value->pos.line);
-    }
-    map_set(explainer->seen, path, item);
-    list_add(explainer->list, item);
-}
-
-static bool read_whole(const struct read *read, const struct value *value)
-{
-    if (!value_is_container(value))
-        return true;
-    for (size_t i = 0; read->listing && i < read->child_count; i++)
-        if (!read_whole(&read->children[i], child_of(value, &read->children[i])))
-            return false;
-    return read->listing != NULL;
-}
-
-static void explain(struct explainer *explainer, const struct read *read, const struct value *value)
-{
-    if (read_whole(read, value)) {
-        report(explainer, value);
-        return;
-    }
-    size_t length = explainer->path.length;
-    for (size_t i = 0; i < read->child_count; i++) {
-        const struct read *child = &read->children[i];
-        buf_add_char(&explainer->path, '[');
-        if (value_has_secret(child->key))
-            buf_add_text(&explainer->path, WITHHELD);
-        else
-            json_write(child->key, false, &explainer->path);
-        buf_add_char(&explainer->path, ']');
-        explain(explainer, child, child_of(value, child));
-        buf_truncate(&explainer->path, length);
-    }
-}
-
-static void explain_root(struct explainer *explainer, const struct root *root, const struct value *answer)
-{
-    struct read read = root->read;
-    if (root->query.kind == QUERY_PILLAR_KEYS) {
-        struct value *keys = value_list(explainer->arena);
-        FOR_EACH_ENTRY(key, nothing, answer)
-            list_add(keys, key);
-        report(explainer, keys);
-        return;
-    }
-    if (root->query.sensitive) {
-        report(explainer, answer ? value_copy_secret(explainer->arena, answer) : NULL);
-        return;
-    }
-    /* Each variable of a file template is sought among the parameters, and those misses are not worth a line. */
-    if (root->query.kind == QUERY_PARAMS) {
-        read.children = NEW_ARRAY(explainer->arena, struct read, read.child_count);
-        read.child_count = 0;
-        for (size_t i = 0; i < root->read.child_count; i++)
-            if (child_of(answer, &root->read.children[i]))
-                read.children[read.child_count++] = root->read.children[i];
-    }
-    explain(explainer, &read, answer);
-}
-
-void reads_explain(struct arena *arena, const struct reads *reads, struct subject *subject, struct value *list)
-{
-    struct explainer explainer = { arena, list, value_map(arena) };
-    FOR_EACH_ITEM(item, list)
-        map_set(explainer.seen, map_text(item, "query"), item);
-    for (size_t i = 0; i < reads->count; i++) {
-        const struct root *root = &reads->roots[i];
-        const struct value *answer;
-        struct error ignored; /* the same question was answered a moment ago */
-        if (subject_answer(subject, &root->query, &answer, &ignored) < 0)
-            continue;
-        query_format(&root->query, &explainer.path);
-        explain_root(&explainer, root, answer);
-        buf_truncate(&explainer.path, 0);
-    }
-    buf_free(&explainer.path);
 }

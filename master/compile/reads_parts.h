@@ -1,4 +1,4 @@
-/* reads_parts.h - the inside of a record of reads, shared by reads.c and contrast.c only. */
+/* reads_parts.h - the inside of a record of reads, shared by reads*.c and contrast.c only. */
 #pragma once
 
 #include "master/compile/reads.h"

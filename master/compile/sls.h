@@ -39,8 +39,16 @@ struct sls {
 /* The entry's result is a struct sls. It lasts until the compile ends. */
 int sls_get(struct subject *subject, const struct class_file *class, const struct entry **out, struct error *err);
 
-/* Whether an extension adds to this argument instead of replacing it. */
+/* Fills in what the frozen document says. Results go in arena. */
+int sls_read(struct subject *subject, struct arena *arena, const struct class_file *class, const struct value *document,
+             struct sls *sls, struct error *err);
+
+/* Whether an extension adds to this argument instead of replacing it. As in Salt, use and the _in forms are none. */
 bool is_requisite(const char *argument);
+
+/* Sets an argument. With adds_up, a list goes after the list that is there already. */
+void argument_put(struct arena *arena, struct value *args, const struct value *key, const struct value *value,
+                  bool adds_up);
 
 /* A string for a message. */
 static inline const char *shown(const struct value *string)

@@ -1,11 +1,10 @@
 /* type_check.c - whether a value is of a type, and if not, which part of it and why. */
 #include "master/compile/type_tree.h"
 
-#include "common/utf8.h"
+#include "common/ip_address.h"
 #include "master/data/eyaml.h"
+#include "master/template/unicode.h"
 #include "proto/catalog.h"
-
-#include <arpa/inet.h>
 
 #define BIT(value_type) (1u << (value_type))
 #define NUMBERS (BIT(VALUE_INT) | BIT(VALUE_FLOAT))
@@ -108,18 +107,13 @@ static bool accepts_container(struct arena *arena, const struct type *type, cons
     return true;
 }
 
-static bool is_address(struct arena *arena, unsigned allowed, struct bytes text)
+static bool is_address(unsigned allowed, struct bytes text)
 {
-    char *host = arena_copy(arena, text.data, text.length), *prefix = strchr(host, '/');
-    if (strlen(host) != text.length || !(allowed & (prefix ? ADDRESS_PREFIXED : ADDRESS_BARE)))
+    struct ip_address address;
+    if (strlen(text.data) != text.length || !ip_parse(text.data, &address) || address.notation == IP_WITH_NETMASK)
         return false;
-    if (prefix)
-        *prefix++ = '\0';
-    struct in6_addr address;
-    long bits = allowed & ADDRESS_V4 && inet_pton(AF_INET, host, &address)    ? 32
-                : allowed & ADDRESS_V6 && inet_pton(AF_INET6, host, &address) ? 128
-                                                                              : 0;
-    return bits && (!prefix || (*prefix && !prefix[strspn(prefix, "0123456789")] && strtol(prefix, NULL, 10) <= bits));
+    return allowed & (address.version == 4 ? ADDRESS_V4 : ADDRESS_V6) &&
+           allowed & (address.notation == IP_BARE ? ADDRESS_BARE : ADDRESS_PREFIXED);
 }
 
 static bool matches_pattern(const struct type *type, struct bytes text)
@@ -135,10 +129,7 @@ static long double measure(const struct value *value)
 {
     if (value->type != VALUE_STRING)
         return value->type == VALUE_INT ? (long double)value->integer : value->real;
-    size_t characters = 0;
-    for (size_t offset = 0; offset < value->string.length; characters++)
-        utf8_next(value->string, &offset);
-    return (long double)characters;
+    return (long double)char_count(value->string);
 }
 
 static const struct type *first_variant(struct arena *arena, const struct type *type, const struct value *value)
@@ -175,7 +166,7 @@ bool type_accepts(struct arena *arena, const struct type *type, const struct val
     case TYPE_PATTERN:
         return matches_pattern(type, value->string) || refuse(type, value, "does not match", mismatch);
     case TYPE_ADDRESS:
-        return is_address(arena, type->address, value->string) || refuse(type, value, "is no such address", mismatch);
+        return is_address(type->address, value->string) || refuse(type, value, "is no such address", mismatch);
     case TYPE_OPTIONAL:
     case TYPE_NOT_UNDEF:
     case TYPE_SENSITIVE:

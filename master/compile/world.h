@@ -1,5 +1,4 @@
-/* world.h - a render with all that templates see: facts, data, parameters and functions, each read through a recorder.
- */
+/* world.h - a render with all that templates see: facts, data, parameters and functions, read through a recorder. */
 #pragma once
 
 #include "master/compile/files.h"

@@ -8,18 +8,6 @@
 const char *const site_key_prefixes[] = { "site::", "magic_castle::site::", NULL };
 const char *const site_key_names[] = { "all", "tags", "skip", "enable_chaos", "interval", NULL };
 
-const char *class_name_dotted(struct arena *arena, const char *name)
-{
-    char *dotted = arena_strdup(arena, name), *end = dotted;
-    for (const char *at = starts_with(name, "::") ? name + 2 : name; *at;) {
-        bool separator = starts_with(at, "::");
-        *end++ = (char)(separator ? '.' : *at);
-        at += separator ? 2 : 1;
-    }
-    *end = '\0';
-    return dotted;
-}
-
 /* site::NAME, else Magic Castle's key of that name. *out is NULL if both are missing or null. */
 static int site_key(struct lookup *lookup, const char *name, const struct value **out, struct error *err)
 {

@@ -1,6 +1,7 @@
 /* classify.h - which classes a node gets, from the site:: keys and its tags. */
 #pragma once
 
+#include "master/data/class_name.h"
 #include "master/data/lookup.h"
 
 struct classification {
@@ -18,6 +19,3 @@ int classify(struct arena *arena, const struct node *node, struct lookup *lookup
 /* The classes of all tags, and those that are skipped, as maps from dotted names to names as they were written. */
 int classify_whole_site(struct arena *arena, struct lookup *lookup, struct value **listed, struct value **skipped,
                         struct error *err);
-
-/* profile::ssh::base becomes profile.ssh.base. */
-const char *class_name_dotted(struct arena *arena, const char *name);

@@ -32,12 +32,7 @@ static const struct value *to_array(struct arena *arena, const struct value *val
     if (wrap && wrap->boolean) {
         list_add(list, value);
     } else if (value->type == VALUE_MAP) {
-        FOR_EACH_ENTRY(key, item, value) {
-            struct value *pair = value_list(arena);
-            list_add(pair, key);
-            list_add(pair, item);
-            list_add(list, pair);
-        }
+        return ruby_pairs(arena, value);
     } else if (value->type == VALUE_STRING && value->string.length <= MAX_ITEMS) {
         for (size_t start = 0, end = 0; start < value->string.length; start = end) {
             utf8_next(value->string, &end);

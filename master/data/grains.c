@@ -9,7 +9,9 @@
 /* The Salt whose behaviour Reeve follows; formulas ask. */
 enum { SALT_MAJOR = 3006 };
 
-static const char *const copied[][2] = {
+static const struct {
+    const char *grain, *fact;
+} copied[] = {
     { "host", "networking.hostname" },
     { "nodename", "networking.hostname" },
     { "localhost", "networking.hostname" },
@@ -271,9 +273,11 @@ static void add_system(struct arena *arena, const struct value *facts, struct va
 
 static void derive(struct arena *arena, const struct value *facts, struct value *grains)
 {
-    for (size_t i = 0; i < COUNT(copied); i++)
-        if (fact_at(facts, copied[i][1]))
-            map_set(grains, copied[i][0], fact_at(facts, copied[i][1]));
+    for (size_t i = 0; i < COUNT(copied); i++) {
+        const struct value *fact = fact_at(facts, copied[i].fact);
+        if (fact)
+            map_set(grains, copied[i].grain, fact);
+    }
     set_known(grains, "cpu_model", value_text(value_at(fact_at(facts, "processors.models"), 0)));
     add_os(arena, facts, grains);
     add_system(arena, facts, grains);

@@ -3,6 +3,5 @@
 
 #include "common/value.h"
 
-/* The facts with the grains on top, frozen. Facts that are grains already stay so, but for the id of an enrolled node.
- */
+/* The facts with the grains on top, frozen. A dump of grains stays as it is, but for an enrolled node's id. */
 const struct value *grains_from_facts(struct arena *arena, const struct value *facts, const char *name, bool enrolled);

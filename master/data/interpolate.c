@@ -230,7 +230,10 @@ static int open_pillar(struct interpolator *self, const struct layer *layer, con
         const struct value *item;
         if (open_pillar(self, layer, value_at(value, i), &item, err) < 0)
             return -1;
-        value->type == VALUE_MAP ? map_put(copy, value_key_at(value, i), item) : list_replace(copy, i, item);
+        if (value->type == VALUE_MAP)
+            map_put(copy, value_key_at(value, i), item);
+        else
+            list_replace(copy, i, item);
     }
     *out = settle(copy, ORIGIN_PILLAR);
     return 0;

@@ -54,7 +54,7 @@ static int read_target(struct arena *arena, const struct value *key, struct entr
     if (target_parse(arena, value_text(key), true, &entry->target, err) < 0)
         return error_locate(err, key->pos);
     if (!target_reads_only_names(entry->target))
-        return error_at(err, key->pos, "the inventory picks nodes by name, so it cannot use T@, C@ or G@");
+        return error_at(err, key->pos, "the inventory picks nodes by name, so it cannot use T@, C@, G@ or R@");
     return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "master/data/key.h"
 
+#include "common/words.h"
+
 #include <ctype.h>
 
 #define BLANKS " \t\n\v\f\r"
@@ -116,9 +118,8 @@ bool token_next(struct arena *arena, struct bytes text, struct token *token)
         return false;
     char *inside = trimmed(arena, open + 2, close);
     *token = (struct token){ (size_t)(open - text.data), (size_t)(close + 1 - text.data), NULL, inside };
-    for (size_t i = 0; i < COUNT(nothing); i++)
-        if (streq(inside, nothing[i]))
-            token->argument = "";
+    if (WORD_IN(inside, nothing))
+        token->argument = "";
     split_call(inside, token);
     return true;
 }

@@ -138,15 +138,9 @@ static int read_mapped_items(struct resolver *resolver, const struct value **out
     if ((scalar && value->type != VALUE_STRING) || value_count(value) > MAX_MAPPED_ITEMS)
         return error_at(err, variable->pos, "for this node %s is not a string, or a list of at most %d items",
                         value_text(variable), MAX_MAPPED_ITEMS);
-    struct value *items = value_list(resolver->arena);
+    struct value *items = ruby_pairs(resolver->arena, value);
     if (scalar && value->string.length > 0)
         list_add(items, value);
-    FOR_EACH_ENTRY(key, item, value) {
-        struct value *pair = value_list(resolver->arena);
-        list_add(pair, key);
-        list_add(pair, item);
-        list_add(items, pair);
-    }
     *out = value_is(value, VALUE_LIST) ? value : items;
     return 0;
 }

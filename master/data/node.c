@@ -1,5 +1,6 @@
 #include "master/data/node.h"
 
+#include "common/lists.h"
 #include "common/msgpack.h"
 #include "master/data/grains.h"
 #include "master/data/lookup.h"
@@ -128,10 +129,7 @@ static int add_tags(struct arena *arena, struct value *tags, const struct value 
             return error_at(err, tag->pos, "a tag cannot come from a fact or a secret");
         if (tag->type != VALUE_STRING || !node_name_valid(value_text(tag)))
             return error_at(err, tag->pos, "this cannot be a tag: " NODE_NAME_RULE);
-        bool known = false;
-        FOR_EACH_ITEM(other, tags)
-            known |= value_equal(tag, other);
-        if (!known)
+        if (!list_has(tags, tag))
             list_add(tags, value_copy(arena, tag));
     }
     return 0;

@@ -6,8 +6,10 @@
 /* What is known of a node before the site has its say. The values are frozen, or NULL. */
 struct node_input {
     const char *name;
-    /* Reported: a map, or a string of one in MessagePack, which takes a tenth of the memory. NULL takes the site's
-     * sample facts, if it has any. */
+    /*
+     * As reported: a map, or a string of one in MessagePack, which takes a tenth of the memory. NULL takes the site's
+     * sample facts, if it has any.
+     */
     const struct value *facts;
     const struct value *tags;   /* granted by its join token */
     const struct value *pins;   /* from node_pin_facts; NULL unless it is enrolled */

@@ -33,7 +33,7 @@ static bool is_count(const struct value *fact)
     return is_size(fact) && fact->integer <= MAX_PROCESSORS;
 }
 
-static const struct shared_fact {
+static const struct {
     const char *path[3];
     bool (*passes)(const struct value *fact);
 } shared_facts[] = {
@@ -47,7 +47,9 @@ static const struct shared_fact {
     { { "memory", "swap", "total_bytes" }, is_size },
 };
 
-static const char *const key_types[][2] = {
+static const struct {
+    const char *name, *type;
+} key_types[] = {
     { "dsa", "ssh-dss" },
     { "ecdsa", "ecdsa-sha2-nistp256" },
     { "ecdsa", "ecdsa-sha2-nistp384" },
@@ -56,6 +58,7 @@ static const char *const key_types[][2] = {
     { "rsa", "ssh-rsa" },
 };
 
+/* The map under name, which is made if it is missing. */
 static struct value *group(struct arena *arena, struct value *parent, const char *name)
 {
     if (!map_get(parent, name))
@@ -74,11 +77,11 @@ static bool is_base64(const char *key)
 static void add_host_keys(struct arena *arena, const struct value *reported, struct value *checked)
 {
     for (size_t i = 0; i < COUNT(key_types); i++) {
-        const struct value *entry = map_get(reported, key_types[i][0]);
+        const struct value *entry = map_get(reported, key_types[i].name);
         const char *type = map_text(entry, "type"), *key = map_text(entry, "key");
-        if (!type || !key || !streq(type, key_types[i][1]) || !is_base64(key))
+        if (!type || !key || !streq(type, key_types[i].type) || !is_base64(key))
             continue;
-        struct value *kept = group(arena, group(arena, checked, "ssh"), key_types[i][0]);
+        struct value *kept = group(arena, group(arena, checked, "ssh"), key_types[i].name);
         map_set_text(kept, "key", key);
         map_set_text(kept, "type", type);
     }

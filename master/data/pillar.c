@@ -1,5 +1,6 @@
 #include "master/data/pillar.h"
 
+#include "common/lists.h"
 #include "common/view.h"
 #include "master/data/config.h"
 #include "master/data/merge.h"
@@ -178,14 +179,6 @@ static int merge_includes(struct part *from, const struct value *includes, const
     return 0;
 }
 
-static bool has_tag(const struct node *node, const struct value *tag)
-{
-    FOR_EACH_ITEM(own, node->tags)
-        if (value_equal(own, tag))
-            return true;
-    return false;
-}
-
 /* This is Salt's top file with tags for targets: written order, and each name where it first applies. */
 static int merge_by_tag(const struct part *from, const struct value *by_tag, const struct value **data,
                         struct error *err)
@@ -197,7 +190,7 @@ static int merge_by_tag(const struct part *from, const struct value *by_tag, con
     FOR_EACH_ENTRY(tag, names, by_tag) {
         if (config_check_text(tag, "a tag", err) < 0 || config_check_texts(names, "what a tag includes", err) < 0)
             return -1;
-        const struct value *wanted = has_tag(pillar->node, tag) ? names : NULL;
+        const struct value *wanted = list_has(pillar->node->tags, tag) ? names : NULL;
         FOR_EACH_ITEM(name, wanted) {
             if (map_find(seen, name))
                 continue;

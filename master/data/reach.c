@@ -103,32 +103,3 @@ const struct value *reached_map(const struct site *site, const struct reached *r
         return NULL;
     return datafile_map(site->files, reached->file, reached->level->backend, &map, &ignored) < 0 ? NULL : map;
 }
-
-static void try_secrets(const struct site *site, const struct level *level, const struct value *value,
-                        struct sink *sink)
-{
-    if (value->literal)
-        return;
-    FOR_EACH_ITEM(item, value)
-        try_secrets(site, level, item, sink);
-    if (value->type != VALUE_STRING)
-        return;
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct error err;
-    const char *key_file = level->option ? level->option->string.data : NULL;
-    if (eyaml_decrypt(arena, site->eyaml, level->backend, key_file, value, &value, &err) < 0)
-        tolerate(sink, &err);
-}
-
-void site_check_secrets(const struct site *site, struct sink *sink)
-{
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct reach reach = site_reach(arena, site);
-    for (size_t i = 0; i < reach.count; i++) {
-        const struct level *level = reach.items[i].level;
-        const struct value *map = reached_map(site, &reach.items[i]);
-        bool key_varies = level->option && strstr(value_text(level->option), "%{");
-        if (map && !key_varies && (level->backend == BACKEND_EYAML || level->backend == BACKEND_PILLAR))
-            try_secrets(site, level, map, sink);
-    }
-}

@@ -22,6 +22,3 @@ struct reach site_reach(struct arena *arena, const struct site *site);
 
 /* The file's top-level map, or NULL if it does not parse or only a render can tell. */
 const struct value *reached_map(const struct site *site, const struct reached *reached);
-
-/* Tries every encrypted value of the site, and hands each that stays shut to sink. */
-void site_check_secrets(const struct site *site, struct sink *sink);

@@ -91,3 +91,30 @@ void ruby_print(const struct value *value, struct buf *out)
     else if (value_is_container(value))
         add_container(value, out);
 }
+
+struct value *ruby_union(struct arena *arena, const struct value *first, const struct value *second)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    struct value *list = value_list(arena), *seen = value_map(scratch);
+    list->pos = first->pos;
+    const struct value *lists[] = { first, second };
+    for (size_t i = 0; i < COUNT(lists); i++)
+        FOR_EACH_ITEM(item, lists[i])
+            if (!map_find(seen, item)) {
+                map_put(seen, item, item);
+                list_add(list, item);
+            }
+    return list;
+}
+
+struct value *ruby_pairs(struct arena *arena, const struct value *map)
+{
+    struct value *pairs = value_list(arena);
+    FOR_EACH_ENTRY(key, item, map) {
+        struct value *pair = value_list(arena);
+        list_add(pair, key);
+        list_add(pair, item);
+        list_add(pairs, pair);
+    }
+    return pairs;
+}

@@ -15,7 +15,7 @@ static void include(struct value *container, const struct value *part)
     container->weight = (uint32_t)MIN((uint64_t)container->weight + part->weight, UINT32_MAX);
 }
 
-const struct value *settle(const struct value *value, enum origin origin)
+const struct value *settle(const struct value *value, enum data_origin origin)
 {
     if (value->frozen)
         return value;

@@ -1,8 +1,8 @@
+#include "master/data/site.h"
+
 #include "common/json.h"
 #include "master/data/config.h"
 #include "master/data/glob.h"
-#include "master/data/key.h"
-#include "master/data/reach.h"
 #include "master/data/scope.h"
 #include "master/data/site_parts.h"
 
@@ -82,50 +82,6 @@ int site_open(struct arena *arena, const struct tree *tree, const struct site_op
     site->choosing_facts = scope_choosing_facts(arena, site->hierarchy.variables);
     *out = site;
     return 0;
-}
-
-static int check_file(const struct site *site, const struct reached *reached, struct error *err)
-{
-    const struct tree_file *file = reached->file;
-    const struct template *template;
-    const struct value *map;
-    if (datafile_is_template(file, reached->level->backend) || (reached->imported && ends_with(file->path, ".jinja")))
-        return datafile_template(site->files, file, &template, err);
-    return reached->imported ? 0 : datafile_map(site->files, file, reached->level->backend, &map, err);
-}
-
-static int check_files(const struct site *site, struct sink *sink, struct error *err)
-{
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct reach reach = site_reach(arena, site);
-    for (size_t i = 0; i < reach.count; i++)
-        if ((sink || !reach.items[i].imported) && check_file(site, &reach.items[i], err) < 0 && tolerate(sink, err) < 0)
-            return -1;
-    return 0;
-}
-
-int site_check(const struct site *site, struct error *err)
-{
-    return check_files(site, NULL, err);
-}
-
-void site_check_all(const struct site *site, struct sink *sink)
-{
-    struct error err;
-    check_files(site, sink, &err);
-}
-
-void site_check_variables(const struct site *site, struct sink *sink)
-{
-    AUTO_ARENA struct arena *arena = arena_new();
-    FOR_EACH_ITEM(segments, site->hierarchy.variables) {
-        struct error err;
-        if (!scope_is_puppets_own(segments))
-            continue;
-        error_at(&err, segments->pos, "%%{%s} is always empty in Reeve; use a tag, or a fact from the inventory",
-                 key_join(arena, segments));
-        tolerate(sink, &err);
-    }
 }
 
 const struct tree *site_tree(const struct site *site)

@@ -12,9 +12,10 @@ struct site_options {
     const char *dir;               /* where relative key files in hiera.yaml are */
     const struct value *key_files; /* paths of private keys, Reeve's or PKCS7, to try besides those; may be NULL */
     const char *environment;       /* NULL leaves it to the inventory */
-    bool keys_optional; /* with no key_files, a value that cannot be opened gives some secret text; only to check a site
-                         */
-    struct sink *sink; /* if set, it takes the faults of the inventory and of facts/, and the site opens without them */
+    /* Only to check a site: with no key_files, a value that cannot be opened gives some secret text. */
+    bool keys_optional;
+    /* If set, it takes the faults of the inventory and of facts/, and the site opens without them. */
+    struct sink *sink;
 };
 
 /* The site lives in arena and borrows tree. A data file that does not parse fails only the lookups that reach it. */
@@ -25,6 +26,9 @@ int site_open(struct arena *arena, const struct tree *tree, const struct site_op
 int site_check(const struct site *site, struct error *err);
 /* Hands each such file to sink instead, and each template that only an import or include would reach. */
 void site_check_all(const struct site *site, struct sink *sink);
+
+/* Tries every encrypted value of the site, and hands each that stays shut to sink. */
+void site_check_secrets(const struct site *site, struct sink *sink);
 
 /* Hands sink each variable of hiera.yaml that Puppet sets and Reeve does not. */
 void site_check_variables(const struct site *site, struct sink *sink);

@@ -1,15 +1,10 @@
 #include "master/data/sls_root.h"
 
+#include "common/lists.h"
 #include "common/utf8.h"
+#include "common/words.h"
 
 #include <fnmatch.h>
-
-static char *replace_all(char *text, char from, char to)
-{
-    for (char *at = text; (at = strchr(at, from));)
-        *at = to;
-    return text;
-}
 
 const struct tree_file *sls_root_file(struct arena *arena, const struct sls_root *root, const char *path)
 {
@@ -21,7 +16,7 @@ const struct tree_file *sls_root_file(struct arena *arena, const struct sls_root
 
 const struct tree_file *sls_root_find(struct arena *arena, const struct sls_root *root, const char *name)
 {
-    const char *stem = replace_all(arena_strdup(arena, name), '.', '/');
+    const char *stem = replace_char(arena_strdup(arena, name), '.', '/');
     const struct tree_file *file = sls_root_file(arena, root, arena_printf(arena, "%s.sls", stem));
     return file ? file : sls_root_file(arena, root, arena_printf(arena, "%s/init.sls", stem));
 }
@@ -31,12 +26,7 @@ const char *sls_name_of_path(struct arena *arena, const char *path)
     if (!ends_with(path, ".sls"))
         return NULL;
     char *name = arena_copy(arena, path, strlen(path) - strlen(ends_with(path, "/init.sls") ? "/init.sls" : ".sls"));
-    return strchr(name, '.') ? NULL : replace_all(name, '/', '.');
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strchr(name, '.') ? NULL : replace_char(name, '/', '.');
 }
 
 void sls_root_match(struct arena *arena, const struct sls_root *root, const char *pattern, struct value *names)
@@ -44,21 +34,20 @@ void sls_root_match(struct arena *arena, const struct sls_root *root, const char
     AUTO_ARENA struct arena *scratch = arena_new();
     if (!strpbrk(pattern, "*?[")) {
         if (sls_root_find(scratch, root, pattern))
-            list_add(names, value_string(arena, replace_all(arena_strdup(scratch, pattern), '/', '.')));
+            list_add(names, value_string(arena, replace_char(arena_strdup(scratch, pattern), '/', '.')));
         return;
     }
     struct tree below = tree_below(root->tree, root->prefix);
-    const char **found = NEW_ARRAY(scratch, const char *, below.count);
-    size_t count = 0;
+    struct value *found = value_list(scratch);
     for (size_t i = 0; i < below.count; i++) {
         const char *name = sls_name_of_path(scratch, below.files[i].path + strlen(root->prefix));
         if (name && fnmatch(pattern, name, FNM_NOESCAPE) == 0)
-            found[count++] = name;
+            list_add(found, value_string(arena, name));
     }
-    qsort(found, count, sizeof(*found), compare_names);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || !streq(found[i], found[i - 1]))
-            list_add(names, value_string(arena, found[i]));
+    list_sort_texts(found);
+    found = list_without_runs(scratch, found);
+    FOR_EACH_ITEM(name, found)
+        list_add(names, name);
 }
 
 int sls_uses_jinja(const struct tree_file *file, bool *out, struct error *err)

@@ -2,7 +2,7 @@
 
 #include "common/hostrange.h"
 #include "common/regex.h"
-#include "master/data/classify.h"
+#include "master/data/class_name.h"
 #include "master/data/ruby.h"
 
 #include <ctype.h>

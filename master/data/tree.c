@@ -1,6 +1,7 @@
 #include "master/data/tree.h"
 
 #include "common/fileio.h"
+#include "common/path_text.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -91,22 +92,5 @@ struct tree tree_below(const struct tree *tree, const char *prefix)
 
 const char *tree_clean_path(struct arena *arena, const char *path)
 {
-    char *clean = arena_strdup(arena, path), *start = clean + (*path == '/'), *end = start;
-    size_t depth = 0; /* components that ".." can take back */
-    for (size_t length; *path; path += length + (path[length] == '/')) {
-        length = strcspn(path, "/");
-        bool up = length == 2 && starts_with(path, "..");
-        if (up && depth > 0) {
-            char *slash = memrchr(start, '/', (size_t)(end - start));
-            end = slash ? slash : start;
-            depth--;
-        } else if (length > 1 || (length == 1 && *path != '.')) {
-            if (end > start)
-                *end++ = '/';
-            end = mempcpy(end, path, length);
-            depth += !up;
-        }
-    }
-    *end = '\0';
-    return clean;
+    return path_cleaned(arena, bytes_of(path)).data;
 }

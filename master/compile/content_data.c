@@ -32,6 +32,8 @@ int job_add_dataset(struct job *job, struct error *err)
     const struct value *key = job_argument(job, "dataset_pillar");
     if (!key)
         return 0;
+    if (key->type != VALUE_STRING)
+        return error_at(err, key->pos, "'dataset_pillar' takes a key, not %s; quote it", value_type_name(key->type));
     struct arena *arena = job->filler->draft->arena;
     struct recorder recorder = { job->subject, job->scratch };
     struct value *found, *args = value_map(arena);

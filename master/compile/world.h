@@ -45,6 +45,6 @@ int world_finish(const struct world *world, int status, struct error *err);
 /* The world must have a path. */
 int world_render(struct world *world, const struct template *template, struct text *out, struct error *err);
 
-/* What pillar.get or grains.get finds at key, or NULL. */
+/* What pillar.get or grains.get finds at key, which must be a string; or NULL. */
 int fetch_path(struct recorder *recorder, bool of_grains, const struct value *key, const char *delimiter,
                struct value **out, struct error *err);

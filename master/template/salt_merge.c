@@ -2,6 +2,8 @@
 
 #include "common/yaml.h"
 
+#include <assert.h>
+
 enum { MAX_ITEMS = 2000000, MAX_NESTING = VALUE_MAX_DEPTH / 2 };
 
 static int too_large(struct error *err)
@@ -168,6 +170,7 @@ static struct value *step_into_list(const struct value *list, const struct value
 
 struct value *traverse(struct arena *arena, struct value *root, const struct value *path, const char *delimiter)
 {
+    assert(path->type == VALUE_STRING); /* or all of root would be the answer */
     for (const char *rest = value_text(path); root && rest;) {
         const char *end = *delimiter ? strstr(rest, delimiter) : NULL;
         struct value *step = value_bytes(arena, (struct bytes){ rest, end ? (size_t)(end - rest) : strlen(rest) });

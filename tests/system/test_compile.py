@@ -341,6 +341,11 @@ ERRORS = {
     "source-outside": (managed("source: salt://../data/common.yaml"), "does not exist"),
     "two-contents": (managed("source: salt://a.sls", "contents: x"), "'source' and 'contents'"),
     "missing-pillar": (managed("contents_pillar: no:key"), "'no:key' is not set for this node"),
+    "number-as-dataset-key": (
+        "/f:\n  file.serialize:\n    - serializer: json\n    - dataset_pillar: 5",
+        "a.sls:4:",
+        "takes a key, not an integer",
+    ),
     "other-engine": (managed("contents: x", "template: mako"), "a.sls:4:", "jinja"),
     "remote-template": (managed("source: /srv/f", "template: jinja"), "templates render on the master"),
     "fact-as-template": (managed("contents_grains: id", "template: jinja"), "never run as a template"),

@@ -33,7 +33,7 @@ static int complete_run(struct store *store, struct arena *arena, struct value *
 }
 
 /* Quiet runs are the most by far. Unless the question wants them listed, they are only counted. */
-static int find_runs(struct store *store, struct arena *arena, struct value *filter, struct findings *out,
+static int find_runs(struct store *store, struct arena *arena, struct value *filter, struct query_result *out,
                      struct error *err)
 {
     bool narrowed = map_bool(filter, "failed") || map_bool(filter, "changed") || map_text(filter, "state");
@@ -63,7 +63,7 @@ static int find_runs(struct store *store, struct arena *arena, struct value *fil
 }
 
 /* Rows with a JSON list of names in "nodes". */
-static int find_states(struct store *store, struct arena *arena, struct change query, struct findings *out,
+static int find_states(struct store *store, struct arena *arena, struct change query, struct query_result *out,
                        struct error *err)
 {
     if (store_read(store, arena, query, &out->items, err) < 0)
@@ -77,7 +77,7 @@ static int find_states(struct store *store, struct arena *arena, struct change q
     return 0;
 }
 
-static int find_entries(struct store *store, struct arena *arena, struct value *filter, struct findings *out,
+static int find_entries(struct store *store, struct arena *arena, struct value *filter, struct query_result *out,
                         struct error *err)
 {
     map_set_int(filter, "limit", MAX_ENTRIES);
@@ -90,10 +90,10 @@ static int find_entries(struct store *store, struct arena *arena, struct value *
 }
 
 int answer_find(struct store *store, struct arena *arena, enum message_type type, const struct value *question,
-                struct findings *out, struct error *err)
+                struct query_result *out, struct error *err)
 {
     struct value *filter = value_copy(arena, question);
-    *out = (struct findings){ 0 };
+    *out = (struct query_result){ 0 };
     if (type == MSG_SQL)
         return store_query(store, arena, map_text(filter, "query"), map_bool(filter, "views_only"), &out->items, err);
     if (type == MSG_AUDIT)

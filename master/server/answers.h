@@ -4,7 +4,7 @@
 #include "master/store/store.h"
 #include "proto/message.h"
 
-struct findings {
+struct query_result {
     struct value *items;
     struct value *summary; /* or NULL */
     const char *notice;    /* or NULL */
@@ -12,4 +12,4 @@ struct findings {
 
 /* type is MSG_SQL, MSG_RESULTS or MSG_AUDIT, and question is what its handler in queries.c made of the request. */
 int answer_find(struct store *store, struct arena *arena, enum message_type type, const struct value *question,
-                struct findings *out, struct error *err);
+                struct query_result *out, struct error *err);

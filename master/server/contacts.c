@@ -2,7 +2,6 @@
 
 #include "master/server/client.h"
 #include "master/server/relays.h"
-#include "master/server/waiters.h"
 
 /* Longer than a relay waits between two attempts to connect. */
 #define CONTACT_PATIENCE SECONDS(20)
@@ -81,19 +80,6 @@ int contact_find(struct master *master, struct client *client, const struct valu
     if (check_via(&master->fleet, client->arena, request, err) < 0)
         return -1;
     if (!try_contact(master, wait, false))
-        waiters_add(master->service_state[SERVICE_CONTACTS], client->arena, try_contact, wait,
-                    clock_steady() + CONTACT_PATIENCE);
+        waiters_add(&master->waiters, client->arena, try_contact, wait, clock_steady() + CONTACT_PATIENCE);
     return 0;
 }
-
-static int64_t tend(struct master *master)
-{
-    return waiters_tend(master->service_state[SERVICE_CONTACTS], master);
-}
-
-static void contacts_close(struct master *master)
-{
-    waiters_free(master->service_state[SERVICE_CONTACTS]);
-}
-
-const struct service contacts_service = { .size = sizeof(struct waiters), .tend = tend, .close = contacts_close };

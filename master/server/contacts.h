@@ -3,8 +3,6 @@
 
 #include "master/server/master.h"
 
-extern const struct service contacts_service;
-
 typedef void contact_user(struct master *master, struct client *client, const struct value *request,
                           const struct master_contact *contact);
 

@@ -1,8 +1,8 @@
 /* deploy_queries.c - the requests that only look at deploys and revisions. */
 #include "common/json.h"
-#include "master/server/deploy_requests.h"
 #include "master/server/deploys.h"
 #include "master/server/following.h"
+#include "master/server/routes.h"
 
 enum { MAX_ROWS = 1000 };
 
@@ -106,7 +106,7 @@ int on_deploy_follow(struct master *master, const struct peer *peer, const struc
 {
     if (check_latest(master, body, err) < 0)
         return -1;
-    follow(master, peer->client);
+    followers_add(master, peer->client);
     return 0;
 }
 

@@ -1,8 +1,6 @@
-#include "master/server/exports.h"
-
+/* exports.c - answers 'reeve export', which itself writes to the share. */
 #include "master/server/routes.h"
 #include "master/server/shipment.h"
-#include "master/server/waiters.h"
 #include "proto/share.h"
 
 struct transfer {
@@ -35,7 +33,7 @@ static void turn_done(struct task *task)
     if (task->result == 0)
         client_done(transfer->client, NULL);
     else
-        waiters_add(task->master->service_state[SERVICE_EXPORTS], transfer->arena, take_turn, transfer, NEVER);
+        waiters_add(&task->master->waiters, transfer->arena, take_turn, transfer, NEVER);
 }
 
 /* Not before the client has taken the last turn's deliveries, or they would pile up in memory. */
@@ -66,7 +64,7 @@ static int begin(struct master *master, const struct targeted_request *request, 
     struct transfer *transfer = NEW(arena, struct transfer);
     *transfer = (struct transfer){ arena, client_keep(arena, request->client) };
     transfer->shipment = shipment_new(arena, master, &order);
-    waiters_add(master->service_state[SERVICE_EXPORTS], arena, take_turn, transfer, NEVER);
+    waiters_add(&master->waiters, arena, take_turn, transfer, NEVER);
     return 0;
 }
 
@@ -74,15 +72,3 @@ int on_export(struct master *master, const struct peer *peer, const struct value
 {
     return select_named_nodes(master, peer, body, true, begin, err);
 }
-
-static int64_t tend(struct master *master)
-{
-    return waiters_tend(master->service_state[SERVICE_EXPORTS], master);
-}
-
-static void exports_close(struct master *master)
-{
-    waiters_free(master->service_state[SERVICE_EXPORTS]);
-}
-
-const struct service exports_service = { .size = sizeof(struct waiters), .tend = tend, .close = exports_close };

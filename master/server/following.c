@@ -98,7 +98,7 @@ static void replay(struct client *client, const struct rollout *rollout)
     }
 }
 
-void follow(struct master *master, struct client *client)
+void followers_add(struct master *master, struct client *client)
 {
     struct rollout *rollout = deploys_of(master)->rollout;
     struct spectator *follower = NEW(client->arena, struct spectator);

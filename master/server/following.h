@@ -10,7 +10,7 @@ struct value *rollout_summary(struct arena *arena, const struct rollout *rollout
 bool rollout_status_parse(const char *name, enum rollout_status *out);
 
 /* Shows the client what has happened so far, and the rest as it comes. */
-void follow(struct master *master, struct client *client);
+void followers_add(struct master *master, struct client *client);
 
 void followers_show_wave(const struct rollout *rollout);
 void followers_show_node(const struct rollout *rollout, const struct participant *participant);

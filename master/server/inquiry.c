@@ -2,11 +2,10 @@
 
 #include "common/fileio.h"
 #include "common/msgpack.h"
+#include "common/respawn.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -69,19 +68,9 @@ static int spawn(struct inquiry *inquiry, struct error *err)
     map_set_int(orders, "master", getpid());
     map_set_int(orders, "type", inquiry->type);
     map_set(orders, "question", inquiry->question);
-    AUTO_CLOSE int input = memfd_create("inquiry", MFD_CLOEXEC);
-    if (input < 0)
-        return error_errno(err, errno, "memfd_create");
-    if (fd_write_all(input, msgpack_bytes(inquiry->arena, orders), err) < 0)
-        return -1;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, client->fd, STDOUT_FILENO);
-    char *const argv[] = { program_invocation_name, (char *)INQUIRY_FLAG, NULL };
-    int problem = posix_spawn(&inquiry->pid, "/proc/self/exe", &actions, NULL, argv, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return problem ? error_errno(err, problem, "starting the query") : 0;
+    AUTO_CLOSE int input = fd_of_bytes("inquiry", msgpack_bytes(inquiry->arena, orders), err);
+    const struct handover fds[] = { { input, STDIN_FILENO }, { client->fd, STDOUT_FILENO } };
+    return input < 0 ? -1 : respawn(INQUIRY_FLAG, "the query", fds, COUNT(fds), &inquiry->pid, err);
 }
 
 /* Returns 1 when the child has answered, 0 while it is still to, and -1 if it is not going to. */

@@ -30,7 +30,7 @@ static int send_all(struct bytes stream)
 static int write_answer(struct arena *arena, const struct value *orders, struct buf *stream, struct error *err)
 {
     AUTO(store_close) struct store *store = NULL;
-    struct findings found;
+    struct query_result found;
     if (store_open_reader(map_text(orders, "state_dir"), &store, err) < 0 || store_limit_memory(store, err) < 0 ||
         answer_find(store, arena, map_int(orders, "type", 0), map_get(orders, "question"), &found, err) < 0)
         return -1;
@@ -54,7 +54,7 @@ int inquiry_main(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "reeve-query");
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    if (lseek(STDIN_FILENO, 0, SEEK_SET) < 0 || fd_read_all(STDIN_FILENO, MIB(64), &input, &err) < 0 ||
+    if (fd_read_all(STDIN_FILENO, MIB(64), &input, &err) < 0 ||
         msgpack_read(arena, buf_bytes(&input), &orders, &err) < 0 || getppid() != map_int(orders, "master", 0))
         return EXIT_FAILURE;
     if (write_answer(arena, orders, &stream, &err) < 0) {

@@ -108,6 +108,7 @@ static void master_close(struct master *master)
     workers_stop(&master->writer);
     mailbox_close(&master->mailbox);
     jobs_free(master);
+    waiters_free(&master->waiters);
     for (size_t i = 0; i < SERVICE_COUNT; i++)
         if (services[i]->close)
             services[i]->close(master);

@@ -4,11 +4,9 @@
 #include "master/server/access.h"
 #include "master/server/backup.h"
 #include "master/server/client.h"
-#include "master/server/contacts.h"
 #include "master/server/deploys.h"
 #include "master/server/dispatch.h"
 #include "master/server/expiry.h"
-#include "master/server/exports.h"
 #include "master/server/inquiry.h"
 #include "master/server/jobs.h"
 #include "master/server/journal.h"
@@ -26,12 +24,11 @@ enum { FRAMES_PER_TURN = 256, KNOCKS_PER_TURN = 4096, TURN_TIME = 20 };
 enum { FD_STOP, FD_MAILBOX, FD_CONTROL, FD_CLIENTS };
 
 const struct service *const services[SERVICE_COUNT] = {
-    [SERVICE_CONTACTS] = &contacts_service, [SERVICE_ACCESS] = &access_service,
-    [SERVICE_EXPIRY] = &expiry_service,     [SERVICE_PAUSES] = &pauses_service,
-    [SERVICE_DEPLOYS] = &deploys_service,   [SERVICE_RETENTION] = &retention_service,
-    [SERVICE_INQUIRIES] = &inquiry_service, [SERVICE_JOURNAL] = &journal_service,
-    [SERVICE_BACKUP] = &backup_service,     [SERVICE_EXPORTS] = &exports_service,
-    [SERVICE_MIRROR] = &mirror_service,     [SERVICE_THRIFT] = &thrift_service,
+    [SERVICE_ACCESS] = &access_service,       [SERVICE_EXPIRY] = &expiry_service,
+    [SERVICE_PAUSES] = &pauses_service,       [SERVICE_DEPLOYS] = &deploys_service,
+    [SERVICE_RETENTION] = &retention_service, [SERVICE_INQUIRIES] = &inquiry_service,
+    [SERVICE_JOURNAL] = &journal_service,     [SERVICE_BACKUP] = &backup_service,
+    [SERVICE_MIRROR] = &mirror_service,       [SERVICE_THRIFT] = &thrift_service,
     [SERVICE_WEBSITE] = &website_service,
 };
 
@@ -71,6 +68,7 @@ void master_serve(struct master *master)
             int64_t due = services[i]->tend ? services[i]->tend(master) : NEVER;
             next = MIN(next, due);
         }
+        const int64_t next_waiter = waiters_tend(&master->waiters, master);
         int64_t next_survey = survey_tend(master); /* last, since the others may outdate it */
         trunks_flush(master);
 
@@ -78,7 +76,7 @@ void master_serve(struct master *master)
         fds[FD_STOP] = (struct pollfd){ master->stop_fd, POLLIN };
         fds[FD_MAILBOX] = (struct pollfd){ master->mailbox.fd, POLLIN };
         fds[FD_CONTROL] = (struct pollfd){ master->control, clients < MAX_CLIENTS ? POLLIN : 0 };
-        listener_wait(master->listener, NULL, fds, FD_CLIENTS + clients, MIN(next, next_survey));
+        listener_wait(master->listener, NULL, fds, FD_CLIENTS + clients, MIN(next, MIN(next_waiter, next_survey)));
         if (fds[FD_STOP].revents)
             return;
 

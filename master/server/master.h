@@ -7,6 +7,7 @@
 #include "master/server/fleet.h"
 #include "master/server/survey.h"
 #include "master/server/task.h"
+#include "master/server/waiters.h"
 #include "proto/allowance.h"
 #include "proto/message.h"
 #include "proto/root.h"
@@ -35,8 +36,6 @@ enum service_id {
     SERVICE_INQUIRIES,
     SERVICE_JOURNAL,
     SERVICE_BACKUP,
-    SERVICE_CONTACTS,
-    SERVICE_EXPORTS,
     SERVICE_MIRROR,
     SERVICE_THRIFT,
     SERVICE_WEBSITE,
@@ -64,6 +63,7 @@ struct master {
     struct listener *listener;
     int control;
     struct client *clients;
+    struct waiters waiters;
 
     struct authority keys;
     struct fleet fleet;

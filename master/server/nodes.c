@@ -1,24 +1,14 @@
-#include "master/server/nodes.h"
-
+/* nodes.c - the commands 'reeve node'. */
 #include "master/server/deploys.h"
+#include "master/server/fields.h"
 #include "master/server/keys.h"
 #include "master/server/membership.h"
 #include "master/server/pauses.h"
+#include "master/server/routes.h"
 #include "master/server/selection.h"
 #include "master/server/tokens.h"
+#include "master/server/writes.h"
 #include "states/args.h"
-
-/* Without a target, select_nodes would take all. */
-static int select_named(struct master *master, const struct peer *peer, const struct value *body,
-                        targeted_handler *then, struct error *err)
-{
-    return map_text(body, "target") ? select_nodes(master, peer, body, false, then) : error_set(err, "no target");
-}
-
-static const char *or_null(const char *text)
-{
-    return *text ? text : NULL;
-}
 
 /* A tag that the site gives has its place there. */
 static const char *place_in_site(struct arena *arena, const struct value *tag)
@@ -71,7 +61,7 @@ static struct value *last_run(struct arena *arena, const struct member *member)
     struct value *run = value_map(arena);
     map_set_text(run, "started", member->last_run.text);
     map_set_text(run, "status", member->status);
-    map_set_text(run, "revision", or_null(member->revision));
+    map_set_text(run, "revision", field_or_null(member->revision));
     return member->last_run.text[0] ? run : value_null(arena);
 }
 
@@ -83,9 +73,9 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     const struct value *pause = pause_describe(arena, master, member);
     struct value *item = member_key_item(arena, member);
     map_set_bool(item, "online", member_online(member));
-    map_set_text(item, "last_seen", or_null(member->last_seen.text));
+    map_set_text(item, "last_seen", field_or_null(member->last_seen.text));
     map_set(item, "relays", member->profile->input.relays ? member->profile->input.relays : value_list(arena));
-    map_set_text(item, "version", or_null(member->version));
+    map_set_text(item, "version", field_or_null(member->version));
     map_set(item, "ephemeral_ms", member->ephemeral ? value_int(arena, member->ephemeral) : value_null(arena));
     map_set(item, "tags", describe_tags(arena, node));
     map_set(item, "classes", node->entry->classes ? node->entry->classes : value_list(arena));
@@ -120,20 +110,10 @@ int on_node_show(struct master *master, const struct peer *peer, const struct va
 {
     const struct outsider *revoked = revoked_target(master, body);
     if (!revoked)
-        return select_named(master, peer, body, show, err);
+        return select_named_nodes(master, peer, body, false, show, err);
     client_item(peer->client, outsider_key_item(peer->arena, revoked));
     client_done(peer->client, NULL);
     return 0;
-}
-
-static void profiles_stored(struct task *task)
-{
-    if (task->result < 0) {
-        error_prefix(&task->err, "it holds only until the master stops, so do it again");
-        client_fail(task->data, &task->err);
-        return;
-    }
-    client_done(task->data, NULL);
 }
 
 /* Changes one node's profile, adds the change to task, and says what it did in item. */
@@ -142,8 +122,7 @@ typedef void profile_editor(struct task *task, const struct targeted_request *re
 
 static int edit_profiles(struct master *master, const struct targeted_request *request, profile_editor *edit)
 {
-    struct task *task = task_new(master, profiles_stored);
-    task->data = client_keep(task->arena, request->client);
+    struct task *task = task_new(master, NULL);
     for (size_t i = 0; i < request->count; i++) {
         struct value *item = value_map(task->arena);
         map_set_text(item, "node", request->nodes[i].member->name);
@@ -151,7 +130,7 @@ static int edit_profiles(struct master *master, const struct targeted_request *r
         client_item(request->client, item);
     }
     survey_outdate(master);
-    master_write(master, task);
+    write_and_answer(task, request->client, NULL, "it holds only until the master stops, so do it again");
     return 0;
 }
 
@@ -171,7 +150,7 @@ static int repin(struct master *master, const struct targeted_request *request, 
 
 int on_node_repin(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
-    return select_named(master, peer, body, repin, err);
+    return select_named_nodes(master, peer, body, false, repin, err);
 }
 
 static void grant_tags(struct task *task, struct member *member, const struct value *token_tags,
@@ -205,7 +184,8 @@ static int tag_nodes(struct master *master, const struct targeted_request *reque
 
 int on_node_tag(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
-    return tags_check(map_get(body, "tags"), err) < 0 ? -1 : select_named(master, peer, body, tag_nodes, err);
+    return tags_check(map_get(body, "tags"), err) < 0 ? -1
+                                                      : select_named_nodes(master, peer, body, false, tag_nodes, err);
 }
 
 /* Those that it leaves out go in removed. */
@@ -243,7 +223,8 @@ static int untag_nodes(struct master *master, const struct targeted_request *req
 
 int on_node_untag(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {
-    return tags_check(map_get(body, "tags"), err) < 0 ? -1 : select_named(master, peer, body, untag_nodes, err);
+    return tags_check(map_get(body, "tags"), err) < 0 ? -1
+                                                      : select_named_nodes(master, peer, body, false, untag_nodes, err);
 }
 
 static int remove_nodes(struct master *master, const struct targeted_request *request, struct error *err)
@@ -264,10 +245,7 @@ int on_node_remove(struct master *master, const struct peer *peer, const struct 
 {
     struct outsider *revoked = revoked_target(master, body);
     if (!revoked)
-        return select_named(master, peer, body, remove_nodes, err);
-    struct task *task = membership_begin(master, peer->client);
-    membership_set_standing(task, revoked, STANDING_REMOVED);
-    client_item(peer->client, outsider_key_item(task->arena, revoked));
-    membership_commit(task);
+        return select_named_nodes(master, peer, body, false, remove_nodes, err);
+    key_dismiss(peer->client, NULL, revoked, STANDING_REMOVED);
     return 0;
 }

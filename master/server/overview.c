@@ -1,7 +1,7 @@
-#include "master/server/overview.h"
-
+/* overview.c - how the master itself stands, for the fleet page and the metrics. */
 #include "master/server/client.h"
 #include "master/server/outsiders.h"
+#include "master/server/routes.h"
 
 int on_status(struct master *master, const struct peer *peer, const struct value *body, struct error *err)
 {

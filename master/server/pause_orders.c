@@ -3,7 +3,6 @@
 #include "master/server/pauses.h"
 #include "master/server/routes.h"
 #include "master/server/selection.h"
-#include "master/server/waiters.h"
 
 #define CONFIRM_PATIENCE SECONDS(5)
 
@@ -60,7 +59,7 @@ static void pause_stored(struct task *task)
         if (member)
             pause_impose(master, member, &order->pause);
     }
-    waiters_add(pause_waiters(master), order->client->arena, answer_when_confirmed, order,
+    waiters_add(&master->waiters, order->client->arena, answer_when_confirmed, order,
                 clock_steady() + CONFIRM_PATIENCE);
 }
 

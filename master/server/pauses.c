@@ -5,7 +5,6 @@
 #include "master/server/client.h"
 #include "master/server/mirror.h"
 #include "master/server/sessions.h"
-#include "master/server/waiters.h"
 
 #define SWEEP_INTERVAL 250
 #define SAVE_INTERVAL SECONDS(1)
@@ -21,9 +20,8 @@ struct entry {
 struct pauses {
     struct table entries[PLACE_COUNT]; /* by node */
     int64_t first_end;                 /* by the wall clock; none ends earlier */
-    struct waiters orders;
-    struct table unsaved; /* the names of nodes whose own pause has changed; each is its own key */
-    int64_t next_save;    /* NEVER during a write */
+    struct table unsaved;              /* the names of nodes whose own pause has changed; each is its own key */
+    int64_t next_save;                 /* NEVER during a write */
 };
 
 static struct pauses *pauses_of(const struct master *master)
@@ -189,11 +187,6 @@ bool pause_is_unconfirmed(const struct master *master, const struct member *memb
     return entry && !entry->confirmed;
 }
 
-struct waiters *pause_waiters(const struct master *master)
-{
-    return &pauses_of(master)->orders;
-}
-
 void pauses_send(const struct master *master, struct client *client, const char *node)
 {
     for (enum place place = 0; place < PLACE_COUNT; place++) {
@@ -239,8 +232,8 @@ static int64_t pauses_tend(struct master *master)
     if (now >= pauses->first_end)
         end_expired(master, now);
     const int64_t next_end = pauses->first_end == NEVER ? NEVER : clock_steady() + pauses->first_end - now;
-    const int64_t next_order = waiters_tend(&pauses->orders, master), next_save = save_when_due(master);
-    return MIN(next_end, MIN(next_order, next_save));
+    const int64_t next_save = save_when_due(master);
+    return MIN(next_end, next_save);
 }
 
 static int pauses_open(struct master *master, struct error *err)
@@ -259,7 +252,6 @@ static int pauses_open(struct master *master, struct error *err)
 static void pauses_close(struct master *master)
 {
     struct pauses *pauses = pauses_of(master);
-    waiters_free(&pauses->orders);
     forget_unsaved(pauses);
     for (enum place place = 0; place < PLACE_COUNT; place++) {
         FOR_EACH_IN_TABLE(struct entry, entry, &pauses->entries[place])

@@ -34,8 +34,6 @@ void pause_impose(struct master *master, const struct member *member, const stru
 
 /* Whether the member has an operator's pause that its agent has yet to keep. */
 bool pause_is_unconfirmed(const struct master *master, const struct member *member);
-/* The orders that wait for that. */
-struct waiters *pause_waiters(const struct master *master);
 
 /* One item for each pause that the node has. */
 void pauses_send(const struct master *master, struct client *client, const char *node);

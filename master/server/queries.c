@@ -1,6 +1,6 @@
-#include "master/server/queries.h"
-
+/* queries.c - what operators ask about results and the audit trail. Each request becomes an inquiry. */
 #include "master/server/inquiry.h"
+#include "master/server/routes.h"
 #include "master/server/selection.h"
 
 #define DEFAULT_TIMEOUT SECONDS(30)

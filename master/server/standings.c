@@ -1,9 +1,10 @@
-#include "master/server/standings.h"
-
+/* standings.c - how each node stands: what the master has in memory, completed from the database. */
 #include "common/json.h"
 #include "master/server/deploys.h"
+#include "master/server/fields.h"
 #include "master/server/pauses.h"
 #include "master/server/relays.h"
+#include "master/server/routes.h"
 #include "master/server/selection.h"
 
 /* Of a node that has reported none. */
@@ -15,11 +16,6 @@ struct listing {
     int64_t age;         /* past which a node is stale; 0 to go by its interval */
 };
 
-static void set_optional(struct value *map, const char *key, const char *text)
-{
-    map_set_text(map, key, *text ? text : NULL);
-}
-
 static struct value *describe(struct arena *arena, const struct master *master, const struct chosen *node)
 {
     const struct member *member = node->member;
@@ -28,13 +24,13 @@ static struct value *describe(struct arena *arena, const struct master *master, 
     map_set_text(item, "node", member->name);
     map_set(item, "tags", value_copy(arena, node->entry->tags));
     map_set_bool(item, "online", member_online(member));
-    set_optional(item, "last_seen", member->last_seen.text);
-    set_optional(item, "status", member->status);
-    set_optional(item, "last_run", member->last_run.text);
-    set_optional(item, "revision", member->revision);
+    map_set_text(item, "last_seen", field_or_null(member->last_seen.text));
+    map_set_text(item, "status", field_or_null(member->status));
+    map_set_text(item, "last_run", field_or_null(member->last_run.text));
+    map_set_text(item, "revision", field_or_null(member->revision));
     map_set_text(item, "via", member_via(member));
     map_set_text(item, "cut_off_by", member_cut_off_by(&master->fleet, member));
-    set_optional(item, "version", member->version);
+    map_set_text(item, "version", field_or_null(member->version));
     map_set_text(item, "assigned", edition_of(master, member)->revision->id.text);
     map_set_bool(item, "behind", !member_up_to_date(master, member));
     map_set(item, "paused", pause ? pause : value_null(arena));

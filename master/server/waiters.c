@@ -1,5 +1,7 @@
 #include "master/server/waiters.h"
 
+#include "common/clock.h"
+
 struct waiter {
     struct waiter *next;
     struct arena *arena;

@@ -1,7 +1,9 @@
 /* waiters.h - requests that cannot go on yet, and are tried again on each turn of the loop. */
 #pragma once
 
-#include "master/server/master.h"
+#include "common/arena.h"
+
+struct master;
 
 /* Start with { 0 }. */
 struct waiters {

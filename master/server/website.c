@@ -2,6 +2,7 @@
 
 #include "common/fileio.h"
 #include "master/server/client.h"
+#include "master/server/routes.h"
 #include "master/web/web.h"
 #include "pki/encoding.h"
 
@@ -79,8 +80,7 @@ static int website_start(struct master *master, struct error *err)
 static void website_close(struct master *master)
 {
     struct website *self = master->service_state[SERVICE_WEBSITE];
-    if (self)
-        web_close(&self->web);
+    web_close(&self->web);
 }
 
 const struct service website_service = {

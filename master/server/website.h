@@ -4,5 +4,3 @@
 #include "master/server/master.h"
 
 extern const struct service website_service;
-
-handler on_web, on_web_rotate;

@@ -50,6 +50,8 @@ void plan_change_text(struct plan *plan, const char *key, struct bytes text);
 /* Notes a change of an integer, if it is declared and differs. Returns whether it did. */
 bool plan_change_number(struct plan *plan, const char *property, struct number old, struct number new);
 
+struct claims;
+
 struct state_type {
     const char *function;        /* "file.managed" */
     const char *summary;         /* one sentence */
@@ -60,6 +62,7 @@ struct state_type {
     bool action;       /* it does something rather than make something so: no check follows apply */
     bool stands_alone; /* it writes no file itself and teaches the run nothing, so it can heed parallel */
     bool shares_shell; /* its cwd, env and so on are its guards' too */
+    bool takes_runas;  /* it acts on files, and can do so as another user; see runas.h */
 
     /* Optional. Rules that span arguments, for the compiler too. The error must not quote a value. */
     int (*validate)(struct arena *arena, const void *args, struct error *err);
@@ -77,6 +80,8 @@ struct state_type {
     /* Optional. Fails if what the state found or made has not lasted. It may be slow, so it waits for the end of a run
      * that changed anything, unless onfail, failhard, retry or check_cmd needs the answer. */
     int (*confirm)(struct arena *arena, const struct host *host, const void *args, struct error *err);
+    /* Optional. Names the paths that clean must leave; see claims.h. The state's arguments may be unchecked. */
+    void (*claim)(const struct claims *claims, const struct state *state);
 };
 
 /* For a function that makes nothing which another could need. */

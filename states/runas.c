@@ -9,11 +9,7 @@ static const struct arg_spec table[] = {
 
 const struct arg_spec *runas_args_of(const struct state_type *type)
 {
-    static const char *const modules[] = { "file.", "ini.", "archive.", "acl.", "ssh_auth." };
-    for (size_t i = 0; i < COUNT(modules); i++)
-        if (starts_with(type->function, modules[i]))
-            return table;
-    return &table[1];
+    return type->takes_runas ? table : &table[1];
 }
 
 static int assume(const struct host *host, const struct plan *plan, struct identity *previous, struct error *err)

@@ -231,6 +231,7 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
         .summary = (text),                                                                                             \
         .args = name##_table,                                                                                          \
         .args_size = sizeof(struct args),                                                                              \
+        .takes_runas = true,                                                                                           \
         .validate = validate,                                                                                          \
         .check = check,                                                                                                \
         .apply = apply,                                                                                                \

@@ -145,3 +145,17 @@ int backup_validate(const struct value *backup, struct error *err)
         return 0;
     return error_at(err, backup->pos, "'backup' must be the ending of a file name, or false");
 }
+
+const char *backup_ending(const struct value *backup)
+{
+    const char *ending = backup && backup->type != VALUE_NULL ? value_text(backup) : ".bak";
+    return ending && *ending ? ending : NULL;
+}
+
+void claim_with_backup(const struct claims *claims, const struct state *state)
+{
+    const char *ending = backup_ending(map_get(state->args, "backup"));
+    claim_name(claims, state);
+    if (ending)
+        claim_entry(claims, arena_join(claims->arena, state->name, ending));
+}

@@ -63,12 +63,17 @@ const char *scalar_text(struct arena *arena, const struct value *value);
 /* The same, and None for null. */
 const char *python_str(struct arena *arena, const struct value *value);
 
-/* These two may be NULL. */
+/* text may be NULL. */
 static inline bool has_line_break(const char *text)
 {
     return text && strpbrk(text, "\r\n");
 }
+
+/* The argument backup, which may be NULL, gives what is added to the name of the copy; NULL for no copy. */
+const char *backup_ending(const struct value *backup);
 int backup_validate(const struct value *backup, struct error *err);
+/* For the type of a function that has that argument. */
+void claim_with_backup(const struct claims *claims, const struct state *state);
 
 #define BACKUP_HELP "The ending for a copy of the old file, '.bak' by default; or false."
 #define SHOW_CHANGES_HELP "If false, the diff is not shown."

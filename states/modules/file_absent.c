@@ -46,6 +46,7 @@ const struct state_type state_file_absent = {
     .summary = "Nothing is at a path. A directory is removed with all below it, unless a mount is there.",
     .args = table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .check = check,
     .apply = apply,
     .foresee = foresee,

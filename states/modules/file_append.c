@@ -132,10 +132,12 @@ const struct state_type state_file_append = {
     .args = shared,
     .args_size = sizeof(struct args),
     .content = CONTENT_TEXTS,
+    .takes_runas = true,
     .validate = validate,
     .check = check_append,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };
 
 const struct state_type state_file_prepend = {
@@ -144,8 +146,10 @@ const struct state_type state_file_prepend = {
     .args = prepend_table,
     .args_size = sizeof(struct args),
     .content = CONTENT_TEXTS,
+    .takes_runas = true,
     .validate = validate,
     .check = check_prepend,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };

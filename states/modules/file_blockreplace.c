@@ -157,8 +157,10 @@ const struct state_type state_file_blockreplace = {
     .args = table,
     .args_size = sizeof(struct args),
     .content = CONTENT_TEXTS,
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_with_backup,
 };

@@ -139,10 +139,12 @@ const struct state_type state_file_comment = {
     .summary = "The lines that match are commented out.",
     .args = comment_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check_comment,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_with_backup,
 };
 
 const struct state_type state_file_uncomment = {
@@ -150,8 +152,10 @@ const struct state_type state_file_uncomment = {
     .summary = "The lines that match are not commented out.",
     .args = shared,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check_uncomment,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_with_backup,
 };

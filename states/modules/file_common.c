@@ -143,12 +143,6 @@ int file_plan(const struct host *host, const struct file_goal *goal, struct plan
     return plan_conclude(plan, "the file is as declared");
 }
 
-const char *backup_ending(const struct value *backup)
-{
-    const char *ending = backup && backup->type != VALUE_NULL ? value_text(backup) : ".bak";
-    return ending && *ending ? ending : NULL;
-}
-
 /* It is named for the old file's last change, so that a write which keeps failing does not pile up copies. */
 const char *backup_in_cache(struct arena *arena, const struct place *place)
 {

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "states/claims.h"
 #include "states/host/scratch.h"
 #include "states/module.h"
 
@@ -60,6 +61,3 @@ void file_foresee(struct host *host, const void *args, const struct plan *plan);
 struct bytes line_take(struct bytes *text);
 /* "\r\n" if the first line of text ends so, else "\n". */
 const char *line_ending(struct bytes text);
-
-/* What an editing state's backup argument, which may be NULL, adds to the name of the copy. NULL for no copy. */
-const char *backup_ending(const struct value *backup);

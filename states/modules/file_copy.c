@@ -100,9 +100,11 @@ const struct state_type state_file_copy = {
     .summary = "A copy of a file or directory of the node exists.",
     .args = copy_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .check = check_copy,
     .apply = layout_apply_work,
     .foresee = layout_foresee_work,
+    .claim = claim_name,
 };
 
 static int check_rename(const struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -142,7 +144,9 @@ const struct state_type state_file_rename = {
     .summary = "What is at one path is moved to another, if need be across file systems.",
     .args = rename_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .check = check_rename,
     .apply = apply_rename,
     .foresee = foresee_rename,
+    .claim = claim_name,
 };

@@ -233,13 +233,21 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
     files_foresee(host, work->place, S_IFDIR, work->own, NULL, NULL);
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    claim_name(claims, state);
+    obstacle_claim(claims, state);
+}
+
 const struct state_type state_file_directory = {
     .function = "file.directory",
     .summary = "A directory exists, with the declared owner and mode.",
     .args = table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = apply,
     .foresee = foresee,
+    .claim = claim,
 };

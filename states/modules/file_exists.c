@@ -36,7 +36,9 @@ const struct state_type state_file_exists = {
     .summary = "Fails unless something is at a path. It changes nothing.",
     .args = table,
     .args_size = sizeof(const char *),
+    .takes_runas = true,
     .check = check_exists,
+    .claim = claim_name,
 };
 
 const struct state_type state_file_missing = {
@@ -44,5 +46,6 @@ const struct state_type state_file_missing = {
     .summary = "Fails if something is at a path. It changes nothing.",
     .args = table,
     .args_size = sizeof(const char *),
+    .takes_runas = true,
     .check = check_missing,
 };

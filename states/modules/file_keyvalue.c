@@ -124,8 +124,10 @@ const struct state_type state_file_keyvalue = {
     .summary = "Keys in a file of KEY=VALUE lines have the declared values.",
     .args = table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };

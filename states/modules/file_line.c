@@ -271,8 +271,10 @@ const struct state_type state_file_line = {
     .summary = "A line is in its place in a file, or replaces those that match, or those are deleted.",
     .args = table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };

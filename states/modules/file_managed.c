@@ -226,9 +226,11 @@ const struct state_type state_file_managed = {
     .args = table,
     .args_size = sizeof(struct args),
     .content = CONTENT_SOURCE,
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = apply,
     .foresee = foresee,
     .remember = remember,
+    .claim = claim_name,
 };

@@ -87,3 +87,10 @@ int obstacle_plan(const struct host *host, const struct obstacle_args *args, str
     plan_change(plan, "moved", place->path, move->to->path);
     return 0;
 }
+
+void obstacle_claim(const struct claims *claims, const struct state *state)
+{
+    const char *name = arg_text(claims->arena, map_get(state->args, "backupname"));
+    if (name && *state->name == '/')
+        claim_entry(claims, path_beside(claims->arena, state->name, name));
+}

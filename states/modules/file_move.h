@@ -24,3 +24,5 @@ int obstacle_validate(const struct obstacle_args *args, struct error *err);
 /* Decides what becomes of what is at move->from. It leaves move->to NULL if that is to be removed. */
 int obstacle_plan(const struct host *host, const struct obstacle_args *args, struct move *move, struct plan *plan,
                   struct error *err);
+/* Claims where backupname moves it to. */
+void obstacle_claim(const struct claims *claims, const struct state *state);

@@ -102,14 +102,30 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     return plan_conclude(plan, "the directory is as declared");
 }
 
+/* Links below name are followed, so a file may lie outside it. */
+static void claim(const struct claims *claims, const struct state *state)
+{
+    claim_name(claims, state);
+    for (size_t i = 0; i < state->content_count; i++) {
+        const struct content *content = &state->contents[i];
+        const char *path = arena_printf(claims->arena, "%s/%s", state->name, content->name);
+        if (!ends_with(path, "/"))
+            claim_path(claims, path);
+        else if (content->size > 0) /* a link, and no directory */
+            claim_entry(claims, path);
+    }
+}
+
 const struct state_type state_file_recurse = {
     .function = "file.recurse",
     .summary = "A directory holds the files of one under salt://.",
     .args = table,
     .args_size = sizeof(struct args),
     .content = CONTENT_TREE,
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = layout_apply_work,
     .foresee = layout_foresee_work,
+    .claim = claim,
 };

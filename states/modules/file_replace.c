@@ -174,8 +174,10 @@ const struct state_type state_file_replace = {
     .args = table,
     .args_size = sizeof(struct args),
     .action = true, /* the result may match again, and that is no failure */
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = apply,
     .foresee = file_foresee,
+    .claim = claim_with_backup,
 };

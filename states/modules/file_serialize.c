@@ -270,8 +270,10 @@ const struct state_type state_file_serialize = {
     .args = table,
     .args_size = sizeof(struct args),
     .content = CONTENT_DATASET,
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };

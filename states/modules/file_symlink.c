@@ -92,13 +92,21 @@ static void foresee(struct host *host, const void *bound, const struct plan *pla
     files_foresee(host, work->place, S_IFLNK, work->attributes, NULL, args->target);
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    claim_entry(claims, state->name);
+    obstacle_claim(claims, state);
+}
+
 const struct state_type state_file_symlink = {
     .function = "file.symlink",
     .summary = "A symbolic link points at its target.",
     .args = table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate,
     .check = check,
     .apply = apply,
     .foresee = foresee,
+    .claim = claim,
 };

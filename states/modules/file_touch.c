@@ -70,7 +70,9 @@ const struct state_type state_file_touch = {
     .args = table,
     .args_size = sizeof(struct args),
     .action = true,
+    .takes_runas = true,
     .check = check,
     .apply = apply,
     .foresee = foresee,
+    .claim = claim_name,
 };

@@ -1,4 +1,5 @@
 /* git.latest. The check asks the remote for its references and fetches nothing. */
+#include "states/claims.h"
 #include "states/host/files.h"
 #include "states/modules/git.h"
 
@@ -451,6 +452,11 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     return !args->bare && work->commit && (is_new || args->update_head) ? move_work_tree(work, is_new, err) : 0;
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    claim_path(claims, map_text(state->args, "target"));
+}
+
 const struct state_type state_git_latest = {
     .function = "git.latest",
     .summary = "A directory is a clone of a repository, at the declared revision. Local work is lost only by force.",
@@ -460,4 +466,5 @@ const struct state_type state_git_latest = {
     .validate = validate,
     .check = check,
     .apply = apply,
+    .claim = claim,
 };

@@ -197,10 +197,12 @@ const struct state_type state_ini_options_present = {
     .summary = "Options of an INI file have the declared values. The file is made if need be.",
     .args = options_present_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate_present,
     .check = check_options_present,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };
 
 const struct state_type state_ini_options_absent = {
@@ -208,10 +210,12 @@ const struct state_type state_ini_options_absent = {
     .summary = "An INI file lacks some options.",
     .args = options_absent_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate_absent,
     .check = check_options_absent,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };
 
 const struct state_type state_ini_sections_present = {
@@ -219,10 +223,12 @@ const struct state_type state_ini_sections_present = {
     .summary = "An INI file has some sections, whatever is in them.",
     .args = sections_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate_sections,
     .check = check_sections_present,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };
 
 const struct state_type state_ini_sections_absent = {
@@ -230,8 +236,10 @@ const struct state_type state_ini_sections_absent = {
     .summary = "An INI file lacks some sections, and all that was in them.",
     .args = sections_table,
     .args_size = sizeof(struct args),
+    .takes_runas = true,
     .validate = validate_sections,
     .check = check_sections_absent,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim_name,
 };

@@ -6,6 +6,8 @@
 
 #include <sys/utsname.h>
 
+#define DROP_IN "/etc/modules-load.d/salt_managed.conf"
+
 struct args {
     const char *name;
     const struct value *mods;
@@ -172,9 +174,8 @@ static int check(const struct host *host, const struct args *args, bool load, st
         if (plan_module(host, &listing, value_text(name), plan, err) < 0)
             return -1;
     work->due = in_listed_order(&listing, work->due);
-    struct edit edit = { host_has(host, "/etc/modules-load.d") ? "/etc/modules-load.d/salt_managed.conf"
-                                                               : "/etc/modules",
-                         persist, work, load ? MISSING_IS_MADE : MISSING_IS_FINE };
+    struct edit edit = { host_has(host, "/etc/modules-load.d") ? DROP_IN : "/etc/modules", persist, work,
+                         load ? MISSING_IS_MADE : MISSING_IS_FINE };
     if (args->persist && edits_add(host, &work->edits, &edit, plan, err) < 0)
         return -1;
     return plan_conclude(plan, "the modules are as declared");
@@ -213,6 +214,12 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
     edits_foresee(host, &work->edits);
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    if (map_bool(state->args, "persist"))
+        claim_path(claims, DROP_IN);
+}
+
 const struct state_type state_kmod_present = {
     .function = "kmod.present",
     .summary = "Kernel modules are loaded, or built in.",
@@ -222,6 +229,7 @@ const struct state_type state_kmod_present = {
     .check = check_present,
     .apply = apply,
     .foresee = foresee,
+    .claim = claim,
 };
 
 const struct state_type state_kmod_absent = {

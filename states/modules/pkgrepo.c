@@ -348,24 +348,22 @@ static int confirm_managed(struct arena *arena, const struct host *host, const v
     return packages_confirm_fetched(host, args->name, err);
 }
 
-struct value *repo_paths(struct arena *arena, const struct host *host, const struct state *state)
+/* The repository's file, its keys and their origins. */
+static void claim(const struct claims *claims, const struct state *state)
 {
-    struct value *paths = value_list(arena);
     struct bound_state bound;
     const struct provider *provider;
     struct error ignored; /* the state itself reports that */
-    if (state_bind(arena, state, &bound, &ignored) < 0)
-        return paths;
+    if (state_bind(claims->arena, state, &bound, &ignored) < 0)
+        return;
     const struct repo_args *args = bound.args;
-    if (args->file)
-        list_add(paths, value_string(arena, args->file));
-    if (packages_provider(host, &provider, &ignored) < 0)
-        return paths;
+    claim_path(claims, args->file);
+    if (packages_provider(claims->host, &provider, &ignored) < 0)
+        return;
     if (provider->format == REPOSITORY_APT)
-        apt_add_paths(arena, host, args, paths);
+        apt_claim(claims, args);
     else
-        sections_add_paths(arena, host, provider, args, paths);
-    return paths;
+        sections_claim(claims, provider, args);
 }
 
 const struct state_type state_pkgrepo_managed = {
@@ -379,6 +377,7 @@ const struct state_type state_pkgrepo_managed = {
     .apply = apply_managed,
     .foresee = foresee_managed,
     .confirm = confirm_managed,
+    .claim = claim,
 };
 
 const struct state_type state_pkgrepo_absent = {

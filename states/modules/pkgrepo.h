@@ -32,9 +32,6 @@ const char *repo_ppa(const struct repo_args *args);
 bool repo_has_key(const struct repo_args *args);
 bool repo_is_key_id(const char *text);
 
-/* A list of the files that a pkgrepo.managed state writes or lives in: its repository's, its keys and their origins. */
-struct value *repo_paths(struct arena *arena, const struct host *host, const struct state *state);
-
 /* A plan's work. */
 struct repo_work {
     const struct provider *provider;
@@ -74,8 +71,5 @@ void repo_foresee_edits(struct host *host, const void *args, const struct plan *
 typedef int repo_planner(const struct host *host, const struct provider *provider, const struct repo_args *args,
                          struct plan *plan, struct error *err);
 repo_planner apt_plan_managed, apt_plan_absent, sections_plan_managed, sections_plan_absent;
-
-/* For repo_paths. */
-void apt_add_paths(struct arena *arena, const struct host *host, const struct repo_args *args, struct value *paths);
-void sections_add_paths(struct arena *arena, const struct host *host, const struct provider *provider,
-                        const struct repo_args *args, struct value *paths);
+void apt_claim(const struct claims *claims, const struct repo_args *args);
+void sections_claim(const struct claims *claims, const struct provider *provider, const struct repo_args *args);

@@ -162,21 +162,22 @@ int apt_plan_managed(const struct host *host, const struct provider *provider, c
     return apt_sources_plan(host, &sources, plan, err);
 }
 
-void apt_add_paths(struct arena *arena, const struct host *host, const struct repo_args *args, struct value *paths)
+void apt_claim(const struct claims *claims, const struct repo_args *args)
 {
+    struct arena *arena = claims->arena;
     struct entry wanted, entry;
     struct apt_sources sources;
     struct error ignored;
-    if (place_entry(arena, host, args, &wanted, &sources, &ignored) < 0)
+    if (place_entry(arena, claims->host, args, &wanted, &sources, &ignored) < 0)
         return;
     for (size_t i = 0; i < sources.count; i++)
         FOR_EACH_ITEM(line, sources.lists[i]->lines)
             if (entry_parse(arena, value_text(line), &entry) && entry.disabled == wanted.disabled &&
                 overlaps(arena, &entry, &wanted))
-                list_add(paths, value_string(arena, sources.lists[i]->path));
+                claim_path(claims, sources.lists[i]->path);
     if (wanted.ppa && args->ppa_auth)
-        list_add(paths, value_string(arena, ppa_login_path(arena, &wanted)));
-    apt_add_key_paths(arena, args, &wanted, paths);
+        claim_path(claims, ppa_login_path(arena, &wanted));
+    apt_claim_keys(claims, args, &wanted);
 }
 
 /* A line that has other components too keeps those. */

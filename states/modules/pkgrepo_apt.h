@@ -61,5 +61,4 @@ int apt_plan_keys(const struct host *host, const struct repo_args *args, const s
                   struct error *err);
 int apt_plan_key_removal(const struct host *host, const struct repo_args *args, const struct entry *entry,
                          struct plan *plan, struct error *err);
-void apt_add_key_paths(struct arena *arena, const struct repo_args *args, const struct entry *entry,
-                       struct value *paths);
+void apt_claim_keys(const struct claims *claims, const struct repo_args *args, const struct entry *entry);

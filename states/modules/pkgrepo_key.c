@@ -218,11 +218,11 @@ int apt_plan_key_removal(const struct host *host, const struct repo_args *args, 
     return 0;
 }
 
-void apt_add_key_paths(struct arena *arena, const struct repo_args *args, const struct entry *entry,
-                       struct value *paths)
+void apt_claim_keys(const struct claims *claims, const struct repo_args *args, const struct entry *entry)
 {
-    list_add(paths, value_string(arena, key_path(arena, entry)));
-    list_add(paths, value_string(arena, origin_path(arena, key_path(arena, entry))));
+    struct arena *arena = claims->arena;
+    claim_path(claims, key_path(arena, entry));
+    claim_path(claims, origin_path(arena, key_path(arena, entry)));
     FOR_EACH_ITEM(id, args->keyids)
-        list_add(paths, value_string(arena, trusted_path(arena, bare_id(id))));
+        claim_path(claims, trusted_path(arena, bare_id(id)));
 }

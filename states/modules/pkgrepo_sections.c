@@ -266,13 +266,13 @@ int sections_plan_absent(const struct host *host, const struct provider *provide
     return repo_plan_file(host, file, plan, err);
 }
 
-void sections_add_paths(struct arena *arena, const struct host *host, const struct provider *provider,
-                        const struct repo_args *args, struct value *paths)
+void sections_claim(const struct claims *claims, const struct provider *provider, const struct repo_args *args)
 {
+    struct arena *arena = claims->arena;
     const struct layout *layout = &layouts[provider->format];
     const char *id = repository_id(arena, provider, args);
     struct section section;
     struct error ignored;
-    if (find_section(arena, host, layout, id, &section, &ignored) == 0)
-        list_add(paths, value_string(arena, section.file ? section.file->path : usual_path(arena, layout, id)));
+    if (find_section(arena, claims->host, layout, id, &section, &ignored) == 0)
+        claim_path(claims, section.file ? section.file->path : usual_path(arena, layout, id));
 }

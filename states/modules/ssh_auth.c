@@ -5,6 +5,7 @@
 #include "states/modules/source.h"
 #include "states/modules/ssh_common.h"
 
+#define AUTHORIZED_KEYS ".ssh/authorized_keys"
 #define MAX_SOURCE MIB(16)
 
 struct args {
@@ -189,17 +190,25 @@ static int check_absent(const struct host *host, const void *bound, struct plan 
     return user ? check(host, args, REMOVE, plan, err) : plan_conclude(plan, "there is no such user");
 }
 
-#define SSH_AUTH_STATE(name, table, text)                                                                              \
+static void claim(const struct claims *claims, const struct state *state)
+{
+    ssh_file_claim(claims, state, AUTHORIZED_KEYS);
+}
+
+#define SSH_AUTH_STATE(name, table, text, ...)                                                                         \
     const struct state_type state_ssh_auth_##name = { .function = "ssh_auth." #name,                                   \
                                                       .summary = (text),                                               \
                                                       .args = (table),                                                 \
                                                       .args_size = sizeof(struct args),                                \
                                                       .content = CONTENT_SOURCE,                                       \
+                                                      .takes_runas = true,                                             \
                                                       .validate = validate,                                            \
                                                       .check = check_##name,                                           \
                                                       .apply = file_apply,                                             \
-                                                      .foresee = file_foresee }
+                                                      .foresee = file_foresee,                                         \
+                                                      __VA_ARGS__ }
 
-SSH_AUTH_STATE(present, key_table, "A public key is among a user's authorized keys, with its options and comment.");
+SSH_AUTH_STATE(present, key_table, "A public key is among a user's authorized keys, with its options and comment.",
+               .claim = claim);
 SSH_AUTH_STATE(absent, key_table, "A public key is not among a user's authorized keys, with any options or comment.");
-SSH_AUTH_STATE(manage, manage_table, "A user's authorized keys are just those of ssh_keys and source.");
+SSH_AUTH_STATE(manage, manage_table, "A user's authorized keys are just those of ssh_keys and source.", .claim = claim);

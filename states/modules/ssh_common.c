@@ -94,16 +94,16 @@ static const char *config_path(struct arena *arena, const char *config, const st
     return arena_printf(arena, "%s%s%s", absolute ? "" : user->home, absolute ? "" : "/", buf_text(&path));
 }
 
-const char *ssh_file_path(struct arena *arena, const struct host *host, const struct state *state)
+void ssh_file_claim(const struct claims *claims, const struct state *state, const char *usual)
 {
-    const char *user = map_text(state->args, "user"), *config = map_text(state->args, "config");
-    if (!user)
-        return config ? config : SYSTEM_KNOWN_HOSTS;
-    if (!config)
-        config = starts_with(state->function, "ssh_auth.") ? AUTHORIZED_KEYS : USER_KNOWN_HOSTS;
+    const char *user = arg_text(claims->arena, map_get(state->args, "user")), *config = map_text(state->args, "config");
     const struct user *owner;
     struct error ignored; /* the state itself reports that */
-    return user_require(host, user, &owner, &ignored) < 0 ? NULL : config_path(arena, config, owner);
+    config = config ? config : usual;
+    if (!user)
+        claim_path(claims, config);
+    else if (user_require(claims->host, user, &owner, &ignored) == 0)
+        claim_path(claims, config_path(claims->arena, config, owner));
 }
 
 int ssh_file_open(struct arena *arena, const struct host *host, const char *user, const char *config,

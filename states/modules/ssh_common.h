@@ -23,19 +23,15 @@ struct ssh_file {
     struct bytes text;
 };
 
-#define AUTHORIZED_KEYS ".ssh/authorized_keys"
-#define USER_KNOWN_HOSTS ".ssh/known_hosts"
-#define SYSTEM_KNOWN_HOSTS "/etc/ssh/ssh_known_hosts"
-
-/* The file of an ssh_auth or ssh_known_hosts state; NULL if its user cannot be found. */
-const char *ssh_file_path(struct arena *arena, const struct host *host, const struct state *state);
-
 /* config may be relative to the user's home, and hold %u and %h. Without a user, which may be NULL, it is absolute. */
 int ssh_file_open(struct arena *arena, const struct host *host, const char *user, const char *config,
                   struct ssh_file *out, struct error *err);
 /* Concludes the plan. A file that would be empty is not made. */
 int ssh_file_plan(const struct host *host, struct ssh_file *file, const struct buf *edited, struct plan *plan,
                   struct error *err);
+
+/* Claims the file that the state's user and config give. usual stands in for config. */
+void ssh_file_claim(const struct claims *claims, const struct state *state, const char *usual);
 
 /* Adds a line after whatever out holds. */
 void ssh_file_add(const struct ssh_file *file, const char *line, struct buf *out);

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 
 #define SSH_PORT 22
+#define USER_KNOWN_HOSTS ".ssh/known_hosts"
+#define SYSTEM_KNOWN_HOSTS "/etc/ssh/ssh_known_hosts"
 
 struct args {
     const char *name, *user, *config, *key, *enc, *fingerprint, *hash_type;
@@ -295,6 +297,12 @@ static int check_absent(const struct host *host, const void *bound, struct plan 
     return ssh_file_plan(host, &file, &edited, plan, err);
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    const bool of_user = arg_text(claims->arena, map_get(state->args, "user")) != NULL;
+    ssh_file_claim(claims, state, of_user ? USER_KNOWN_HOSTS : SYSTEM_KNOWN_HOSTS);
+}
+
 const struct state_type state_ssh_known_hosts_present = {
     .function = "ssh_known_hosts.present",
     .summary = "A host's key is known. When it is added, it replaces the host's other keys of that type.",
@@ -304,6 +312,7 @@ const struct state_type state_ssh_known_hosts_present = {
     .check = check_present,
     .apply = file_apply,
     .foresee = file_foresee,
+    .claim = claim,
 };
 
 const struct state_type state_ssh_known_hosts_absent = {

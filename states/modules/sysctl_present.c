@@ -1,11 +1,12 @@
 /* sysctl.present */
 #include "states/modules/edit.h"
-#include "states/modules/file_keeper.h"
 
 #include "common/fileio.h"
 
 #include <fcntl.h>
 #include <unistd.h>
+
+#define DROP_IN "/etc/sysctl.d/99-salt.conf"
 
 struct args {
     const char *name, *value, *config;
@@ -91,7 +92,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         plan_change(plan, "value", live, wanted);
         work->value = wanted;
     }
-    const char *usual = host_has(host, "/run/systemd/system") ? SYSCTL_DROP_IN : "/etc/sysctl.conf";
+    const char *usual = host_has(host, "/run/systemd/system") ? DROP_IN : "/etc/sysctl.conf";
     struct edit edit = { args->config ? args->config : usual, persist, args, MISSING_IS_MADE, .make_parents = true };
     return edits_add(host, &work->edits, &edit, plan, err) < 0 ? -1 : plan_conclude(plan, "it is set, now and at boot");
 }
@@ -119,6 +120,12 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
     edits_foresee(host, &work->edits);
 }
 
+static void claim(const struct claims *claims, const struct state *state)
+{
+    const char *config = map_text(state->args, "config");
+    claim_path(claims, config ? config : DROP_IN);
+}
+
 const struct state_type state_sysctl_present = {
     .function = "sysctl.present",
     .summary = "A kernel parameter has a value, now and at boot.",
@@ -128,4 +135,5 @@ const struct state_type state_sysctl_present = {
     .check = check,
     .apply = apply,
     .foresee = foresee,
+    .claim = claim,
 };

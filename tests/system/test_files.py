@@ -86,6 +86,21 @@ def test_clean_keeps_what_arguments_name(tmp):
     same(listing(host.root / "d"), sorted([*kept, "clone", "keys"]))
 
 
+def test_clean_keeps_boot_modules_and_the_keys_of_a_numbered_user(tmp):
+    idle = {"creates": "/d"}
+    key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
+    kept = ["d/eve", "d/7", "etc/modules-load.d/salt_managed.conf"]
+    strays = ["d/stray", "etc/modules-load.d/stray.conf"]
+    host = Host(tmp, {"/d": ("file.directory", {"clean": True}),
+                      "/etc/modules-load.d": ("file.directory", {"clean": True}),
+                      "/d/link": ("file.symlink", {"target": "/", "backupname": 7, **idle}),
+                      key: ("ssh_auth.present", {"user": EVE, "config": "/d/%u", **idle}),
+                      "dummy": ("kmod.present", {"persist": True, **idle})},
+                {**dict.fromkeys(kept + strays, ""), **ACCOUNTS})
+    host.apply()
+    same([path for path in kept + strays if (host.root / path).exists()], kept)
+
+
 def test_encodings(tmp):
     wanted = [("latin-1", "replace"), ("utf_16_le", "strict"), ("utf-16", "strict"), ("utf-8-sig", "strict"),
               ("ascii", "ignore"), ("ascii", "xmlcharrefreplace"), ("cp1251", "backslashreplace")]

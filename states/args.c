@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <strings.h>
 
 #define MAX_SECONDS (366 * 24 * 60 * 60)
 
@@ -20,6 +21,34 @@ const char *arg_text(struct arena *arena, const struct value *value)
     }
     const char *text = value_text(value);
     return text && strlen(text) == value->string.length ? text : NULL;
+}
+
+const char *scalar_text(struct arena *arena, const struct value *value)
+{
+    return !value_is(value, VALUE_BOOL) ? arg_text(arena, value) : value->boolean ? "True" : "False";
+}
+
+const char *python_str(struct arena *arena, const struct value *value)
+{
+    return value->type == VALUE_NULL ? "None" : scalar_text(arena, value);
+}
+
+const struct value *arg_items(struct arena *arena, const struct value *value)
+{
+    if (!value || value->type == VALUE_LIST)
+        return value;
+    struct value *list = value_list(arena);
+    list_add(list, value);
+    return list;
+}
+
+enum maybe text_truth(const char *text)
+{
+    static const char *const words[] = { "0", "1", "false", "true", "no", "yes", "off", "on" };
+    for (size_t i = 0; text && i < COUNT(words); i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i % 2 ? MAYBE_YES : MAYBE_NO;
+    return MAYBE_UNSET;
 }
 
 bool arg_is_word(const char *text)
@@ -71,7 +100,7 @@ static bool read_command(struct arena *arena, const struct value *value, void *f
 static bool read_flag(struct arena *arena, const struct value *value, void *field)
 {
     (void)arena;
-    *(bool *)field = value->type == VALUE_BOOL && value->boolean;
+    *(bool *)field = arg_is_true(value);
     return value->type == VALUE_BOOL;
 }
 
@@ -122,9 +151,7 @@ static bool read_seconds(struct arena *arena, const struct value *value, void *f
 static bool add_pair(struct arena *arena, struct value *pairs, const struct value *key, const struct value *item)
 {
     bool bare = !item || item->type == VALUE_NULL;
-    const char *name = arg_text(arena, key), *text = bare ? NULL : arg_text(arena, item);
-    if (!bare && item->type == VALUE_BOOL)
-        text = item->boolean ? "True" : "False";
+    const char *name = arg_text(arena, key), *text = bare ? NULL : scalar_text(arena, item);
     if (!name || (!text && !bare))
         return false;
     map_set_text(pairs, name, text);
@@ -229,7 +256,7 @@ static int bind_row(struct arena *arena, const struct arg_spec *spec, const stru
         *(bool *)field = true;
     if (!value || value->type == VALUE_NULL)
         return spec->flags & ARG_REQUIRED ? error_set(err, "'%s' is required", spec->name) : 0;
-    bool off = value->type == VALUE_BOOL && !value->boolean;
+    bool off = arg_is_false(value);
     bool empty = value->type == VALUE_STRING && value->string.length == 0 && !(spec->flags & ARG_REQUIRED);
     if (spec->type == ARG_REFUSED && !off)
         return error_at(err, value->pos, "'%s' is not supported: %s", spec->name, spec->help);

@@ -66,6 +66,28 @@ int args_bind(struct arena *arena, const struct arg_spec *table, const struct va
 /* A string as it is, or a number as Python prints it. NULL for anything else, and for a string that holds a NUL. */
 const char *arg_text(struct arena *arena, const struct value *value);
 
+/* The same, but YAML's booleans give True and False, as they do in Salt. */
+const char *scalar_text(struct arena *arena, const struct value *value);
+/* The same, and None for null. */
+const char *python_str(struct arena *arena, const struct value *value);
+
+/* For an ARG_ANY, which may be NULL, and may be neither. */
+static inline bool arg_is_true(const struct value *value)
+{
+    return value_is(value, VALUE_BOOL) && value->boolean;
+}
+
+static inline bool arg_is_false(const struct value *value)
+{
+    return value_is(value, VALUE_BOOL) && !value->boolean;
+}
+
+/* A list or NULL as it is, and anything else as a list of one. */
+const struct value *arg_items(struct arena *arena, const struct value *value);
+
+/* What 1, true, yes, on and their opposites mean. Unset for any other text, and for NULL. */
+enum maybe text_truth(const char *text);
+
 /* What a value of the type must be, as in "an integer". NULL if the table does not say. */
 const char *arg_expected(enum arg_type type);
 

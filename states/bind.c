@@ -53,7 +53,7 @@ static struct pos key_pos(const struct value *key, const struct value *item)
 static int bind_retry(struct arena *arena, const struct value *given, struct retry *out, struct error *err)
 {
     *out = (struct retry){ { true, 1 }, { true, SECONDS(30) }, { true, 0 }, true };
-    if (!given || given->type == VALUE_NULL || (given->type == VALUE_BOOL && !given->boolean))
+    if (!given || given->type == VALUE_NULL || arg_is_false(given))
         return 0;
     out->attempts.value = 2;
     if (given->type == VALUE_BOOL)
@@ -78,6 +78,15 @@ static int unknown_function(const struct state *state, struct error *err)
     return error_at(err, state->pos, "unknown state function '%s'%s", state->function, suggest_hint(&near));
 }
 
+void common_args_suggest(struct suggestion *suggestion)
+{
+    args_suggest(control_args, suggestion);
+    for (const struct requisite *requisite = requisites; requisite->name; requisite++)
+        suggest_offer(suggestion, requisite->name);
+    suggest_offer(suggestion, "retry");
+    suggest_offer(suggestion, "order");
+}
+
 static int unknown_argument(const struct state_type *type, const struct value *key, struct pos pos, struct error *err)
 {
     if (!value_text(key) || key->secret)
@@ -87,11 +96,7 @@ static int unknown_argument(const struct state_type *type, const struct value *k
     struct suggestion near = { .word = value_text(key) };
     args_suggest(type->args, &near);
     args_suggest(runas_args_of(type), &near);
-    args_suggest(control_args, &near);
-    for (const struct requisite *requisite = requisites; requisite->name; requisite++)
-        suggest_offer(&near, requisite->name);
-    suggest_offer(&near, "retry");
-    suggest_offer(&near, "order");
+    common_args_suggest(&near);
     return error_at(err, pos, "unknown argument '%s'%s", near.word, suggest_hint(&near));
 }
 
@@ -132,8 +137,8 @@ static bool is_read_elsewhere(const struct state_type *type, const struct state 
 /* Salt would call the function that such a text names. To take it literally would be wrong in silence. */
 static bool has_slot(const struct value *value)
 {
-    for (size_t i = 0; (value_is(value, VALUE_LIST) || value_is(value, VALUE_MAP)) && i < value_count(value); i++)
-        if (has_slot(value_at(value, i)))
+    FOR_EACH_ITEM(item, value)
+        if (has_slot(item))
             return true;
     return value_text(value) && starts_with(value_text(value), SLOT_PREFIX);
 }
@@ -207,5 +212,5 @@ bool state_always_writes(const struct state *state)
     for (size_t i = 0; i < COUNT(conditions); i++)
         if (map_get(state->args, conditions[i]))
             return false;
-    return !value_is(map_get(state->args, "replace"), VALUE_BOOL) || map_bool(state->args, "replace");
+    return !arg_is_false(map_get(state->args, "replace"));
 }

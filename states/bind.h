@@ -21,6 +21,9 @@ struct controls {
 };
 extern const struct arg_spec control_args[];
 
+/* As args_suggest, for all that every function takes, requisites included. */
+void common_args_suggest(struct suggestion *suggestion);
+
 struct bound_state {
     const struct state_type *type;
     const void *args;

@@ -32,11 +32,9 @@ static int bind_entry(struct arena *arena, const char *name, const struct value 
 
 int guard_bind(struct arena *arena, const char *name, const struct value **guard, struct error *err)
 {
-    const struct value *given = *guard;
+    const struct value *given = arg_items(arena, *guard);
     struct value *entries = value_list(arena);
     *guard = entries;
-    if (given && given->type != VALUE_LIST)
-        return bind_entry(arena, name, given, entries, err);
     FOR_EACH_ITEM(entry, given)
         if (bind_entry(arena, name, entry, entries, err) < 0)
             return -1;

@@ -158,11 +158,9 @@ static int is_group(const struct query *query, struct error *err)
 
 static int is_mounted(const struct query *query, struct error *err)
 {
-    const char *foreseen = host_foreseen(query->host, "mount", query->subject);
-    const struct mount *mount;
-    if (host_require_whole(query->host, "mounts", err) < 0 || mount_find(query->arena, query->subject, &mount, err) < 0)
+    if (host_require_whole(query->host, "mounts", err) < 0)
         return -1;
-    return foreseen ? *foreseen != '\0' : mount != NULL;
+    return mount_is_at(query->arena, query->host, query->subject, err);
 }
 
 static const struct question questions[] = {

@@ -23,6 +23,11 @@ const struct state_type *state_type_find(const char *function)
     return last = *type;
 }
 
+struct plan plan_aside(const struct plan *plan)
+{
+    return (struct plan){ plan->arena, plan->catalog, plan->state, .changes = value_map(plan->arena) };
+}
+
 int plan_conclude(struct plan *plan, const char *format, ...)
 {
     if (plan->verdict == VERDICT_CHANGE)

@@ -41,6 +41,9 @@ struct plan {
     void *work;            /* whatever check wants apply and foresee to know */
 };
 
+/* An empty plan for the same state, for a part of its work whose changes are not reported as they are. */
+struct plan plan_aside(const struct plan *plan);
+
 /* Ends a check: unless a change was noted, the host is as declared and the comment says how. Returns 0. */
 int plan_conclude(struct plan *plan, const char *format, ...) PRINTF(2, 3);
 

@@ -1,5 +1,4 @@
 /* account_shadow.c - the part of accounts.h that reads and sets passwords. */
-#include "pki/digest.h"
 #include "states/host/accounts.h"
 #include "states/host/files.h"
 
@@ -75,8 +74,7 @@ static int write_tcb_file(struct arena *arena, struct host *host, const struct p
         return error_set(err, "%s does not hold the user's entry", file->path);
     long long today = time(NULL) / SECONDS_PER_DAY;
     struct bytes line = bytes_of(arena_printf(arena, "%s:%s:%lld:%s\n", name, hash, today, ageing));
-    struct content content = { "", line.length, digest_bytes(line), line.data };
-    return files_write(host, file, &(struct file_write){ &content, NO_ATTRIBUTES }, err);
+    return files_write(host, file, &(struct file_write){ content_of(arena, line), NO_ATTRIBUTES }, err);
 }
 
 int shadow_set_hash(struct arena *arena, struct host *host, const char *name, const char *hash, struct error *err)

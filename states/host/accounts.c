@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "states/host/place.h"
+#include "states/texts.h"
 
 #include <ctype.h>
 #include <grp.h>
@@ -95,7 +96,7 @@ static bool parse_id(const char *text, uint32_t *out)
 
 bool account_name_valid(const char *name)
 {
-    return !strchr(name, ':') && name[strspn(name, "0123456789")] != '\0';
+    return !strchr(name, ':') && !is_made_of(name, DIGITS);
 }
 
 int account_name_check(const char *name, struct error *err)
@@ -167,8 +168,7 @@ static int load(const struct host *host, struct error *err)
     }
     for (const char *field[4]; account_record_next(&groups, field, COUNT(field));) {
         struct value *members = value_list(scratch);
-        for (char *rest = arena_strdup(scratch, field[3]), *name; (name = strtok_r(rest, ", ", &rest));)
-            list_add(members, value_string(scratch, name));
+        text_split(scratch, field[3], ", ", members);
         struct user_group group = { field[0], .members = members, .local = true };
         if (parse_id(field[2], &group.gid))
             add_group(cache, &group, false);

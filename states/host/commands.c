@@ -228,6 +228,13 @@ int tool_run(struct arena *arena, struct process process, struct bytes *out, str
     return 0;
 }
 
+struct words *words_new(struct arena *arena)
+{
+    struct words *words = NEW(arena, struct words);
+    words->arena = arena;
+    return words;
+}
+
 void words_add(struct words *words, const char *const *more)
 {
     for (; *more; more++)

@@ -49,11 +49,12 @@ int tool_run(struct arena *arena, struct process process, struct bytes *out, str
 /* Makes the error "WHO exited with status N", with the end of what it printed. Returns -1. */
 int command_failure(const char *who, const struct process_result *result, struct error *err);
 
-/* An argument vector that grows. Start with { arena }. words is NULL after the last. */
+/* An argument vector that grows. Start with { arena }, or words_new. words is NULL after the last. */
 struct words {
     struct arena *arena;
     const char **words;
     size_t count;
 };
+struct words *words_new(struct arena *arena);
 void words_add(struct words *words, const char *const *more);
 #define WORDS_ADD(words, ...) words_add(words, ARGV(__VA_ARGS__))

@@ -2,11 +2,10 @@
 
 #include "states/host/commands.h"
 #include "states/host/scratch.h"
+#include "states/texts.h"
 
 #include <ctype.h>
 #include <unistd.h>
-
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 
 /* NULL if no sum has that many digits. */
 static const char *algorithm_of(size_t digits)
@@ -30,12 +29,8 @@ static const char *first_sum(struct arena *arena, const char *text)
         size_t length = 0;
         while (isalnum((unsigned char)text[length]))
             length++;
-        if (algorithm_of(length) && strspn(text, HEX_DIGITS) == length) {
-            char *sum = arena_copy(arena, text, length);
-            for (char *c = sum; *c; c++)
-                *c = (char)tolower((unsigned char)*c);
-            return sum;
-        }
+        if (algorithm_of(length) && strspn(text, HEX_DIGITS) == length)
+            return text_lower(arena, arena_copy(arena, text, length));
         text += MAX(length, 1);
     }
     return NULL;

@@ -296,8 +296,7 @@ static int edit_holds(struct arena *arena, struct host *host, const char *path, 
         place_read(arena, place, &old, err) < 0 ||
         regex_replace(regex, old, bytes_of(package_template(arena, method->replacement, words)), 0, &new, err) < 0)
         return -1;
-    struct content content = { "", new.length, digest_bytes(buf_bytes(&new)), buf_text(&new) };
-    return files_write(host, place, &(struct file_write){ &content, NO_ATTRIBUTES }, err);
+    return files_write(host, place, &(struct file_write){ content_of(arena, buf_bytes(&new)), NO_ATTRIBUTES }, err);
 }
 
 int package_hold(struct host *host, const char *name, bool held, struct error *err)

@@ -2,6 +2,7 @@
 
 #include "common/fileio.h"
 #include "states/host/hung.h"
+#include "states/texts.h"
 
 #include <limits.h>
 #include <linux/openat2.h>
@@ -147,7 +148,7 @@ static int walk_path(struct walk *walk, char **path, enum follow follow, struct 
         }
         if (descend(walk, name, err) < 0)
             return -1;
-        bool last = rest[strspn(rest, "/")] == '\0';
+        bool last = is_made_of(rest, "/");
         if (S_ISLNK(place->info.st_mode) && (follow == FOLLOW || !last)) {
             const char *target;
             if (note_link(walk, err) < 0 || place_read_link(walk->arena, place, &target, err) < 0)
@@ -215,6 +216,13 @@ int place_find(struct arena *arena, const struct host *host, const char *path, e
         return refuse_link(&walk, err);
     *out = place;
     return 0;
+}
+
+int place_require(struct arena *arena, const struct host *host, const char *path, struct place **out, struct error *err)
+{
+    if (place_find(arena, host, path, FOLLOW, out, err) < 0)
+        return -1;
+    return place_exists(*out) ? 0 : error_missing(err, "%s does not exist", path);
 }
 
 int place_child(struct arena *arena, const struct host *host, const struct place *directory, const char *name,

@@ -41,6 +41,10 @@ struct foreseen_file {
 int place_find(struct arena *arena, const struct host *host, const char *path, enum follow follow, struct place **out,
                struct error *err);
 
+/* Follows links, and fails, as missing, if nothing is there. */
+int place_require(struct arena *arena, const struct host *host, const char *path, struct place **out,
+                  struct error *err);
+
 /*
  * Nearly every path is plain: it has no dots, nothing foreseen, no mount that could hang, and no link above it. From
  * Linux 5.6 on the kernel walks such a one, far faster. The first call answers for all but links. The second opens the

@@ -6,10 +6,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+const char *scratch_directory(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen == '/' ? chosen : "/var/tmp";
+}
+
 int scratch_new(struct arena *arena, struct error *err)
 {
     AUTO_IDENTITY struct identity acting = identity_suspend();
-    const char *directory = getenv("TMPDIR") ? getenv("TMPDIR") : "/var/tmp";
+    const char *directory = scratch_directory();
     char *path = arena_printf(arena, "%s/.reeve-XXXXXX", directory);
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd < 0)

@@ -9,7 +9,9 @@
 
 #define CACHE_DIRECTORY "/var/cache/reeve"
 
-/* A file in $TMPDIR or /var/tmp that has no name, and lasts as long as arena. Returns its descriptor. */
+/* $TMPDIR if that is an absolute path, else /var/tmp. */
+const char *scratch_directory(void);
+/* A file there that has no name, and lasts as long as arena. Returns its descriptor. */
 int scratch_new(struct arena *arena, struct error *err);
 /* A descriptor, which lasts as long as arena, from which a program can read content. */
 int scratch_holding(struct arena *arena, const struct content *content, struct error *err);

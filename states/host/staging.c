@@ -1,8 +1,9 @@
 #include "states/host/staging.h"
 
 #include "states/host/accounts.h"
-#include "states/host/place.h"
+#include "states/host/scratch.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -32,8 +33,7 @@ static void remove_directory(void *path)
 
 int stage_directory(struct arena *arena, const char **out, struct error *err)
 {
-    const char *parent = getenv("TMPDIR");
-    char *path = arena_printf(arena, "%s/reeve-XXXXXX", parent && *parent == '/' ? parent : "/var/tmp");
+    char *path = arena_printf(arena, "%s/reeve-XXXXXX", scratch_directory());
     if (!mkdtemp(path))
         return error_errno(err, errno, "making a temporary directory");
     arena_defer(arena, remove_directory, path);
@@ -41,47 +41,47 @@ int stage_directory(struct arena *arena, const char **out, struct error *err)
     return 0;
 }
 
-static int write_piece(void *file, struct bytes piece, struct error *err)
+static int find_content(struct arena *arena, const struct host *host, const struct state *state, const char *source,
+                        const struct content **out, struct error *err)
 {
-    if (fwrite(piece.data, 1, piece.length, file) != piece.length || fflush(file) != 0)
-        return error_errno(err, errno, "writing a temporary file");
-    return 0;
-}
-
-static int copy_source(const struct host *host, const struct state *state, const char *source, FILE *file,
-                       struct error *err)
-{
-    for (size_t i = 0; i < state->content_count; i++)
-        if (streq(state->contents[i].name, source))
-            return content_stream(&state->contents[i], write_piece, file, err);
-    AUTO_ARENA struct arena *scratch = arena_new();
-    struct download download = { source };
-    if (url_is_remote(source))
-        return download_fetch(scratch, &download, err) < 0 ? -1
-                                                           : content_stream(download.content, write_piece, file, err);
+    for (size_t i = 0; i < state->content_count; i++) {
+        if (streq(state->contents[i].name, source)) {
+            *out = &state->contents[i];
+            return 0;
+        }
+    }
+    if (url_is_remote(source)) {
+        struct download download = { source };
+        if (download_fetch(arena, &download, err) < 0)
+            return -1;
+        *out = download.content;
+        return 0;
+    }
     struct place *place = NULL;
     struct bytes bytes;
-    if (source_local_path(source) && place_find(scratch, host, source_local_path(source), FOLLOW, &place, err) < 0)
+    if (source_local_path(source) && place_find(arena, host, source_local_path(source), FOLLOW, &place, err) < 0)
         return -1;
     if (!place || !place_exists(place))
         return error_missing(err, "%s does not exist", source);
-    return place_read(scratch, place, &bytes, err) < 0 ? -1 : write_piece(file, bytes, err);
+    if (place_read(arena, place, &bytes, err) < 0)
+        return -1;
+    *out = content_of(arena, bytes);
+    return 0;
 }
 
 int stage_source(struct arena *arena, const struct host *host, const struct state *state, const char *source,
                  const char *file_name, const char **out, struct error *err)
 {
+    AUTO_ARENA struct arena *scratch = arena_new();
+    const struct content *content;
     const char *directory;
-    if (stage_directory(arena, &directory, err) < 0)
+    if (stage_directory(arena, &directory, err) < 0 || find_content(scratch, host, state, source, &content, err) < 0)
         return -1;
     const char *path = *out = arena_printf(arena, "%s/%s", directory, file_name);
-    FILE *file = fopen(path, "wxe");
-    if (!file)
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
         return error_errno(err, errno, "making a temporary file");
-    fchmod(fileno(file), 0600);
-    int status = copy_source(host, state, source, file, err);
-    fclose(file);
-    return status;
+    return content_write(content, fd, err) < 0 ? error_wrap(err, "writing a temporary file") : 0;
 }
 
 /* The directory stays the caller's, so that the user cannot put anything in the way of its removal. */

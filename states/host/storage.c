@@ -55,6 +55,11 @@ void mount_options_split(struct arena *arena, const char *text, struct value *li
     }
 }
 
+bool mount_options_are_bind(const struct value *options)
+{
+    return arg_lists(options, "bind") || arg_lists(options, "rbind");
+}
+
 static const char *next_field(struct arena *arena, char **line)
 {
     return *line ? mount_field_decode(arena, strsep(line, " ")) : "";
@@ -90,6 +95,25 @@ int mount_find(struct arena *arena, const char *point, const struct mount **out,
         *out = mount;
     }
     return 0;
+}
+
+void mount_foresee(struct host *host, const char *point, const char *source)
+{
+    host_foresee(host, "mount", point, source);
+}
+
+const char *mount_foreseen(const struct host *host, const char *point)
+{
+    return host_foreseen(host, "mount", point);
+}
+
+int mount_is_at(struct arena *arena, const struct host *host, const char *point, struct error *err)
+{
+    const char *foreseen = mount_foreseen(host, point);
+    if (foreseen)
+        return *foreseen != '\0';
+    const struct mount *mount;
+    return mount_find(arena, point, &mount, err) < 0 ? -1 : mount != NULL;
 }
 
 int swap_is_active(struct arena *arena, const char *device, bool *out, struct error *err)

@@ -13,6 +13,13 @@ struct mount {
 /* The uppermost mount at just that path, or NULL. It looks only at the kernel's table, so a hung share is no matter. */
 int mount_find(struct arena *arena, const char *point, const struct mount **out, struct error *err);
 
+/* For a dry run: what would be mounted at point. source is "" for nothing. */
+void mount_foresee(struct host *host, const char *point, const char *source);
+/* That source, or NULL if the kernel's table would stay right. */
+const char *mount_foreseen(const struct host *host, const char *point);
+/* 1 if something is mounted at just that path, or would be; else 0. */
+int mount_is_at(struct arena *arena, const struct host *host, const char *point, struct error *err);
+
 int swap_is_active(struct arena *arena, const char *device, bool *out, struct error *err);
 
 /* A field of fstab or of the kernel's tables, where \040 is a space. */
@@ -21,6 +28,7 @@ const char *mount_field_encode(struct arena *arena, const char *text);
 
 /* Splits at the commas that are not between quotes, and adds the parts to list. */
 void mount_options_split(struct arena *arena, const char *text, struct value *list);
+bool mount_options_are_bind(const struct value *options);
 
 /* Whether spec is of the form UUID=..., LABEL=... and so on. */
 bool device_is_tag(const char *spec);

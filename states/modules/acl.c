@@ -2,6 +2,7 @@
 #include "states/host/accounts.h"
 #include "states/host/acls.h"
 #include "states/modules/file_common.h"
+#include "states/texts.h"
 
 struct args {
     const char *path, *type, *name, *perms;
@@ -79,7 +80,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     (void)arena;
     const struct args *args = bound;
     const char *perms = args->perms ? args->perms : "";
-    if (perms[strspn(perms, "rwxX-")] && (perms[1] || !strchr("01234567", *perms)))
+    if (!is_made_of(perms, "rwxX-") && (perms[1] || !strchr("01234567", *perms)))
         return error_set(err, "'perms' must be made of r, w, x, X and -, or be one octal digit");
     if (is_named(args) && !ends_with(args->type, "user") && !ends_with(args->type, "group"))
         return error_set(err, "only entries for a user or group have a name");
@@ -201,10 +202,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         .host = host,
         .plan = plan,
     };
-    if (place_find(plan->arena, host, args->path, FOLLOW, &work->place, err) < 0)
+    if (place_require(plan->arena, host, args->path, &work->place, err) < 0)
         return -1;
-    if (!place_exists(work->place))
-        return error_missing(err, "%s does not exist", args->path);
     if (work->inherited && work->present && !S_ISDIR(work->place->info.st_mode))
         return error_set(err, "only a directory has default entries");
     for (size_t i = 0; i < count; i++)
@@ -213,7 +212,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (walk(work, err) < 0)
         return -1;
     if (work->differing > MAX_LISTED)
-        plan_change_text(plan, "entries", bytes_of(arena_printf(plan->arena, "%zu in all", work->differing)));
+        plan_total(plan, work->differing);
     return plan_conclude(plan, "the ACL is as declared");
 }
 

@@ -142,10 +142,8 @@ static int check_install(const struct host *host, const void *bound, struct plan
     const struct args *args = bound;
     struct work *work = start(host, args, plan, err);
     struct place *place;
-    if (!work || place_find(plan->arena, host, args->path, FOLLOW, &place, err) < 0)
+    if (!work || place_require(plan->arena, host, args->path, &place, err) < 0)
         return -1;
-    if (!place_exists(place))
-        return error_missing(err, "%s does not exist", args->path);
     struct choices *choices = &work->after;
     const struct value *old = map_get(choices->priorities, args->path);
     plan_change_number(plan, "priority", (struct number){ old != NULL, old ? old->integer : 0 }, args->priority);

@@ -252,10 +252,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         return plan_conclude(plan, "%s exists", args->if_missing);
 
     struct place *top;
-    if (place_find(plan->arena, host, args->path, FOLLOW, &top, err) < 0)
+    if (layout_find_top(plan->arena, host, args->path, &top, err) < 0)
         return -1;
-    if (place_exists(top) && !S_ISDIR(top->info.st_mode))
-        return error_set(err, "%s is a %s, not a directory", top->path, place_kind(top));
     if (find_layout(host, args, work, plan, top, err) < 0)
         return -1;
     struct layout *layout = work->layout;
@@ -263,9 +261,9 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     layout->force = args->force || args->clean || args->clean_parent;
     if (!layout->only_adjust)
         layout->sweep = args->clean_parent ? SWEEP_ALL : args->clean ? SWEEP_INSIDE : SWEEP_NOTHING;
-    if (args->trim && args->trim->type == VALUE_INT && args->trim->integer > 0)
+    if (value_is(args->trim, VALUE_INT) && args->trim->integer > 0)
         layout->max_listed = (size_t)args->trim->integer;
-    else if (value_is(args->trim, VALUE_BOOL) && args->trim->boolean)
+    else if (arg_is_true(args->trim))
         layout->max_listed = DEFAULT_TRIM;
     if (declare_owner(host, args, layout, err) < 0 || layout_plan(host, layout, plan, err) < 0)
         return -1;

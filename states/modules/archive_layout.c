@@ -2,6 +2,7 @@
 
 #include "states/host/accounts.h"
 #include "states/host/identity.h"
+#include "states/texts.h"
 
 #include <fnmatch.h>
 
@@ -68,21 +69,12 @@ static bool set_flags(struct unpacking *unpacking, const char *word)
 /* Cuts the next word off text, without its quotes, as a shell would. NULL if there is none. */
 static char *take_word(struct arena *arena, const char **text)
 {
-    const char *c = *text + strspn(*text, " \t\n");
-    if (!*c)
+    static const char separators[] = BLANKS "\n";
+    if (!*(*text += strspn(*text, separators)))
         return NULL;
-    char *word = arena_strdup(arena, c), *next = word, quote = '\0';
-    for (; *c && (quote || !strchr(" \t\n", *c)); c++) {
-        if (*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("\\\"", c[1]))))
-            *next++ = *++c;
-        else if (quote ? *c == quote : *c == '"' || *c == '\'')
-            quote = (char)(quote ? '\0' : *c);
-        else
-            *next++ = *c;
-    }
-    *next = '\0';
-    *text = c;
-    return word;
+    AUTO_BUF struct buf word = { 0 };
+    text_take_shell_word(text, separators, &word);
+    return arena_strdup(arena, buf_text(&word));
 }
 
 /* value is NULL if the options end without one. */
@@ -93,7 +85,7 @@ static int set_value(struct arena *arena, struct unpacking *unpacking, const cha
     bool needless = streq(name, "--warning") || streq(name, "--use-compress-program") || streq(name, "-I");
     if (value && (streq(name, "--transform") || streq(name, "--xform")))
         return transform_add(arena, &unpacking->transform, value, err) < 0 ? error_wrap(err, "--transform") : 0;
-    if (value && strip && *value && !value[strspn(value, "0123456789")])
+    if (value && strip && *value && is_made_of(value, DIGITS))
         unpacking->strip = strtol(value, NULL, 10);
     else if (value && streq(name, "--exclude"))
         list_add(unpacking->exclude, value_string(arena, value));

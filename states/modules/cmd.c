@@ -9,8 +9,8 @@
 #include "states/host/place.h"
 #include "states/module.h"
 #include "states/modules/cmd_stateful.h"
+#include "states/texts.h"
 
-#include <ctype.h>
 #include <iconv.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -75,7 +75,7 @@ static const struct arg_spec script_table[] = {
 
 static bool is_stateful(const struct args *args)
 {
-    return args->stateful && (args->stateful->type != VALUE_BOOL || args->stateful->boolean);
+    return args->stateful && !arg_is_false(args->stateful);
 }
 
 static const char *test_name(const struct args *args)
@@ -88,13 +88,13 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     (void)arena;
     const struct args *args = bound;
     FOR_EACH_ITEM(code, args->success_codes)
-        if (value_text(code)[strspn(value_text(code), "0123456789")] != '\0')
+        if (!is_made_of(value_text(code), DIGITS))
             return error_set(err, "'success_retcodes' must be a list of exit statuses");
     if (args->stateful && args->stateful->type != VALUE_BOOL && !(test_name(args) && value_count(args->stateful) == 1))
         return error_set(err, "'stateful' must be true, false, or a list of one test_name: TEXT");
     if (args->background && is_stateful(args))
         return error_set(err, "'bg' excludes 'stateful'");
-    if (args->template && (strstr(args->name, "{{") || strstr(args->name, "{%") || strstr(args->name, "{#")))
+    if (args->template && has_jinja(args->name))
         return error_set(err, "nothing is rendered on the node; let the class render the command");
     return shell_validate(&args->shell, err);
 }
@@ -140,9 +140,7 @@ static int read_script(const struct host *host, const struct args *args, struct 
     struct bytes text;
     if (place_read(plan->arena, place, &text, err) < 0)
         return -1;
-    struct content *script = NEW(plan->arena, struct content);
-    *script = (struct content){ .size = text.length, .data = text.data };
-    work->script = script;
+    work->script = content_of(plan->arena, text);
     return 0;
 }
 
@@ -315,8 +313,7 @@ static bool succeeded(struct arena *arena, const struct args *args, const struct
 
 static void note_output(const struct args *args, struct plan *plan, const char *stream, struct bytes text)
 {
-    while (args->strip && text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
-        text.length--;
+    text = args->strip ? bytes_trim_end(text) : text;
     if (text.length > 0)
         plan_change_text(plan, stream, text);
 }

@@ -1,34 +1,15 @@
 #include "states/modules/cmd_stateful.h"
 
 #include "common/json.h"
+#include "states/texts.h"
 
-#include <ctype.h>
 #include <strings.h>
-
-/* Takes one word off the line, without the shell's quotes. False if one is left open. */
-static bool take_word(const char **line, struct buf *word)
-{
-    char quote = '\0';
-    const char *c = *line;
-    for (; *c && (quote || !isspace((unsigned char)*c)); c++) {
-        if (*c == '\\' && c[1] && (!quote || (quote == '"' && strchr("\"\\", c[1]))))
-            buf_add_char(word, *++c);
-        else if (*c == quote)
-            quote = '\0';
-        else if (!quote && (*c == '"' || *c == '\''))
-            quote = *c;
-        else
-            buf_add_char(word, *c);
-    }
-    *line = c;
-    return !quote;
-}
 
 static int read_pairs(struct arena *arena, const char *line, struct value *pairs, struct error *err)
 {
-    while (*(line += strspn(line, " \t\r\n\f\v"))) {
+    while (*(line += strspn(line, WHITESPACE))) {
         AUTO_BUF struct buf word = { 0 };
-        const char *equals = take_word(&line, &word) ? strchr(buf_text(&word), '=') : NULL;
+        const char *equals = text_take_shell_word(&line, WHITESPACE, &word) ? strchr(buf_text(&word), '=') : NULL;
         if (!equals)
             return error_set(err,
                              "a stateful command must print a JSON object, or end with a line of NAME=VALUE words");
@@ -61,10 +42,8 @@ static int read_changed(struct plan *plan, const char *text, struct error *err)
 int stateful_read(struct plan *plan, struct bytes *output, struct error *err)
 {
     struct arena *arena = plan->arena;
-    struct bytes text = *output;
+    const struct bytes text = bytes_trim_end(*output);
     struct value *pairs;
-    while (text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
-        text.length--;
     size_t rest = 0;
     if (json_read(arena, text, NULL, &pairs, err) < 0 || pairs->type != VALUE_MAP) {
         const char *newline = memrchr(text.data, '\n', text.length);

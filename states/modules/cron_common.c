@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 #define MANAGED_LINE "# Lines below here are managed by Salt, do not edit"
-#define MAX_DIFF KIB(64)
 
 struct work {
     const char *user, *old, *text;
@@ -35,7 +34,7 @@ int cron_plan(const struct host *host, const char *user, editor *change, const v
         work->text = arena_printf(plan->arena, "%s\n", work->text);
     AUTO_BUF struct buf diff = { 0 };
     if (diff_may_show_secret(plan, NULL))
-        buf_add_text(&diff, "\\ The diff is not shown\n");
+        buf_add_text(&diff, HIDDEN_DIFF);
     else
         diff_unified(bytes_of(old), bytes_of(work->text), MAX_DIFF, &diff);
     plan_change_text(plan, "diff", buf_bytes(&diff));

@@ -170,9 +170,7 @@ static long pick(struct arena *arena, const char *identifier, int field, struct 
 /* old may be NULL. */
 static const char *settle_time(struct arena *arena, const struct args *args, int field, const char *old)
 {
-    char *text = arena_strdup(arena, args->times[field] ? text_trim(arena, args->times[field]) : "*");
-    for (char *c = text; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    const char *text = args->times[field] ? text_lower(arena, text_trim(arena, args->times[field])) : "*";
     struct range range = ranges[field];
     bool any = streq(text, "random");
     if (!any && !read_range(text, &range))
@@ -241,7 +239,7 @@ static int validate_absent(struct arena *arena, const void *bound, struct error 
     const char *command = text_trim(arena, args->command);
     if (!*command || has_line_break(command))
         return error_set(err, "the command must be one line");
-    bool off = !identifier || (identifier->type == VALUE_BOOL && !identifier->boolean);
+    bool off = !identifier || arg_is_false(identifier);
     if (!off && (!arg_text(arena, identifier) || has_line_break(identifier_of(arena, args))))
         return error_at(err, identifier->pos, "'identifier' must be one line of text");
     return 0;
@@ -252,7 +250,7 @@ static int validate_present(struct arena *arena, const void *bound, struct error
     const struct args *args = bound;
     for (int i = 0; i < TIME_FIELDS; i++) {
         const char *text = settle_time(arena, args, i, NULL);
-        if (!*text || text[strspn(text, "0123456789abcdefghijklmnopqrstuvwxyz*,-/~")])
+        if (!*text || !is_made_of(text, "0123456789abcdefghijklmnopqrstuvwxyz*,-/~"))
             return error_set(err, "'%s' must be a field of a crontab, random or 'LOW:HIGH'", present_table[i + 1].name);
     }
     if (args->comment && (strchr(args->comment, '\r') || strstr(args->comment, IDENTIFIER_LABEL)))

@@ -60,7 +60,7 @@ int edit_plan(const struct host *host, const struct edit *edit, struct plan *pla
 int edits_add(const struct host *host, struct edits *edits, const struct edit *edit, struct plan *plan,
               struct error *err)
 {
-    struct plan own = { plan->arena, plan->catalog, plan->state, .changes = value_map(plan->arena) };
+    struct plan own = plan_aside(plan);
     if (edit_plan(host, edit, &own, err) < 0)
         return -1;
     if (own.verdict == VERDICT_CHANGE) {
@@ -128,20 +128,10 @@ int line_matches(const struct regex *regex, const char *text, struct error *err)
     return regex_test(regex, bytes_of(line), err);
 }
 
-const char *scalar_text(struct arena *arena, const struct value *value)
-{
-    return !value_is(value, VALUE_BOOL) ? arg_text(arena, value) : value->boolean ? "True" : "False";
-}
-
-const char *python_str(struct arena *arena, const struct value *value)
-{
-    return value->type == VALUE_NULL ? "None" : scalar_text(arena, value);
-}
-
 int backup_validate(const struct value *backup, struct error *err)
 {
     const char *ending = value_text(backup);
-    if (!backup || (backup->type == VALUE_BOOL && !backup->boolean) || (ending && !strchr(ending, '/')))
+    if (!backup || arg_is_false(backup) || (ending && !strchr(ending, '/')))
         return 0;
     return error_at(err, backup->pos, "'backup' must be the ending of a file name, or false");
 }

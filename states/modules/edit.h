@@ -58,17 +58,6 @@ int edit_assignment(const void *context, struct lines *lines, struct error *err)
 /* Tests a line as Python would see it, with a newline after it. Returns as regex_test. */
 int line_matches(const struct regex *regex, const char *text, struct error *err);
 
-/* As arg_text, but YAML's booleans give True and False, as they do in Salt. */
-const char *scalar_text(struct arena *arena, const struct value *value);
-/* The same, and None for null. */
-const char *python_str(struct arena *arena, const struct value *value);
-
-/* text may be NULL. */
-static inline bool has_line_break(const char *text)
-{
-    return text && strpbrk(text, "\r\n");
-}
-
 /* The argument backup, which may be NULL, gives what is added to the name of the copy; NULL for no copy. */
 const char *backup_ending(const struct value *backup);
 int backup_validate(const struct value *backup, struct error *err);

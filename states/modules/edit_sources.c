@@ -49,8 +49,7 @@ int sources_validate(struct arena *arena, const struct sources_args *args, struc
 static bool wants_rendering(const struct state *state, const char *text)
 {
     return state_content_kind(state->function) == CONTENT_TEXTS &&
-           !value_is(map_get(state->args, "template"), VALUE_BOOL) &&
-           (strstr(text, "{{") || strstr(text, "{%") || strstr(text, "{#"));
+           !value_is(map_get(state->args, "template"), VALUE_BOOL) && has_jinja(text);
 }
 
 int sources_read(const struct host *host, const struct sources_args *args, const struct plan *plan, struct value **out,

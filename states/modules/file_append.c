@@ -35,9 +35,9 @@ struct job {
 static struct value *declared_texts(struct arena *arena, const struct value *given)
 {
     struct value *texts = value_list(arena);
-    bool many = given->type == VALUE_LIST;
-    for (size_t i = 0; i < (many ? value_count(given) : 1); i++) {
-        const char *text = scalar_text(arena, many ? value_at(given, i) : given);
+    const struct value *items = arg_items(arena, given);
+    FOR_EACH_ITEM(item, items) {
+        const char *text = scalar_text(arena, item);
         if (!text)
             return NULL;
         list_add(texts, value_string(arena, text));

@@ -7,8 +7,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
-#define MAX_DIFF KIB(64)
-
 const struct arg_spec owner_args[] = {
     { "user", ARG_FIELD, offsetof(struct owner_args, user), "The owner, by name or number." },
     { "group", ARG_FIELD, offsetof(struct owner_args, group), "The group, by name or number." },
@@ -70,6 +68,11 @@ void plan_attributes(const struct host *host, struct plan *plan, const char *pre
                     arena_printf(arena, "%04o", wanted.mode));
 }
 
+void plan_total(struct plan *plan, size_t count)
+{
+    plan_change_text(plan, "entries", bytes_of(arena_printf(plan->arena, "%zu in all", count)));
+}
+
 static bool holds_password_hashes(const struct place *place)
 {
     return fnmatch("/etc/shadow*", place->path, FNM_PATHNAME) == 0 ||
@@ -84,7 +87,7 @@ int plan_diff(struct plan *plan, const char *key, const struct place *place, con
     AUTO_BUF struct buf after = { 0 }, diff = { 0 };
     struct bytes before = bytes_of("");
     if (hidden || holds_password_hashes(place))
-        buf_add_text(&diff, "\\ The diff is not shown\n");
+        buf_add_text(&diff, HIDDEN_DIFF);
     else if (MAX(old_size, content->size) > DIFF_MAX_INPUT)
         buf_printf(&diff, "\\ Binary or large: %" PRIu64 " bytes become %" PRIu64 "\n", old_size, content->size);
     else if ((regular && place_read(plan->arena, place, &before, err) < 0) || content_read(content, &after, err) < 0)
@@ -192,18 +195,4 @@ void file_foresee(struct host *host, const void *args, const struct plan *plan)
     files_foresee_parents(host, goal->place, goal->parents);
     mode_t type = goal->write.content ? S_IFREG : goal->place->info.st_mode & S_IFMT;
     files_foresee(host, goal->place, type, goal->write.attributes, goal->write.content, NULL);
-}
-
-struct bytes line_take(struct bytes *text)
-{
-    const char *newline = memchr(text->data, '\n', text->length);
-    struct bytes line = { text->data, newline ? (size_t)(newline - text->data) + 1 : text->length };
-    *text = (struct bytes){ text->data + line.length, text->length - line.length };
-    return line;
-}
-
-const char *line_ending(struct bytes text)
-{
-    struct bytes line = line_take(&text);
-    return line.length >= 2 && memcmp(line.data + line.length - 2, "\r\n", 2) == 0 ? "\r\n" : "\n";
 }

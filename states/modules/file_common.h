@@ -11,6 +11,8 @@
 #include "states/module.h"
 
 #define BACKUP_DIRECTORY CACHE_DIRECTORY "/file_backup"
+#define MAX_DIFF KIB(64)
+#define HIDDEN_DIFF "\\ The diff is not shown\n"
 #define MAX_LISTED 50 /* entries of a tree whose changes are named; the others are counted */
 
 struct owner_args {
@@ -34,6 +36,9 @@ uint32_t content_mode(const struct content *content);
 void plan_attributes(const struct host *host, struct plan *plan, const char *prefix, const struct place *place,
                      struct attributes wanted);
 
+/* Notes how many entries of a tree differ, where not all are named. */
+void plan_total(struct plan *plan, size_t count);
+
 /* Notes, under key, how what is at place differs from content. */
 int plan_diff(struct plan *plan, const char *key, const struct place *place, const struct content *content, bool hidden,
               struct error *err);
@@ -56,8 +61,3 @@ struct file_goal {
 int file_plan(const struct host *host, const struct file_goal *goal, struct plan *plan, struct error *err);
 int file_apply(struct host *host, const void *args, struct plan *plan, struct error *err);
 void file_foresee(struct host *host, const void *args, const struct plan *plan);
-
-/* Cuts the first line, with its newline, off text. */
-struct bytes line_take(struct bytes *text);
-/* "\r\n" if the first line of text ends so, else "\n". */
-const char *line_ending(struct bytes text);

@@ -200,7 +200,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (walk_tree(work, err) < 0)
         return -1;
     if (work->differing > 0 && !is_listed(work))
-        plan_change_text(plan, "entries", bytes_of(arena_printf(plan->arena, "%zu in all", work->differing)));
+        plan_total(plan, work->differing);
     return plan_conclude(plan, "the directory is as declared");
 }
 

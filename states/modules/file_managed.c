@@ -2,6 +2,7 @@
 #include "states/host/marks.h"
 #include "states/modules/file_common.h"
 #include "states/modules/source.h"
+#include "states/texts.h"
 #include "states/validate.h"
 
 struct args {
@@ -69,7 +70,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
         return -1;
     if (keep && !source_is_given(&args->source))
         return error_set(err, "'mode' can be keep only with a source");
-    if (args->attrs && args->attrs[strspn(args->attrs, FLAG_LETTERS)])
+    if (args->attrs && !is_made_of(args->attrs, FLAG_LETTERS))
         return error_set(err, "'attrs' must be made of the letters " FLAG_LETTERS);
     size_t known = 0;
     for (size_t i = 0; i < COUNT(label_parts); i++)

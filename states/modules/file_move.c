@@ -13,8 +13,7 @@ int move_check(const struct host *host, const struct move *move, struct error *e
 static int plan_copy(const struct host *host, const struct move *move, const struct plan *plan, struct layout **out,
                      struct error *err)
 {
-    struct plan quiet = *plan;
-    quiet.changes = value_map(plan->arena);
+    struct plan quiet = plan_aside(plan);
     struct layout *layout = *out = layout_new(plan->arena, move->to);
     layout->force = layout->at_once = layout->with_xattrs = true;
     if (layout_add_copy(layout, host, move->from, true, err) < 0)

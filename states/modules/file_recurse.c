@@ -81,10 +81,8 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
 {
     const struct args *args = bound;
     struct place *top;
-    if (place_find(plan->arena, host, args->path, FOLLOW, &top, err) < 0)
+    if (layout_find_top(plan->arena, host, args->path, &top, err) < 0)
         return -1;
-    if (place_exists(top) && !S_ISDIR(top->info.st_mode))
-        return error_set(err, "%s is a %s, not a directory", top->path, place_kind(top));
     struct layout *layout = plan->work = layout_new(plan->arena, top);
     if (attributes_resolve(host, &args->owner, args->dir_mode, &layout->directories, err) < 0)
         return -1;

@@ -70,9 +70,8 @@ static int bind_style(struct arena *arena, const struct value *given, const stru
                       struct format *format, struct error *err)
 {
     struct value *options = value_map(arena);
-    bool many = !given || given->type == VALUE_LIST;
-    for (size_t i = 0; i < (many ? value_count(given) : 1); i++) {
-        const struct value *entries = many ? value_at(given, i) : given;
+    const struct value *items = arg_items(arena, given);
+    FOR_EACH_ITEM(entries, items) {
         if (entries->type != VALUE_MAP)
             return error_at(err, entries->pos, "the options must be a list of NAME: VALUE");
         FOR_EACH_ENTRY(name, value, entries) {

@@ -2,6 +2,7 @@
 
 #include "states/host/storage.h"
 #include "states/modules/names.h"
+#include "states/texts.h"
 
 #include <inttypes.h>
 
@@ -86,16 +87,11 @@ static bool agree(struct arena *arena, const struct fstab_entry *a, const struct
     return true;
 }
 
-static bool is_bind(const struct fstab_entry *entry)
-{
-    return arg_lists(entry->options, "bind") || arg_lists(entry->options, "rbind");
-}
-
 /* Shares, binds and subvolumes are often mounted in several places. A disk that is named again has moved. */
 static bool has_one_place(const struct fstab_entry *entry)
 {
     bool disk = device_is_tag(entry->device) || (entry->device[0] == '/' && entry->device[1] != '/');
-    return disk && !is_bind(entry) && !streq(entry->type, "btrfs");
+    return disk && !mount_options_are_bind(entry->options) && !streq(entry->type, "btrfs");
 }
 
 static bool has_point(const struct fstab *fstab, const char *point)
@@ -114,13 +110,11 @@ static bool is_in_use(const struct host *host, const char *point)
     AUTO_ARENA struct arena *scratch = arena_new();
     struct error ignored;
     struct place *place;
-    const struct mount *mount;
     if (*point != '/' || host_require_whole(host, "mounts", &ignored) < 0)
         return streq(point, "/");
     if (place_find(scratch, host, point, FOLLOW, &place, &ignored) < 0 || streq(place->path, "/"))
         return true;
-    const char *foreseen = host_foreseen(host, "mount", place->path);
-    return foreseen ? *foreseen != '\0' : mount_find(scratch, place->path, &mount, &ignored) < 0 || mount;
+    return mount_is_at(scratch, host, place->path, &ignored) != 0;
 }
 
 static bool matches(const struct fstab *fstab, const struct fstab_entry *entry, const struct fstab_entry *wanted,
@@ -157,8 +151,7 @@ static int plan_text(const struct host *host, struct fstab *fstab, const struct 
         return 0;
     struct file_goal goal = { .place = fstab->place, .write.attributes = NO_ATTRIBUTES, .hide_diff = true };
     goal.write.content = content_of(plan->arena, value_bytes(plan->arena, buf_bytes(text))->string);
-    fstab->edit = *plan;
-    fstab->edit.changes = value_map(plan->arena);
+    fstab->edit = plan_aside(plan);
     plan_change_text(plan, "persist", bytes_of(what));
     return file_plan(host, &goal, &fstab->edit, err);
 }

@@ -2,6 +2,7 @@
 #include "states/claims.h"
 #include "states/host/files.h"
 #include "states/modules/git.h"
+#include "states/texts.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -66,19 +67,9 @@ struct work {
     struct value *surplus; /* references to delete */
 };
 
-static bool is_true(const struct value *value)
-{
-    return value_is(value, VALUE_BOOL) && value->boolean;
-}
-
 static bool may_reset(const struct args *args)
 {
-    return is_true(args->force_reset) || value_text(args->force_reset);
-}
-
-static bool differs(const char *a, const char *b)
-{
-    return a && b ? !streq(a, b) : a != b;
+    return arg_is_true(args->force_reset) || value_text(args->force_reset);
 }
 
 static bool is_operand(const char *text)
@@ -93,7 +84,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     if (!is_operand(args->url) || (args->rev && !is_operand(args->rev)) || (args->branch && !is_operand(args->branch)))
         return error_set(err, "the name, 'rev' and 'branch' cannot be empty or start with a dash");
     if (args->force_reset && args->force_reset->type != VALUE_BOOL &&
-        differs(value_text(args->force_reset), "remote-changes"))
+        !same_text(value_text(args->force_reset), "remote-changes"))
         return error_set(err, "'force_reset' must be true, false or remote-changes");
     if ((args->bare || args->mirror) && (args->branch || (args->rev && !streq(args->rev, "HEAD"))))
         return error_set(err, "a bare clone has no 'rev' or 'branch'");
@@ -120,7 +111,7 @@ static int resolve_revision(struct work *work, struct error *err)
     }
     if (streq(rev, "HEAD") && (work->args.bare || value_count(work->offered) == 0))
         return 0;
-    if (strlen(rev) < 4 || rev[strspn(rev, "0123456789abcdefABCDEF")])
+    if (strlen(rev) < 4 || !is_made_of(rev, HEX_DIGITS))
         return error_missing(err, "the remote has no branch or tag %s", rev);
     work->commit = rev;
     return work->args.depth.set ? error_set(err, "'depth' needs a branch or a tag, not a commit") : 0;
@@ -146,7 +137,7 @@ static int plan_references(struct work *work, struct plan *plan, struct error *e
         return -1;
     FOR_EACH_ENTRY(name, object, work->offered) {
         const char *old = value_text(map_find(local, name));
-        if (is_copied(args, value_text(name)) && differs(old, value_text(object))) {
+        if (is_copied(args, value_text(name)) && !same_text(old, value_text(object))) {
             plan_change(plan, value_text(name), old, value_text(object));
             work->fetching = true;
         }
@@ -177,7 +168,7 @@ static int read_work_tree(struct work *work, struct error *err)
         return -1;
     work->branch = work->branch ? work->branch + strlen(HEADS) : NULL;
     work->dirty = *status != '\0';
-    work->switching = wanted && differs(work->branch, wanted);
+    work->switching = wanted && !same_text(work->branch, wanted);
     work->base = work->head;
     return work->switching ? MIN(find_commit(git, arena_printf(git->arena, HEADS "%s", wanted), &work->base, err), 0)
                            : 0;
@@ -213,7 +204,7 @@ static int read_upstream(const struct work *work, const char **out, struct error
     if (git_ask(git, ARGV("config", "--get", arena_printf(git->arena, "branch.%s.merge", branch)), out, err) < 0 ||
         git_ask(git, ARGV("config", "--get", arena_printf(git->arena, "branch.%s.remote", branch)), &remote, err) < 0)
         return -1;
-    return differs(*out, wanted_upstream(work)) || (*out && differs(remote, work->args.remote));
+    return !same_text(*out, wanted_upstream(work)) || (*out && !same_text(remote, work->args.remote));
 }
 
 static int plan_work_tree(struct work *work, struct plan *plan, struct error *err)
@@ -233,9 +224,9 @@ static int plan_work_tree(struct work *work, struct plan *plan, struct error *er
         return -1;
     if (work->switching)
         plan_change(plan, "branch", work->branch, work->args.branch);
-    if (differs(work->head, work->commit))
+    if (!same_text(work->head, work->commit))
         plan_change(plan, "revision", work->head, work->commit);
-    if (work->dirty && (work->switching || differs(work->head, work->commit) || is_true(work->args.force_reset)))
+    if (work->dirty && (work->switching || !same_text(work->head, work->commit) || arg_is_true(work->args.force_reset)))
         plan_change(plan, "local changes", "present", NULL);
     int retrack = read_upstream(work, &upstream, err);
     if (retrack == 1)
@@ -256,7 +247,7 @@ static int plan_update(struct work *work, struct plan *plan, struct error *err)
     if (git_ask(&work->git, ARGV("config", "--get", arena_printf(plan->arena, "remote.%s.url", args->remote)),
                 &work->url, err) < 0)
         return -1;
-    if (differs(work->url, args->url))
+    if (!same_text(work->url, args->url))
         plan_change(plan, "remote", shown(work->url), shown(args->url));
     if (plan_references(work, plan, err) < 0)
         return -1;
@@ -412,13 +403,13 @@ static int move_work_tree(struct work *work, bool is_new, struct error *err)
         return found < 0 ? -1 : error_set(err, "the remote has no commit %s", args->rev);
     if (read_work_tree(work, err) < 0 || (!is_new && check_move(work, true, err) < 0))
         return -1;
-    bool moves = work->switching || differs(work->head, work->commit), force = is_new || may_reset(args);
+    bool moves = work->switching || !same_text(work->head, work->commit), force = is_new || may_reset(args);
     if (work->switching && git_run(git,
                                    ARGV("checkout", "-q", "-B", args->branch, work->commit,
                                         force || args->force_checkout ? "--force" : NULL),
                                    NULL, err) < 0)
         return -1;
-    if ((moves || is_true(args->force_reset)) &&
+    if ((moves || arg_is_true(args->force_reset)) &&
         git_run(git,
                 force ? ARGV("reset", "-q", "--hard", work->commit) : ARGV("merge", "-q", "--ff-only", work->commit),
                 NULL, err) < 0)
@@ -436,10 +427,10 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     const struct args *args = &work->args;
     const struct git *git = &work->git;
     bool is_new = !git->directory;
-    struct plan rest = { plan->arena, .changes = value_map(plan->arena) };
+    struct plan rest = plan_aside(plan);
     if (is_new && (make_clone(host, work, err) < 0 || plan_references(work, &rest, err) < 0))
         return -1;
-    if (differs(work->url, args->url) &&
+    if (!same_text(work->url, args->url) &&
         git_run(git, ARGV("remote", work->url || is_new ? "set-url" : "add", args->remote, args->url), NULL, err) < 0)
         return -1;
     FOR_EACH_ITEM(name, work->surplus)

@@ -1,6 +1,6 @@
 #include "states/modules/ini_text.h"
 
-#include "states/modules/file_common.h"
+#include "states/args.h"
 
 /* The lines from start up to end. A section's first is its header; the part above all sections has none. */
 struct span {

@@ -7,6 +7,16 @@ static void release_index(void *index)
     table_free(index);
 }
 
+int layout_find_top(struct arena *arena, const struct host *host, const char *path, struct place **out,
+                    struct error *err)
+{
+    if (place_find(arena, host, path, FOLLOW, out, err) < 0)
+        return -1;
+    if (place_exists(*out) && !S_ISDIR((*out)->info.st_mode))
+        return error_set(err, "%s is a %s, not a directory", (*out)->path, place_kind(*out));
+    return 0;
+}
+
 struct layout *layout_new(struct arena *arena, struct place *top)
 {
     struct layout *layout = NEW(arena, struct layout);
@@ -280,7 +290,7 @@ int layout_plan(const struct host *host, struct layout *layout, struct plan *pla
          files_walk(host, layout->top, plan_stray, NULL, &pass, err) < 0))
         return -1;
     if (pass.differing > layout->max_listed)
-        plan_change_text(plan, "entries", bytes_of(arena_printf(plan->arena, "%zu in all", pass.differing)));
+        plan_total(plan, pass.differing);
     return 0;
 }
 

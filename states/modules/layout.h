@@ -55,6 +55,9 @@ struct layout {
     struct value *strays;
 };
 
+/* For a top that is to be a directory: follows links, and fails if something else is there. */
+int layout_find_top(struct arena *arena, const struct host *host, const char *path, struct place **out,
+                    struct error *err);
 struct layout *layout_new(struct arena *arena, struct place *top);
 
 /* Adds the directories on the way too. It takes the place of an earlier entry with its path. */

@@ -4,13 +4,14 @@
 #include "states/host/commands.h"
 #include "states/module.h"
 #include "states/modules/names.h"
+#include "states/texts.h"
 
 #include <inttypes.h>
 
 #define AS_ROOT "-Q", "-Y", "EXTERNAL", "-H", "ldapi:///"
 #define PASSWORD "userPassword"
 #define SCHEME "{CRYPT}"
-#define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-"
+#define NAME_CHARACTERS LETTERS DIGITS "-"
 
 enum { NO_SUCH_OBJECT = 32, NO_SERVER = 255 };
 
@@ -40,9 +41,9 @@ static const struct arg_spec table[] = {
 static const struct value *texts_of(struct arena *arena, const struct value *given)
 {
     struct value *texts = value_list(arena);
-    size_t count = given->type == VALUE_LIST ? value_count(given) : 1;
-    for (size_t i = 0; i < count; i++) {
-        const char *text = arg_text(arena, given->type == VALUE_LIST ? value_at(given, i) : given);
+    const struct value *items = arg_items(arena, given);
+    FOR_EACH_ITEM(item, items) {
+        const char *text = arg_text(arena, item);
         if (!text)
             return NULL;
         list_add(texts, value_string(arena, text));
@@ -53,7 +54,7 @@ static const struct value *texts_of(struct arena *arena, const struct value *giv
 static bool is_attribute(const struct value *name)
 {
     const char *text = value_text(name);
-    return text && *text && *text != '-' && !text[strspn(text, NAME_CHARACTERS)];
+    return text && *text && *text != '-' && is_made_of(text, NAME_CHARACTERS);
 }
 
 static int validate_attributes(struct arena *arena, const char *argument, const struct value *map, struct error *err)
@@ -99,8 +100,7 @@ static int search(struct arena *arena, const struct host *host, struct words *co
 
 static struct words *search_command(struct arena *arena, const char *base, const char *scope)
 {
-    struct words *command = NEW(arena, struct words);
-    command->arena = arena;
+    struct words *command = words_new(arena);
     WORDS_ADD(command, "ldapsearch", AS_ROOT, "-LLL", "-o", "ldif-wrap=no", "-b", base, "-s", scope, "(objectClass=*)");
     return command;
 }
@@ -168,7 +168,7 @@ static int plan_password(struct plan *plan, const struct args *args, const char 
         return 0;
     plan_change_text(plan, "password", bytes_of(stored ? "changed" : "set"));
     const struct value *text = value_string(plan->arena, arena_printf(plan->arena, SCHEME "%s", hash));
-    set_values(edit, PASSWORD, texts_of(plan->arena, text));
+    set_values(edit, PASSWORD, arg_items(plan->arena, text));
     return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "states/modules/lines.h"
 
-#include <ctype.h>
-
 /* Cuts the first line off *rest, in place. */
 static struct line cut_line(char **rest)
 {
@@ -71,39 +69,4 @@ bool lines_hold(const struct lines *lines, size_t index, const struct lines *par
             return false;
     }
     return true;
-}
-
-struct bytes bytes_trim(struct bytes text)
-{
-    while (text.length > 0 && isspace((unsigned char)*text.data))
-        text = (struct bytes){ text.data + 1, text.length - 1 };
-    while (text.length > 0 && isspace((unsigned char)text.data[text.length - 1]))
-        text.length--;
-    return text;
-}
-
-const char *text_trim(struct arena *arena, const char *text)
-{
-    struct bytes trimmed = bytes_trim(bytes_of(text));
-    return arena_copy(arena, trimmed.data, trimmed.length);
-}
-
-struct value *text_words(struct arena *arena, const char *text)
-{
-    struct value *words = value_list(arena);
-    while (*(text += strspn(text, WHITESPACE))) {
-        size_t length = strcspn(text, WHITESPACE);
-        list_add(words, value_bytes(arena, (struct bytes){ text, length }));
-        text += length;
-    }
-    return words;
-}
-
-const char *text_squeeze(struct arena *arena, const char *text)
-{
-    AUTO_BUF struct buf out = { 0 };
-    const struct value *words = text_words(arena, text);
-    FOR_EACH_ITEM(word, words)
-        buf_printf(&out, "%s%s", out.length > 0 ? " " : "", value_text(word));
-    return arena_strdup(arena, buf_text(&out));
 }

@@ -1,11 +1,9 @@
 /* lines.h - a text as lines that can be changed. Each keeps its own ending, and a new one gets the first line's. */
 #pragma once
 
-#include "common/value.h"
+#include "states/texts.h"
 
 #define LINES_MAX 2000000
-#define BLANKS " \t"
-#define WHITESPACE " \t\r\n\v\f"
 
 struct line {
     const char *text;
@@ -30,16 +28,3 @@ void lines_drop(struct lines *lines, size_t index);
 
 /* Whether the lines from index on are those of part. If loosely, blanks around each do not count. */
 bool lines_hold(const struct lines *lines, size_t index, const struct lines *part, bool loosely);
-
-static inline const char *skip_blanks(const char *text)
-{
-    return text + strspn(text, BLANKS);
-}
-
-/* Without the whitespace at either end. */
-struct bytes bytes_trim(struct bytes text);
-const char *text_trim(struct arena *arena, const char *text);
-/* A list of what whitespace separates. */
-struct value *text_words(struct arena *arena, const char *text);
-/* With one space for each run of whitespace, and none at the ends. */
-const char *text_squeeze(struct arena *arena, const char *text);

@@ -2,6 +2,7 @@
 #include "states/host/storage.h"
 #include "states/module.h"
 #include "states/modules/names.h"
+#include "states/texts.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -150,8 +151,7 @@ static const struct value *devices_of(struct arena *arena, const struct args *ar
 {
     struct value *devices = value_list(arena);
     FOR_EACH_ITEM(some, args->devices)
-        for (char *rest = arena_strdup(arena, value_text(some)), *path; (path = strtok_r(rest, ", ", &rest));)
-            list_add(devices, value_string(arena, path));
+        text_split(arena, value_text(some), ", ", devices);
     return devices;
 }
 
@@ -244,8 +244,7 @@ static int find_lv(const struct host *host, struct arena *arena, const struct ar
 static struct words *plan_command(struct plan *plan, const char *tool, bool yes, const struct args *args,
                                   const struct arg_spec *options)
 {
-    struct words *command = plan->work = NEW(plan->arena, struct words);
-    command->arena = plan->arena;
+    struct words *command = plan->work = words_new(plan->arena);
     WORDS_ADD(command, tool, yes ? "--yes" : NULL);
     for (size_t i = 0; options && options[i].name; i++) {
         const char *name = arena_printf(plan->arena, "--%s", options[i].name);

@@ -145,7 +145,7 @@ static struct work *work_new(const struct args *args, struct plan *plan)
 static int mount_at(const struct host *host, struct plan *plan, const struct mount **out, struct error *err)
 {
     const struct work *work = plan->work;
-    const char *source = host_foreseen(host, "mount", work->point);
+    const char *source = mount_foreseen(host, work->point);
     if (!source)
         return mount_find(plan->arena, work->point, out, err);
     struct mount *mount = NEW(plan->arena, struct mount);
@@ -168,11 +168,6 @@ static int find_mount(const struct host *host, struct plan *plan, const struct m
         return -1;
     work->point = arena_strdup(plan->arena, place->path);
     return mount_at(host, plan, out, err);
-}
-
-static bool is_bind(const struct value *options)
-{
-    return arg_lists(options, "bind") || arg_lists(options, "rbind");
 }
 
 /* NULL unless the mount is of a loop device. */
@@ -203,7 +198,7 @@ static int is_of_device(struct arena *arena, const struct mount *mount, const st
 {
     const char *device;
     struct stat info;
-    if (is_bind(wanted->options))
+    if (mount_options_are_bind(wanted->options))
         return streq(wanted->device, mount->source) || device_same(wanted->device, mount->point);
     if (device_resolve(arena, wanted->device, &device, err) < 0)
         return -1;
@@ -221,7 +216,7 @@ static int reach_bind(const struct host *host, const struct work *work, struct e
 {
     AUTO_ARENA struct arena *arena = arena_new();
     struct place *place;
-    if (!is_bind(work->wanted.options) || *work->wanted.device != '/')
+    if (!mount_options_are_bind(work->wanted.options) || *work->wanted.device != '/')
         return 0;
     return place_find(arena, host, work->wanted.device, FOLLOW, &place, err) < 0
                ? -1
@@ -251,9 +246,7 @@ static int require_device(const struct host *host, struct plan *plan, const char
         return -1;
     if (!starts_with(path, "/") || starts_with(path, "//"))
         return 0;
-    if (place_find(scratch, host, path, FOLLOW, &place, err) < 0)
-        return -1;
-    return place_exists(place) ? 0 : error_missing(err, "%s does not exist", path);
+    return place_require(scratch, host, path, &place, err);
 }
 
 static int plan_point(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
@@ -276,7 +269,7 @@ static int plan_mount(const struct host *host, const struct args *args, const st
                       struct error *err)
 {
     struct work *work = plan->work;
-    bool of_path = is_bind(work->wanted.options) || starts_with(work->wanted.device, "/dev/");
+    bool of_path = mount_options_are_bind(work->wanted.options) || starts_with(work->wanted.device, "/dev/");
     if ((old || of_path || device_is_tag(work->wanted.device)) &&
         require_device(host, plan, work->wanted.device, err) < 0)
         return -1;
@@ -302,7 +295,7 @@ static int plan_remount(const struct host *host, const struct args *args, const 
     if (value_count(due) == 0 && !plan->triggered)
         return 0;
     /* These take few new options, or none, while they are mounted. */
-    bool afresh = value_count(due) > 0 && !is_bind(work->wanted.options) &&
+    bool afresh = value_count(due) > 0 && !mount_options_are_bind(work->wanted.options) &&
                   (starts_with(mount->type, "nfs") || starts_with(mount->type, "fuse") || streq(mount->type, "cvfs"));
     if (afresh) {
         plan->comment = arena_printf(plan->arena, "these options differ: %s", names_join(plan->arena, due));
@@ -455,7 +448,9 @@ static int run_mount(struct arena *arena, const struct host *host, const char *u
 {
     const struct fstab_entry *wanted = &work->wanted;
     /* Without bind, a remount would change the source's whole file system. Without relatime, it keeps noatime. */
-    const char *again = !work->remount ? "" : is_bind(wanted->options) ? "remount,bind," : "remount,relatime,";
+    const char *again = !work->remount                            ? ""
+                        : mount_options_are_bind(wanted->options) ? "remount,bind,"
+                                                                  : "remount,relatime,";
     struct value *environment = value_map(arena);
     const char *password, *shown = names_join(arena, mount_password_split(arena, wanted, &password).options);
     if (password) /* anyone can read a command line */
@@ -537,7 +532,7 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
     }
     fstab_foresee(host, &work->fstab);
     if (work->mount || work->unmount)
-        host_foresee(host, "mount", work->point, work->mount ? work->wanted.device : "");
+        mount_foresee(host, work->point, work->mount ? work->wanted.device : "");
     host->uncertain |= work->mount || work->unmount; /* nobody can list what that uncovers */
 }
 

@@ -9,10 +9,11 @@
 #include "states/host/files.h"
 #include "states/host/staging.h"
 #include "states/module.h"
+#include "states/texts.h"
 
 #include <ctype.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
+#define NAME_CHARACTERS LETTERS DIGITS "-_."
 
 struct args {
     const char *name, *bin_env;

@@ -6,6 +6,7 @@
  */
 #include "states/bind.h"
 #include "states/modules/pkg_install.h"
+#include "states/texts.h"
 
 #define MAX_NEIGHBOURS 500
 #define MAX_VERSIONS_SHOWN 10
@@ -41,11 +42,6 @@ static void add_member(struct transaction *deal, const struct state *state, cons
     PUSH(deal->arena, deal->members, deal->member_count, (struct member){ state, work });
     for (size_t i = 0; i < work->target_count; i++)
         map_set_bool(deal->names, work->targets[i].name, true);
-}
-
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? streq(a, b) : a == b;
 }
 
 /* Whether one command could install the targets of both. */

@@ -19,10 +19,9 @@ static int read_verification(struct arena *arena, const struct install_args *arg
     const struct value *given = args->pkg_verify;
     *out = (struct verification){ args->ignore_types, args->verify_options };
     if (!given || given->type == VALUE_BOOL)
-        return given && given->boolean;
-    bool many = given->type == VALUE_LIST;
-    for (size_t i = 0; i < (many ? value_count(given) : 1); i++) {
-        const struct value *item = many ? value_at(given, i) : given;
+        return arg_is_true(given);
+    const struct value *items = arg_items(arena, given);
+    FOR_EACH_ITEM(item, items) {
         bool valid = item->type == VALUE_MAP;
         for (size_t k = 0; valid && k < value_count(item); k++)
             valid = value_text(value_key_at(item, k)) && args_find(table, value_text(value_key_at(item, k)));

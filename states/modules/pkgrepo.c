@@ -4,10 +4,9 @@
 #include "common/suggest.h"
 #include "states/bind.h"
 #include "states/host/staging.h"
-#include "states/requisite.h"
+#include "states/texts.h"
 
 #define PPA_PREFIX "ppa:"
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 #define FIELD(name) offsetof(struct repo_args, name)
 #define SETTING(name, help)                                                                                            \
@@ -111,15 +110,6 @@ static const struct arg_spec absent_table[] = {
     { 0 },
 };
 
-enum maybe repo_truth(const char *text)
-{
-    static const char *const words[] = { "0", "1", "false", "true", "no", "yes", "off", "on" };
-    for (size_t i = 0; text && i < COUNT(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return i % 2 ? MAYBE_YES : MAYBE_NO;
-    return MAYBE_UNSET;
-}
-
 const char *repo_scalar(struct arena *arena, const struct value *value)
 {
     return value_is(value, VALUE_BOOL) ? (value->boolean ? "1" : "0") : arg_text(arena, value);
@@ -127,8 +117,8 @@ const char *repo_scalar(struct arena *arena, const struct value *value)
 
 bool repo_is_enabled(struct arena *arena, const struct repo_args *args)
 {
-    return repo_truth(repo_scalar(arena, args->enabled)) != MAYBE_NO &&
-           repo_truth(repo_scalar(arena, args->disabled)) != MAYBE_YES;
+    return text_truth(repo_scalar(arena, args->enabled)) != MAYBE_NO &&
+           text_truth(repo_scalar(arena, args->disabled)) != MAYBE_YES;
 }
 
 const char *repo_ppa(const struct repo_args *args)
@@ -145,7 +135,7 @@ bool repo_has_key(const struct repo_args *args)
 bool repo_is_key_id(const char *text)
 {
     const char *digits = text + (starts_with(text, "0x") ? 2 : 0);
-    return strlen(digits) >= 8 && !digits[strspn(digits, "0123456789abcdefABCDEF")];
+    return strlen(digits) >= 8 && is_made_of(digits, HEX_DIGITS);
 }
 
 /* Whether text is OWNER/NAME, of letters, digits and punctuation. */
@@ -153,14 +143,9 @@ static bool is_project(const char *text, const char *punctuation)
 {
     const char *slash = strchr(text, '/');
     for (const char *c = text; *c; c++)
-        if (c != slash && !strchr(LETTERS_AND_DIGITS, *c) && !strchr(punctuation, *c))
+        if (c != slash && !strchr(LETTERS DIGITS, *c) && !strchr(punctuation, *c))
             return false;
     return slash && slash > text && slash[1] && !strchr("-.", *text);
-}
-
-static bool has_newline(const char *text)
-{
-    return text && strpbrk(text, "\r\n");
 }
 
 static int validate_absent(struct arena *arena, const void *bound, struct error *err)
@@ -182,7 +167,7 @@ static bool is_setting(struct arena *arena, const char *name, const struct value
     FOR_EACH_ITEM(item, value)
         if (!repo_scalar(arena, item))
             return false;
-    return *name && !name[strspn(name, LETTERS_AND_DIGITS "_-.")] && value->type != VALUE_MAP;
+    return *name && is_made_of(name, LETTERS DIGITS "_-.") && value->type != VALUE_MAP;
 }
 
 /* What dnf, yum or zypper reads in a repository's section, besides repo_settings. */
@@ -233,11 +218,7 @@ static int validate_other_settings(struct arena *arena, const struct repo_args *
     FOR_EACH_ENTRY(key, value, args->other_settings) {
         struct suggestion near = { .word = value_text(key) };
         args_suggest(managed_table, &near);
-        args_suggest(control_args, &near);
-        for (const struct requisite *requisite = requisites; requisite->name; requisite++)
-            suggest_offer(&near, requisite->name);
-        suggest_offer(&near, "retry");
-        suggest_offer(&near, "order");
+        common_args_suggest(&near);
         for (size_t i = 0; has_settings && i < COUNT(rarer_settings); i++)
             suggest_offer(&near, rarer_settings[i]);
         bool known = near.best && near.distance == 0;
@@ -252,9 +233,10 @@ static int validate_other_settings(struct arena *arena, const struct repo_args *
 static int validate_managed(struct arena *arena, const void *bound, struct error *err)
 {
     const struct repo_args *args = bound;
-    bool several_lines = has_newline(args->humanname) || has_newline(args->dist) || has_newline(args->signedby);
+    bool several_lines =
+        has_line_break(args->humanname) || has_line_break(args->dist) || has_line_break(args->signedby);
     FOR_EACH_ITEM(comment, args->comments)
-        several_lines |= has_newline(value_text(comment));
+        several_lines |= has_line_break(value_text(comment));
     if (several_lines)
         return error_set(err, "'humanname', 'dist', 'signedby' and each comment must be one line");
     if ((args->key_url != NULL) + (args->key_text != NULL) + (args->keyids != NULL) > 1)
@@ -268,11 +250,11 @@ static int validate_managed(struct arena *arena, const void *bound, struct error
     if (args->key_url && !args->allow_insecure_key && url_is_remote(args->key_url) &&
         !starts_with(args->key_url, "https:"))
         return error_set(err, "'key_url' is not https, and allow_insecure_key is false");
-    if ((args->enabled && !repo_truth(repo_scalar(arena, args->enabled))) ||
-        (args->disabled && !repo_truth(repo_scalar(arena, args->disabled))))
+    if ((args->enabled && !text_truth(repo_scalar(arena, args->enabled))) ||
+        (args->disabled && !text_truth(repo_scalar(arena, args->disabled))))
         return error_set(err, "'enabled' and 'disabled' must be true, false, 1 or 0");
     if (args->enabled && args->disabled &&
-        repo_truth(repo_scalar(arena, args->enabled)) == repo_truth(repo_scalar(arena, args->disabled)))
+        text_truth(repo_scalar(arena, args->enabled)) == text_truth(repo_scalar(arena, args->disabled)))
         return error_set(err, "'enabled' and 'disabled' contradict each other");
     if (args->clean_file && !args->file)
         return error_set(err, "'clean_file' needs 'file'");

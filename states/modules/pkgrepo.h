@@ -4,6 +4,8 @@
 #include "states/host/packages.h"
 #include "states/modules/file_common.h"
 
+#define SPACE " \t\r\n"
+
 struct repo_args {
     const char *name;
     enum maybe refresh;
@@ -24,8 +26,6 @@ extern const struct arg_spec repo_settings[];
 
 /* A value as a repository's file has it, with 1 and 0 for booleans. NULL for anything but a scalar. */
 const char *repo_scalar(struct arena *arena, const struct value *value);
-/* What 1, true, yes, on and their opposites mean. Unset for any other text, and for NULL. */
-enum maybe repo_truth(const char *text);
 bool repo_is_enabled(struct arena *arena, const struct repo_args *args);
 /* OWNER/NAME, from ppa or from a name that starts with ppa:. Else NULL. */
 const char *repo_ppa(const struct repo_args *args);

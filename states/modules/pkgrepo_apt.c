@@ -2,12 +2,13 @@
 #include "states/modules/pkgrepo_apt.h"
 
 #include "states/modules/names.h"
+#include "states/texts.h"
 
 static struct value *split_all(struct arena *arena, const struct value *texts)
 {
     struct value *words = value_list(arena);
     FOR_EACH_ITEM(text, texts)
-        add_words(arena, words, value_text(text), "," SPACE);
+        text_split(arena, value_text(text), "," SPACE, words);
     return words;
 }
 

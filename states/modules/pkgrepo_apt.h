@@ -5,7 +5,6 @@
 
 #define MAIN_LIST "/etc/apt/sources.list"
 #define MORE_LISTS "/etc/apt/sources.list.d"
-#define SPACE " \t\r\n"
 #define SIGNED_BY "signed-by"
 
 /* In pkgrepo_entry.c: a line of sources.list, TYPE [OPTIONS] URI DIST COMPONENT... # COMMENT */
@@ -22,7 +21,6 @@ const char *entry_option(const struct entry *entry, const char *name);
 void entry_set_option(struct arena *arena, struct entry *entry, const char *name, const char *text);
 /* Whether both have one type, URI and release. */
 bool entry_same_source(struct arena *arena, const struct entry *entry, const struct entry *wanted);
-void add_words(struct arena *arena, struct value *list, const char *text, const char *separators);
 
 /* In pkgrepo_sources.c: all that apt reads, as lists of such lines. New lines go in the first. */
 struct apt_sources {

@@ -6,6 +6,7 @@
  */
 #include "states/modules/names.h"
 #include "states/modules/pkgrepo_apt.h"
+#include "states/texts.h"
 
 enum { TYPES, URIS, SUITES, AXES };
 static const char *const axis_fields[AXES] = { "Types", "URIs", "Suites" };
@@ -55,7 +56,7 @@ static const char *text_at(const struct value *lines, size_t index)
 
 static bool is_blank(const char *line)
 {
-    return line && !line[strspn(line, SPACE)];
+    return line && is_made_of(line, SPACE);
 }
 
 /* The lines from start up to end, which are those after the last if it is not there. */
@@ -75,7 +76,7 @@ static struct field find_field(struct arena *arena, const struct value *lines, c
             break;
         if (found ? *line == '#' : strncasecmp(line, name, length) != 0 || line[length] != ':')
             continue;
-        add_words(arena, field.words, found ? line : line + length + 1, SPACE);
+        text_split(arena, found ? line : line + length + 1, SPACE, field.words);
         field = (struct field){ found ? field.start : i, i + 1, field.words };
     }
     return field;
@@ -100,7 +101,7 @@ static void set_field_text(struct arena *arena, struct value *lines, const char 
                            const char *separators)
 {
     struct value *words = value_list(arena);
-    add_words(arena, words, text ? text : "", separators);
+    text_split(arena, text ? text : "", separators, words);
     set_field(arena, lines, name, words);
 }
 
@@ -108,7 +109,7 @@ static void set_field_text(struct arena *arena, struct value *lines, const char 
 static struct entry common_entry(struct arena *arena, const struct value *lines)
 {
     struct entry entry = {
-        .disabled = repo_truth(text_at(find_field(arena, lines, "Enabled").words, 0)) == MAYBE_NO,
+        .disabled = text_truth(text_at(find_field(arena, lines, "Enabled").words, 0)) == MAYBE_NO,
         .options = value_list(arena),
         .components = find_field(arena, lines, "Components").words,
     };

@@ -1,11 +1,6 @@
 /* pkgrepo_entry.c - one line of sources.list. */
 #include "states/modules/pkgrepo_apt.h"
-
-void add_words(struct arena *arena, struct value *list, const char *text, const char *separators)
-{
-    for (size_t length; *(text += strspn(text, separators)); text += length)
-        list_add(list, value_bytes(arena, (struct bytes){ text, length = strcspn(text, separators) }));
-}
+#include "states/texts.h"
 
 static const char *take_first(struct value *list)
 {
@@ -27,8 +22,8 @@ bool entry_parse(struct arena *arena, const char *line, struct entry *out)
         return false;
     rest += strspn(rest, SPACE);
     if (*rest == '[')
-        add_words(arena, out->options, strsep(&rest, "]") + 1, SPACE);
-    add_words(arena, out->components, rest ? rest : "", SPACE);
+        text_split(arena, strsep(&rest, "]") + 1, SPACE, out->options);
+    text_split(arena, rest ? rest : "", SPACE, out->components);
     out->uri = take_first(out->components);
     while (out->uri && starts_with(out->uri, "cdrom:[") && !strchr(out->uri, ']') && value_count(out->components) > 0)
         out->uri = arena_printf(arena, "%s %s", out->uri, take_first(out->components)); /* a disc's label has spaces */

@@ -61,7 +61,7 @@ static int plan_write(const struct host *host, const char *path, struct bytes by
                       struct error *err)
 {
     struct repo_work *work = plan->work;
-    struct repo_edit edit = { { plan->arena, plan->catalog, plan->state, .changes = value_map(plan->arena) } };
+    struct repo_edit edit = { plan_aside(plan) };
     bytes.data = arena_copy(plan->arena, bytes.data, bytes.length);
     struct file_goal goal = { .write = { content_of(plan->arena, bytes), NO_ATTRIBUTES },
                               .make_parents = true,

@@ -115,9 +115,7 @@ static struct bytes origin_record(struct arena *arena, const char *origin)
     const char *server = strstr(origin, "://") ? strstr(origin, "://") + strlen("://") : origin;
     size_t login = strcspn(server, "@/");
     struct digest digest = digest_bytes(bytes_of(server[login] == '@' ? server + login + 1 : server));
-    AUTO_BUF struct buf text = { 0 };
-    hex_encode((struct bytes){ (const char *)digest.bytes, DIGEST_BYTES }, &text);
-    return bytes_of(arena_printf(arena, "%s\n", buf_text(&text)));
+    return bytes_of(arena_printf(arena, "%s\n", digest_text(arena, digest)));
 }
 
 /* 1 unless path has a key, and its origin is the one in record. */

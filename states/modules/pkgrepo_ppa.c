@@ -1,6 +1,7 @@
 /* pkgrepo_ppa.c - Launchpad's personal package archives, which are named OWNER/NAME. */
 #include "common/json.h"
 #include "states/modules/pkgrepo_apt.h"
+#include "states/texts.h"
 
 #define PUBLIC_SERVER "ppa.launchpadcontent.net"
 #define PRIVATE_SERVER "private-" PUBLIC_SERVER
@@ -16,8 +17,8 @@ static int ubuntu_release(struct arena *arena, const struct host *host, const ch
     const char *found = strstr(arena_printf(arena, "\n%s", release.data), variable);
     struct value *words = value_list(arena);
     if (found)
-        add_words(arena, words, arena_copy(arena, found + strlen(variable), strcspn(found + strlen(variable), "\n")),
-                  "\"'" SPACE);
+        text_split(arena, arena_copy(arena, found + strlen(variable), strcspn(found + strlen(variable), "\n")),
+                   "\"'" SPACE, words);
     *out = value_text(value_at(words, 0));
     return 0;
 }

@@ -1,8 +1,6 @@
 /* pkgrepo_sections.c - repositories as [sections] of settings: those of dnf, yum, zypper and pacman. */
 #include "states/modules/pkgrepo.h"
 
-#define BLANKS " \t\r\n"
-
 static const struct layout {
     const char *file, *directory; /* one or the other */
     const char *equals;
@@ -22,7 +20,7 @@ struct section {
 static const char *line_at(const struct repo_file *file, size_t index)
 {
     const char *line = value_text(value_at(file->lines, index));
-    return line ? line + strspn(line, BLANKS) : NULL;
+    return line ? line + strspn(line, SPACE) : NULL;
 }
 
 static bool is_setting(const char *line)
@@ -78,8 +76,8 @@ static int find_section(struct arena *arena, const struct host *host, const stru
 /* Adds words with one space between them. */
 static void add_spaced(struct buf *out, const char *text)
 {
-    for (size_t length; *(text += strspn(text, BLANKS)); text += length)
-        buf_printf(out, "%s%.*s", out->length ? " " : "", (int)(length = strcspn(text, BLANKS)), text);
+    for (size_t length; *(text += strspn(text, SPACE)); text += length)
+        buf_printf(out, "%s%.*s", out->length ? " " : "", (int)(length = strcspn(text, SPACE)), text);
 }
 
 /* Finds a setting, with the indented lines that continue it. Gives how many lines it has, or 0. */
@@ -92,7 +90,7 @@ static size_t find_setting(const struct section *section, const char *key, size_
             break;
         if (count == 0) {
             const char *rest = starts_with(line, key) ? line + strlen(key) : "";
-            if (*(rest += strspn(rest, BLANKS)) != '=')
+            if (*(rest += strspn(rest, SPACE)) != '=')
                 continue;
             *index = i;
             line = rest + 1;
@@ -109,7 +107,7 @@ static void set(const struct section *section, const struct layout *layout, cons
     AUTO_BUF struct buf old = { 0 };
     size_t index = section_end(section), count = find_setting(section, key, &index, &old);
     if (count > 0 && text &&
-        (streq(buf_text(&old), text) || (repo_truth(text) && repo_truth(text) == repo_truth(buf_text(&old)))))
+        (streq(buf_text(&old), text) || (text_truth(text) && text_truth(text) == text_truth(buf_text(&old)))))
         return;
     while (count-- > 0)
         repo_file_delete(section->file, index);
@@ -124,12 +122,12 @@ static int add_setting(struct arena *arena, struct value *settings, const char *
     if (!value || value->type == VALUE_NULL)
         return 0;
     AUTO_BUF struct buf text = { 0 };
-    bool many = value->type == VALUE_LIST;
-    for (size_t i = 0; i < (many ? value_count(value) : 1); i++) {
-        const char *item = repo_scalar(arena, many ? value_at(value, i) : value);
-        if (!item)
+    const struct value *items = arg_items(arena, value);
+    FOR_EACH_ITEM(item, items) {
+        const char *scalar = repo_scalar(arena, item);
+        if (!scalar)
             return error_set(err, "'%s' must be a string, a number, a boolean or a list of them", key);
-        add_spaced(&text, item);
+        add_spaced(&text, scalar);
     }
     map_set_text(settings, key, buf_text(&text));
     return 0;
@@ -140,7 +138,7 @@ static struct value *for_pacman(struct arena *arena, const struct value *given)
     struct value *settings = value_map(arena);
     if (map_text(given, "gpgcheck"))
         map_set_text(settings, "SigLevel",
-                     repo_truth(map_text(given, "gpgcheck")) == MAYBE_NO ? "Never" : "Required DatabaseOptional");
+                     text_truth(map_text(given, "gpgcheck")) == MAYBE_NO ? "Never" : "Required DatabaseOptional");
     if (map_text(given, "baseurl"))
         map_set(settings, "Server", map_get(given, "baseurl"));
     if (map_text(given, "mirrorlist"))

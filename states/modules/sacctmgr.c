@@ -111,8 +111,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         return -1;
     const bool exists = values != NULL;
     const char *entity = record_of(plan, args).entity;
-    struct words *command = plan->work = NEW(arena, struct words);
-    command->arena = arena;
+    struct words *command = plan->work = words_new(arena);
     WORDS_ADD(command, TOOL, "--immediate", exists ? "modify" : "add", entity,
               arena_printf(arena, "name=%s", args->name),
               args->account ? arena_printf(arena, "account=%s", args->account) : NULL);

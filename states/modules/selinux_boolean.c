@@ -19,14 +19,8 @@ static const struct arg_spec table[] = {
 /* "on", "off" or NULL. */
 static const char *declared_value(struct arena *arena, const struct args *args)
 {
-    static const char *const spellings[][2] = { { "off", "on" }, { "false", "true" }, { "0", "1" }, { "no", "yes" } };
-    if (args->value->type == VALUE_BOOL)
-        return spellings[0][args->value->boolean];
-    const char *text = arg_text(arena, args->value);
-    for (size_t i = 0; text && i < 2 * COUNT(spellings); i++)
-        if (strcasecmp(text, spellings[i / 2][i % 2]) == 0)
-            return spellings[0][i % 2];
-    return NULL;
+    const enum maybe truth = text_truth(scalar_text(arena, args->value));
+    return truth == MAYBE_UNSET ? NULL : truth == MAYBE_YES ? "on" : "off";
 }
 
 static int validate(struct arena *arena, const void *args, struct error *err)

@@ -1,8 +1,6 @@
 /* serializer_lines.c - the formats with a setting to a line: the INI of Python's configparser, and KEY=VALUE. */
-#include "states/modules/edit.h"
+#include "states/modules/lines.h"
 #include "states/modules/serializers.h"
-
-#include <ctype.h>
 
 #define SAFE_IN_SHELL TOML_BARE_KEY "@%+=:,./"
 #define QUOTE_IN_QUOTES "'\"'\"'"
@@ -12,14 +10,6 @@ static const struct arg_spec ini_options[] = {
     { "allow_no_value", ARG_FLAG, STYLE(allow_no_value) },
     { 0 },
 };
-
-static const char *lowered(struct arena *arena, const char *text)
-{
-    char *lower = arena_strdup(arena, text);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return lower;
-}
 
 static int add_section(struct arena *arena, const char *name, const struct value *options, const struct style *style,
                        struct buf *out, struct error *err)
@@ -32,7 +22,7 @@ static int add_section(struct arena *arena, const char *name, const struct value
         const char *option = python_str(arena, key), *text = scalar_text(arena, value);
         if ((!text && !(value->type == VALUE_NULL && style->allow_no_value)) || has_line_break(option))
             return error_set(err, "configparser takes only options with one-line names and scalar values");
-        buf_add_text(out, lowered(arena, option));
+        buf_add_text(out, text_lower(arena, option));
         if (text)
             buf_printf(out, " %s ", delimiter);
         for (const char *c = text; c && *c; c++)
@@ -72,7 +62,7 @@ static const char *read_option(struct arena *arena, const char *line, const stru
     }
     if (end == 0 || (!line[end] && !style->allow_no_value))
         return NULL;
-    const char *name = lowered(arena, text_trim(arena, arena_copy(arena, line, end)));
+    const char *name = text_lower(arena, text_trim(arena, arena_copy(arena, line, end)));
     if (map_get(section, name))
         return NULL;
     map_set_text(section, name, line[end] ? skip_blanks(line + end + width) : NULL);
@@ -131,7 +121,7 @@ static const struct arg_spec pair_read_options[] = {
 
 static void add_shell_word(struct buf *out, const char *text)
 {
-    const char *quote = *text && !text[strspn(text, SAFE_IN_SHELL)] ? "" : "'";
+    const char *quote = *text && is_made_of(text, SAFE_IN_SHELL) ? "" : "'";
     buf_add_text(out, quote);
     for (const char *c = text; *c; c++)
         *c == '\'' ? buf_add_text(out, QUOTE_IN_QUOTES) : buf_add_char(out, *c);

@@ -1,5 +1,4 @@
 /* serializer_plist.c - a property list in XML, as Python's plistlib writes it. */
-#include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
 static const struct arg_spec options[] = { { "sort_keys", ARG_MAYBE, STYLE(sort_keys) }, { 0 } };

@@ -1,5 +1,4 @@
 /* serializer_python.c - a Python literal, laid out as pprint does it, but that a long string stays in one piece. */
-#include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
 #include "common/utf8.h"

@@ -1,5 +1,4 @@
 /* serializer_toml.c - TOML, laid out as Python's toml package does it. */
-#include "states/modules/edit.h"
 #include "states/modules/serializers.h"
 
 #include "common/dump.h"
@@ -16,7 +15,7 @@ static void add_quoted(struct buf *out, struct bytes text)
 static const char *toml_key(struct arena *arena, const struct value *key)
 {
     const char *text = python_str(arena, key);
-    if (*text && !text[strspn(text, TOML_BARE_KEY)])
+    if (*text && is_made_of(text, TOML_BARE_KEY))
         return text;
     AUTO_BUF struct buf quoted = { 0 };
     add_quoted(&quoted, bytes_of(text));

@@ -51,7 +51,7 @@ static bool take_escape(struct parser *p, bool multiline, struct buf *out)
     if (letter) {
         buf_add_char(out, escaped[letter - letters]);
         p->at++;
-    } else if (digits && strspn(p->at + 1, "0123456789abcdefABCDEF") >= digits) {
+    } else if (digits && strspn(p->at + 1, HEX_DIGITS) >= digits) {
         unsigned long code = strtoul(arena_copy(p->arena, p->at + 1, digits), NULL, 16);
         if (code > 0x10ffff)
             return false;
@@ -111,7 +111,7 @@ static struct value *take_number(struct parser *p, const char *word)
 static struct value *take_bare(struct parser *p)
 {
     static const char letters[] = TOML_BARE_KEY "+.:";
-    size_t length = strspn(p->at, letters), digits = strspn(p->at, "0123456789");
+    size_t length = strspn(p->at, letters), digits = strspn(p->at, DIGITS);
     bool date = digits == 4 && p->at[digits] == '-', time = digits == 2 && p->at[digits] == ':';
     if (date && p->at[length] == ' ' && isdigit((unsigned char)p->at[length + 1]))
         length += 1 + strspn(p->at + length + 1, letters);

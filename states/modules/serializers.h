@@ -2,6 +2,7 @@
 #pragma once
 
 #include "states/args.h"
+#include "states/texts.h"
 
 /* What serializer_opts, deserializer_opts and the function's own arguments say. All may be zero. */
 struct style {
@@ -36,4 +37,4 @@ extern const struct serializer yaml_serializer, yamlex_serializer, json_serializ
 
 /* In serializer_toml_read.c. A date or a time is a foreign string. */
 int toml_read(struct arena *arena, struct bytes text, const struct style *style, struct value **out, struct error *err);
-#define TOML_BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
+#define TOML_BARE_KEY LETTERS DIGITS "_-"

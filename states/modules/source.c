@@ -40,7 +40,7 @@ static size_t item_count(const struct source_args *args)
     if (value_is(args->source, VALUE_LIST))
         return value_count(args->source);
     const char *text = value_text(args->source);
-    return args->source && !(text && !*text) && !(args->source->type == VALUE_BOOL && !args->source->boolean);
+    return args->source && !(text && !*text) && !arg_is_false(args->source);
 }
 
 bool source_is_given(const struct source_args *args)

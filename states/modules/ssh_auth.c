@@ -4,6 +4,7 @@
 #include "states/modules/names.h"
 #include "states/modules/source.h"
 #include "states/modules/ssh_common.h"
+#include "states/texts.h"
 
 #define AUTHORIZED_KEYS ".ssh/authorized_keys"
 #define MAX_SOURCE MIB(16)

@@ -1,8 +1,9 @@
 #include "states/modules/ssh_common.h"
 
 #include "states/host/accounts.h"
+#include "states/texts.h"
 
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
+#define BASE64 LETTERS DIGITS "+/="
 
 static bool is_key_type(const char *word)
 {
@@ -50,7 +51,7 @@ bool ssh_key_valid(struct arena *arena, const struct ssh_key *key)
 {
     const char *line = ssh_key_format(arena, key);
     struct ssh_key read_back;
-    return key->blob[strspn(key->blob, BASE64)] == '\0' && !strpbrk(line, "\r\n") &&
+    return is_made_of(key->blob, BASE64) && !strpbrk(line, "\r\n") &&
            ssh_key_parse(arena, bytes_of(line), &read_back) && streq(read_back.prefix, key->prefix) &&
            streq(read_back.blob, key->blob);
 }

@@ -3,6 +3,7 @@
 #include "states/host/accounts.h"
 #include "states/modules/names.h"
 #include "states/modules/ssh_common.h"
+#include "states/texts.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -93,11 +94,7 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
 static const char *entry_name(struct arena *arena, const struct args *args)
 {
     bool plain = !args->port.set || args->port.value == SSH_PORT;
-    char *name =
-        plain ? arena_strdup(arena, args->name) : arena_printf(arena, "[%s]:%" PRId64, args->name, args->port.value);
-    for (char *c = name; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
-    return name;
+    return text_lower(arena, plain ? args->name : arena_printf(arena, "[%s]:%" PRId64, args->name, args->port.value));
 }
 
 /* The hosts of a line, without name. */

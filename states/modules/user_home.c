@@ -59,7 +59,7 @@ static int plan_furnishing(const struct host *host, const struct user *user, str
         return -1;
     for (size_t i = 0; i < layout->count; i++)
         layout->entries[i]->declared = (struct attributes){ user->uid, user->gid, i == 0 ? defaults.mode : UNDECLARED };
-    struct plan unreported = { arena, plan->catalog, plan->state, .changes = value_map(arena) };
+    struct plan unreported = plan_aside(plan);
     return layout_plan(host, layout, &unreported, err);
 }
 

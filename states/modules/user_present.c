@@ -3,6 +3,7 @@
 #include "states/host/files.h"
 #include "states/modules/names.h"
 #include "states/modules/user_home.h"
+#include "states/texts.h"
 
 #include <inttypes.h>
 
@@ -324,7 +325,7 @@ static int plan_home(struct work *work, struct error *err)
 
 static bool is_password_set(const char *hash)
 {
-    return hash && hash[strspn(hash, "!*")] != '\0';
+    return hash && !is_made_of(hash, "!*");
 }
 
 /* The hash that the user is to have, whatever its lock; NULL if it keeps its own. */

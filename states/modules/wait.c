@@ -4,6 +4,7 @@
 #include "states/host/commands.h"
 #include "states/host/place.h"
 #include "states/module.h"
+#include "states/texts.h"
 
 #include <netdb.h>
 #include <poll.h>
@@ -68,7 +69,7 @@ static int find_endpoint(struct arena *arena, const struct args *args, struct en
     if (!arg_is_word(out->host))
         return error_set(err, "the host must be a name or an address");
     long port = strtol(out->port, NULL, 10);
-    if (out->port[strspn(out->port, "0123456789")] || port < 1 || port > UINT16_MAX)
+    if (!is_made_of(out->port, DIGITS) || port < 1 || port > UINT16_MAX)
         return error_set(err, "the port must be from 1 to %d", UINT16_MAX);
     return 0;
 }

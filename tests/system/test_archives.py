@@ -9,7 +9,7 @@ import subprocess
 import tarfile
 import zipfile
 
-from support import contains, same, write_files
+from support import contains, reeve, same, write_files
 from test_files import EVE, listing, owner_and_mode
 from test_sources import BODY, need, serving
 from test_states import ACCOUNTS, Host, mode, need_root
@@ -287,3 +287,10 @@ def test_zips_from_elsewhere(tmp):
     host.changes_all()
     same({(host.root / "out" / name / "app/café").read_text() for name in archives}, {"text"})
     same((host.root / "out/wide/app/café").stat().st_mtime, 1000000001)
+
+
+def test_a_tmpdir_that_is_no_absolute_path_is_passed_over(tmp):
+    host = Host(tmp, {"/out": ("archive.extracted", {"source": "/a.tgz"})})
+    (host.root / "a.tgz").write_bytes(tar_of({"app/f": b"x"}, "gz"))
+    reeve(*host.args, env={**os.environ, "TMPDIR": "nowhere"})
+    same((host.root / "out/app/f").read_text(), "x")

@@ -4,6 +4,7 @@
 #include "states/bind.h"
 #include "states/order.h"
 #include "states/runas.h"
+#include "states/target_index.h"
 
 /* As in Salt, a state without an order argument counts as 10000 and up. */
 #define RANK_WRITTEN 10000

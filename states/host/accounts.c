@@ -365,23 +365,6 @@ int user_all_groups(struct arena *arena, const struct host *host, const struct u
     return 0;
 }
 
-int accounts_check_writable(const struct host *host, struct error *err)
-{
-    if (host->self == 0)
-        return 0;
-    return error_set(err, "only root can change accounts%s", host->root ? ", also under --root" : "");
-}
-
-int accounts_tool(struct arena *arena, struct host *host, const char *const *argv, const char *input, struct error *err)
-{
-    struct words command = { arena };
-    WORDS_ADD(&command, argv[0]);
-    if (host->root) /* not --prefix, which would follow a link out of the root */
-        WORDS_ADD(&command, "--root", host->root);
-    words_add(&command, argv + 1);
-    return tool_run(arena, (struct process){ command.words, .input = bytes_of(input ? input : "") }, NULL, err);
-}
-
 uint32_t accounts_foresee_id(struct host *host)
 {
     return FIRST_FORESEEN_ID - host->accounts->foreseen_ids++;

@@ -91,6 +91,9 @@ int accounts_check_writable(const struct host *host, struct error *err);
 /* Runs useradd or one of its kin on this host's accounts. input may be NULL. */
 int accounts_tool(struct arena *arena, struct host *host, const char *const *argv, const char *input,
                   struct error *err);
+/* The same for TOOL OPTION... NAME. Without options it does nothing. */
+int user_tool(struct arena *arena, struct host *host, const char *tool, const struct words *options, const char *name,
+              struct error *err);
 
 /* For a dry run. They copy what they are given. An id that the tools would choose comes from accounts_foresee_id. */
 uint32_t accounts_foresee_id(struct host *host);

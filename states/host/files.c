@@ -1,11 +1,11 @@
 #include "states/host/files.h"
 
-#include "common/fileio.h"
 #include "pki/random.h"
 #include "states/host/commands.h"
 #include "states/host/identity.h"
 #include "states/host/overwrite.h"
 
+#include <fcntl.h>
 #include <linux/limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define SYNCED_ONE_BY_ONE 64
-#define PERMISSIONS 07777
 #define ACCESS_ACL "system.posix_acl_access"
 
 /* Something new beside a place, under a name that programs which read whole directories pass over. */
@@ -51,20 +50,12 @@ static void draft_discard(struct draft *draft)
     free(draft->name);
 }
 
-/* fd has O_PATH. What cannot be opened for reading cannot be synced by itself. */
-static void sync_later(struct host *host, int fd, const char *name)
-{
-    AUTO_CLOSE int readable = openat(fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (readable >= 0)
-        host_sync_later(host, readable);
-}
-
 static int draft_commit(struct host *host, struct draft *draft, const struct place *place, struct error *err)
 {
     if (renameat(draft->dir, draft->name, place->dir, place->name) < 0)
         return error_errno(err, errno, "replacing %s%s", place->path, errno == EBUSY ? ", which is a mount point" : "");
     free(TAKE(draft->name));
-    sync_later(host, place->dir, ".");
+    host_sync_entry_later(host, place->dir, ".");
     return 0;
 }
 
@@ -74,7 +65,7 @@ static struct attributes settle(const struct stat *info, struct attributes wante
     struct attributes result = {
         wanted.uid == UNDECLARED ? info->st_uid : wanted.uid,
         wanted.gid == UNDECLARED ? info->st_gid : wanted.gid,
-        wanted.mode == UNDECLARED || S_ISLNK(info->st_mode) ? info->st_mode & PERMISSIONS : wanted.mode,
+        wanted.mode == UNDECLARED || S_ISLNK(info->st_mode) ? info->st_mode & ALLPERMS : wanted.mode,
     };
     if (wanted.mode == UNDECLARED && !S_ISDIR(info->st_mode))
         result.mode &= ~((result.uid != info->st_uid ? S_ISUID : 0U) | (result.gid != info->st_gid ? S_ISGID : 0U));
@@ -85,7 +76,7 @@ bool attributes_differ(const struct place *place, struct attributes wanted)
 {
     struct attributes result = settle(&place->info, wanted);
     return result.uid != place->info.st_uid || result.gid != place->info.st_gid ||
-           result.mode != (place->info.st_mode & PERMISSIONS);
+           result.mode != (place->info.st_mode & ALLPERMS);
 }
 
 struct attributes attributes_for_found(const struct host *host, const struct place *place, struct attributes wanted)
@@ -134,7 +125,7 @@ int files_refuse_planted(const struct host *host, const struct place *place, str
 void files_sync_later(struct host *host, const struct place *place)
 {
     bool openable = S_ISREG(place->info.st_mode) || S_ISDIR(place->info.st_mode);
-    sync_later(host, place->dir, openable ? place->name : ".");
+    host_sync_entry_later(host, place->dir, openable ? place->name : ".");
 }
 
 static int set_times(int fd, struct number atime, struct number mtime, const char *path, struct error *err)
@@ -181,7 +172,7 @@ static int make_directory(struct host *host, int dir, const char *name, struct a
         return -1;
     }
     host_sync_later(host, fd);
-    sync_later(host, dir, ".");
+    host_sync_entry_later(host, dir, ".");
     return take_fd(&fd);
 }
 
@@ -318,31 +309,6 @@ static int overwrite(struct host *host, const struct place *place, const struct 
     return set_attributes(fd, settle(&place->info, write->attributes), place->path, err);
 }
 
-/* The device number misses bind mounts, and statx knows of mounts only from Linux 5.8. */
-static int find_mount_id(int fd, long *out, struct error *err)
-{
-    static const char label[] = "\nmnt_id:";
-    AUTO_FREE char *path = xprintf("/proc/self/fdinfo/%d", fd);
-    AUTO_IDENTITY struct identity acting = identity_suspend();
-    AUTO_BUF struct buf text = { 0 };
-    if (file_read(AT_FDCWD, path, KIB(64), &text, err) < 0)
-        return -1;
-    const char *line = strstr(buf_text(&text), label);
-    if (!line)
-        return error_set(err, "%s names no mount", path);
-    *out = strtol(line + strlen(label), NULL, 10);
-    return 0;
-}
-
-/* 1 or 0. */
-static int is_mount_point(const struct place *place, struct error *err)
-{
-    long own = 0, parents = 0;
-    if (find_mount_id(place->fd, &own, err) < 0 || find_mount_id(place->dir, &parents, err) < 0)
-        return -1;
-    return own != parents;
-}
-
 /*
  * A sync for each file is most of the cost of building a host. Without it, a power cut during the run can leave a file
  * short. That is let pass only where nothing is lost, and the next run mends it.
@@ -358,7 +324,7 @@ int files_write(struct host *host, const struct place *place, const struct file_
     if (write->check_command && vet(host, place, write, err) < 0)
         return -1;
     if (S_ISREG(place->info.st_mode)) {
-        int in_place = write->keep_hard_links && place->info.st_nlink > 1 ? 1 : is_mount_point(place, err);
+        int in_place = write->keep_hard_links && place->info.st_nlink > 1 ? 1 : place_is_mount_point(place, err);
         if (in_place != 0)
             return in_place < 0 ? -1 : overwrite(host, place, write, err);
     }
@@ -367,88 +333,18 @@ int files_write(struct host *host, const struct place *place, const struct file_
     if (fd < 0 || dress_draft(host, place, fd, write, err) < 0)
         return -1;
     if (may_sync_later(host, place, fd, write))
-        sync_later(host, draft.dir, draft.name);
+        host_sync_entry_later(host, draft.dir, draft.name);
     else if (fsync(fd) < 0)
         return error_errno(err, errno, "writing %s", place->path);
     return draft_commit(host, &draft, place, err);
-}
-
-static int walk(const struct host *host, const struct place *directory, unsigned depth, tree_visitor *visit,
-                tree_visitor *leave, void *context, struct error *err)
-{
-    if (depth > TREE_MAX_DEPTH)
-        return error_set(err, "directories are nested more than %d deep", TREE_MAX_DEPTH);
-    AUTO_ARENA struct arena *arena = arena_new();
-    struct value *names;
-    if (place_list(arena, host, directory, &names, err) < 0)
-        return -1;
-    FOR_EACH_ITEM(name, names) {
-        AUTO_ARENA struct arena *scratch = arena_new();
-        struct place *entry;
-        if (place_child(scratch, host, directory, value_text(name), &entry, err) < 0)
-            return -1;
-        int next = place_exists(entry) ? visit(context, entry, depth, err) : VISIT_SKIP;
-        if (next < 0)
-            return -1;
-        if (next == VISIT_ENTER && S_ISDIR(entry->info.st_mode) &&
-            walk(host, entry, depth + 1, visit, leave, context, err) < 0)
-            return -1;
-        if (next == VISIT_ENTER && leave && leave(context, entry, depth, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-int files_walk(const struct host *host, const struct place *directory, tree_visitor *visit, tree_visitor *leave,
-               void *context, struct error *err)
-{
-    return walk(host, directory, 1, visit, leave, context, err);
-}
-
-static int refuse_mount(void *context, const struct place *entry, unsigned depth, struct error *err)
-{
-    (void)context, (void)depth;
-    if (entry->fd < 0) /* only foreseen */
-        return VISIT_SKIP;
-    int mounted = is_mount_point(entry, err);
-    if (mounted < 0)
-        return -1;
-    if (mounted || streq(entry->path, "/"))
-        return error_set(err, "not removing %s: a file system is mounted there", entry->path);
-    return VISIT_ENTER;
-}
-
-int files_check_removable(const struct host *host, const struct place *place, struct error *err)
-{
-    if (refuse_mount(NULL, place, 0, err) < 0)
-        return -1;
-    return S_ISDIR(place->info.st_mode) ? walk(host, place, 1, refuse_mount, NULL, NULL, err) : 0;
-}
-
-static int unlink_entry(void *context, const struct place *entry, unsigned depth, struct error *err)
-{
-    (void)context, (void)depth;
-    if (unlinkat(entry->dir, entry->name, S_ISDIR(entry->info.st_mode) ? AT_REMOVEDIR : 0) < 0 && errno != ENOENT)
-        return error_errno(err, errno, "removing %s", entry->path);
-    return 0;
-}
-
-int files_remove(struct host *host, const struct place *place, struct error *err)
-{
-    if (refuse_mount(NULL, place, 0, err) < 0 ||
-        (S_ISDIR(place->info.st_mode) && walk(host, place, 1, refuse_mount, unlink_entry, NULL, err) < 0) ||
-        unlink_entry(NULL, place, 0, err) < 0)
-        return -1;
-    sync_later(host, place->dir, ".");
-    return 0;
 }
 
 int files_rename(struct host *host, const struct place *from, const struct place *to, struct error *err)
 {
     if (renameat(from->dir, from->name, to->dir, to->name) < 0)
         return error_errno(err, errno, "renaming %s to %s", from->path, to->path);
-    sync_later(host, from->dir, ".");
-    sync_later(host, to->dir, ".");
+    host_sync_entry_later(host, from->dir, ".");
+    host_sync_entry_later(host, to->dir, ".");
     return 0;
 }
 

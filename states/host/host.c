@@ -77,6 +77,13 @@ void host_sync_later(struct host *host, int fd)
         PUSH(host->arena, host->unsynced, host->unsynced_count, (struct unsynced){ copy, info.st_dev, info.st_ino });
 }
 
+void host_sync_entry_later(struct host *host, int dir, const char *name)
+{
+    AUTO_CLOSE int readable = openat(dir, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (readable >= 0)
+        host_sync_later(host, readable);
+}
+
 static void sync_noted(struct host *host)
 {
     for (size_t i = 0; i < host->unsynced_count; i++) {

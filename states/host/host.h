@@ -47,6 +47,8 @@ int host_open(struct arena *arena, const char *root, struct host **out, struct e
 
 /* Has a changed file or directory, open for reading, synced by host_sync. The caller keeps fd. */
 void host_sync_later(struct host *host, int fd);
+/* The same for name in dir, which may have O_PATH. What cannot be opened for reading is passed over. */
+void host_sync_entry_later(struct host *host, int dir, const char *name);
 int host_sync(struct host *host, struct error *err);
 
 /* For a dry run: what a setting of some kind that is no file, such as a crontab, would be. NULL if it would stay. */

@@ -103,6 +103,9 @@ int place_holds(const struct place *place, const struct content *content, struct
 
 int place_read_link(struct arena *arena, const struct place *place, const char **out, struct error *err);
 
+/* 1 or 0, for a place that is on disk. */
+int place_is_mount_point(const struct place *place, struct error *err);
+
 /* The names in a directory, sorted, and then those that are only foreseen. */
 int place_list(struct arena *arena, const struct host *host, const struct place *place, struct value **out,
                struct error *err);

@@ -1,19 +1,13 @@
 /* cmd.run and cmd.script, and their forms that wait for a watched state. */
-#include "common/fileio.h"
-#include "common/utf8.h"
-#include "pki/random.h"
-#include "states/host/accounts.h"
 #include "states/host/commands.h"
-#include "states/host/download.h"
 #include "states/host/packages.h"
 #include "states/host/place.h"
 #include "states/module.h"
+#include "states/modules/cmd_script.h"
 #include "states/modules/cmd_stateful.h"
 #include "states/texts.h"
 
 #include <iconv.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 struct args {
     const char *name, *log_level, *root, *source, *script_args, *encoding, *template;
@@ -114,35 +108,10 @@ static int check_directory(struct arena *arena, const struct host *host, const c
 }
 
 struct work {
-    const struct host *host;      /* where it runs */
-    const struct content *script; /* NULL if it has to be downloaded */
-    iconv_t decoder;              /* NULL for UTF-8 */
+    const struct host *host; /* where it runs */
+    struct script script;
+    iconv_t decoder; /* NULL for UTF-8 */
 };
-
-static int read_script(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
-{
-    struct work *work = plan->work;
-    if (plan->state->content_count > 0) {
-        work->script = plan->state->contents;
-        return 0;
-    }
-    const char *path = args->source ? args->source : "";
-    if (url_is_remote(path))
-        return 0;
-    path += starts_with(path, "file://") ? strlen("file://") : 0;
-    if (*path != '/')
-        return error_set(err, "the source must be a URL or an absolute path");
-    struct place *place;
-    if (place_find(plan->arena, host, path, FOLLOW, &place, err) < 0)
-        return -1;
-    if (!place_exists(place))
-        return error_missing(err, "the script %s does not exist", path);
-    struct bytes text;
-    if (place_read(plan->arena, place, &text, err) < 0)
-        return -1;
-    work->script = content_of(plan->arena, text);
-    return 0;
-}
 
 static void close_decoder(void *decoder)
 {
@@ -180,7 +149,7 @@ static int check_run(const struct host *host, const void *bound, struct plan *pl
         return -1;
     struct work *work = plan->work = NEW(plan->arena, struct work);
     work->host = host;
-    if ((is_script(plan) && read_script(host, args, plan, err) < 0) ||
+    if ((is_script(plan) && script_find(plan->arena, host, plan->state, args->source, &work->script, err) < 0) ||
         (args->encoding && open_decoder(plan->arena, args->encoding, &work->decoder, err) < 0))
         return -1;
     plan->verdict = VERDICT_CHANGE;
@@ -191,73 +160,6 @@ static int check_run(const struct host *host, const void *bound, struct plan *pl
 static int check_wait(const struct host *host, const void *args, struct plan *plan, struct error *err)
 {
     return plan->triggered ? check_run(host, args, plan, err) : plan_conclude(plan, "nothing that it watches changed");
-}
-
-/* A temporary name in a directory where programs may run, which on a hardened host is not /tmp. */
-static int place_script(struct arena *arena, const struct host *host, struct place **out, struct error *err)
-{
-    static const char *const directories[] = { "/tmp", "/var/tmp", "/var/cache", "" };
-    for (size_t i = 0; i < COUNT(directories); i++) {
-        const char *path = arena_printf(arena, "%s/.reeve-script-%s", directories[i], id_new().text);
-        struct statvfs system;
-        if (place_find(arena, host, path, NO_FOLLOW, out, err) == 0 && !(*out)->gap &&
-            fstatvfs((*out)->dir, &system) == 0 && !(system.f_flag & (ST_NOEXEC | ST_RDONLY)))
-            return 0;
-    }
-    return error_set(err, "neither /tmp, /var/tmp, /var/cache nor / can hold a script that runs");
-}
-
-static void remove_script(const struct place **place)
-{
-    if (*place)
-        unlinkat((*place)->dir, (*place)->name, 0);
-}
-
-struct script_file {
-    int fd;
-    bool begun;
-};
-
-/* The shell would only say that such a script, or its interpreter, is not found. */
-static int check_first_line(struct bytes start, struct error *err)
-{
-    const char *end = memchr(start.data, '\n', start.length);
-    if (utf8_skip_bom(start).length < start.length)
-        return error_set(err, "the script starts with a byte-order mark; save it without one");
-    if (end && end > start.data && end[-1] == '\r' && !memchr(start.data, '\0', (size_t)(end - start.data)))
-        return error_set(err, "the script's lines end in CRLF; save it with plain newlines");
-    return 0;
-}
-
-static int write_piece(void *context, struct bytes piece, struct error *err)
-{
-    struct script_file *file = context;
-    if (!file->begun && piece.length > 0 && check_first_line(piece, err) < 0)
-        return -1;
-    file->begun = true;
-    return fd_write_all(file->fd, piece, err);
-}
-
-/* Only the user that runs the file can read it. *out is set as soon as there is one to remove. */
-static int write_script(struct arena *arena, const struct args *args, const struct work *work, const struct place **out,
-                        struct error *err)
-{
-    struct place *place;
-    const struct user *user = NULL;
-    struct download download = { args->source, .content = work->script };
-    if ((!work->script && download_fetch(arena, &download, err) < 0) ||
-        place_script(arena, work->host, &place, err) < 0 ||
-        (args->shell.user && user_require(work->host, args->shell.user, &user, err) < 0))
-        return -1;
-    AUTO_CLOSE int fd = openat(place->dir, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
-    if (fd < 0)
-        return error_errno(err, errno, "making %s", place->path);
-    *out = place;
-    if (content_stream(download.content, write_piece, &(struct script_file){ fd }, err) < 0)
-        return error_wrap(err, "writing %s", place->path);
-    if (fchmod(fd, 0500) < 0 || (user && fchown(fd, user->uid, (gid_t)-1) < 0))
-        return error_errno(err, errno, "handing over %s", place->path);
-    return 0;
 }
 
 static const char *input_of(struct arena *arena, const struct args *args)
@@ -276,11 +178,11 @@ static int start(const struct args *args, const char *name, struct plan *plan, s
                  struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
-    AUTO(remove_script) const struct place *script = NULL;
+    AUTO(script_remove) const struct place *script = NULL;
     const struct work *work = plan->work;
     const char *command = name;
     if (is_script(plan)) {
-        if (write_script(arena, args, work, &script, err) < 0)
+        if (script_write(arena, work->host, &work->script, args->shell.user, &script, err) < 0)
             return -1;
         const char *words = args->script_args && *args->script_args ? args->script_args : strchrnul(name, ' ');
         command = arena_printf(arena, "%s %s", shell_add_word(arena, "", script->path), words);

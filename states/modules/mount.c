@@ -1,13 +1,11 @@
 /* mount.mounted, mount.unmounted, mount.swap, mount.fstab_present and mount.fstab_absent */
-#include "common/fileio.h"
 #include "common/regex.h"
 #include "states/host/accounts.h"
+#include "states/modules/mount_device.h"
 #include "states/modules/mount_options.h"
+#include "states/modules/mount_password.h"
+#include "states/modules/mount_tools.h"
 #include "states/modules/names.h"
-
-#include <ctype.h>
-#include <limits.h>
-#include <sys/sysmacros.h>
 
 struct args {
     const char *point, *device, *type, *config, *user, *mount_by;
@@ -170,47 +168,6 @@ static int find_mount(const struct host *host, struct plan *plan, const struct m
     return mount_at(host, plan, out, err);
 }
 
-/* NULL unless the mount is of a loop device. */
-static const char *loop_image(struct arena *arena, const struct mount *mount)
-{
-    const char *path =
-        arena_printf(arena, "/sys/dev/block/%u:%u/loop/backing_file", major(mount->device), minor(mount->device));
-    AUTO_BUF struct buf text = { 0 };
-    struct error ignored;
-    if (file_read(AT_FDCWD, path, PATH_MAX, &text, &ignored) < 0)
-        return NULL;
-    return arena_copy(arena, buf_text(&text), strcspn(buf_text(&text), "\n"));
-}
-
-/* server:/path, with or without a final slash, FUSE's prefix such as sshfs#, or the slash after the colon. */
-static const char *share_name(struct arena *arena, const char *source)
-{
-    const char *hash = strchr(source, '#');
-    char *name = arena_strdup(arena, path_tidy(arena, hash ? hash + 1 : source)), *colon = strstr(name, ":/");
-    if (colon)
-        memmove(colon + 1, colon + 2, strlen(colon + 2) + 1);
-    return name;
-}
-
-/* 1 if the mount is of the wanted device, else 0. */
-static int is_of_device(struct arena *arena, const struct mount *mount, const struct fstab_entry *wanted,
-                        struct error *err)
-{
-    const char *device;
-    struct stat info;
-    if (mount_options_are_bind(wanted->options))
-        return streq(wanted->device, mount->source) || device_same(wanted->device, mount->point);
-    if (device_resolve(arena, wanted->device, &device, err) < 0)
-        return -1;
-    if (!strpbrk(device, "/:") && streq(wanted->type, mount->type))
-        return 1; /* for tmpfs and its like, the device is only a label */
-    if (*device == '/' && stat(device, &info) == 0 && S_ISBLK(info.st_mode) && info.st_rdev == mount->device)
-        return 1;
-    const char *image = loop_image(arena, mount);
-    return streq(share_name(arena, device), share_name(arena, mount->source)) || device_same(device, mount->source) ||
-           (image && device_same(image, device));
-}
-
 /* A bind mount is known by what both paths lead to. Walking them fails at a deadline where a share hangs. */
 static int reach_bind(const struct host *host, const struct work *work, struct error *err)
 {
@@ -234,19 +191,7 @@ static int may_stay(struct arena *arena, const struct args *args, const struct w
         if (found != 0)
             return found;
     }
-    return is_of_device(arena, mount, &work->wanted, err);
-}
-
-static int require_device(const struct host *host, struct plan *plan, const char *spec, struct error *err)
-{
-    AUTO_ARENA struct arena *scratch = arena_new();
-    const char *path;
-    struct place *place;
-    if (device_resolve(plan->arena, spec, &path, err) < 0)
-        return -1;
-    if (!starts_with(path, "/") || starts_with(path, "//"))
-        return 0;
-    return place_require(scratch, host, path, &place, err);
+    return mount_is_of_device(arena, mount, &work->wanted, err);
 }
 
 static int plan_point(const struct host *host, const struct args *args, struct plan *plan, struct error *err)
@@ -271,7 +216,7 @@ static int plan_mount(const struct host *host, const struct args *args, const st
     struct work *work = plan->work;
     bool of_path = mount_options_are_bind(work->wanted.options) || starts_with(work->wanted.device, "/dev/");
     if ((old || of_path || device_is_tag(work->wanted.device)) &&
-        require_device(host, plan, work->wanted.device, err) < 0)
+        mount_require_device(host, work->wanted.device, err) < 0)
         return -1;
     work->old = old;
     work->unmount = old != NULL;
@@ -339,7 +284,7 @@ static int check_unmounted(const struct host *host, const void *bound, struct pl
     const struct mount *mount;
     if (find_mount(host, plan, &mount, err) < 0)
         return -1;
-    int due = !mount ? 0 : !args->device ? 1 : is_of_device(plan->arena, mount, &work->wanted, err);
+    int due = !mount ? 0 : !args->device ? 1 : mount_is_of_device(plan->arena, mount, &work->wanted, err);
     if (due < 0 && err->errnum != ENOENT)
         return -1;
     work->unmount = mount && (due > 0 || (args->device && device_same(args->device, mount->point)));
@@ -357,7 +302,7 @@ static int check_swap(const struct host *host, const void *bound, struct plan *p
     struct work *work = work_new(args, plan);
     const char *device;
     bool active;
-    if (host_require_whole(host, "swap areas", err) < 0 || require_device(host, plan, work->wanted.device, err) < 0 ||
+    if (host_require_whole(host, "swap areas", err) < 0 || mount_require_device(host, work->wanted.device, err) < 0 ||
         device_resolve(plan->arena, work->wanted.device, &device, err) < 0 ||
         swap_is_active(plan->arena, device, &active, err) < 0 ||
         fstab_open(host, args->config, plan, &work->fstab, err) < 0)
@@ -372,37 +317,11 @@ static int check_swap(const struct host *host, const void *bound, struct plan *p
     return plan_conclude(plan, "the swap area is in use");
 }
 
-/* Spells *device as mount_by says. */
-static int name_device(const struct host *host, struct arena *arena, const char *mount_by, const char **device,
-                       struct error *err)
-{
-    char *tag = arena_strdup(arena, mount_by ? mount_by : "");
-    for (char *c = tag; *c; c++)
-        *c = (char)toupper((unsigned char)*c);
-    const char *prefix = streq(tag, "DEVICE") ? "/" : arena_printf(arena, "%s=", tag), *path;
-    if (!mount_by || starts_with(*device, prefix))
-        return 0;
-    if (host_require_whole(host, "devices", err) < 0 || device_resolve(arena, *device, &path, err) < 0)
-        return -1;
-    if (*prefix == '/') {
-        *device = path;
-        return 0;
-    }
-    struct process blkid = { ARGV("blkid", "-c", "/dev/null", "-o", "value", "-s", tag, path), TOOL_TIMEOUT };
-    struct process_result found;
-    if (process_run(arena, &blkid, &found, err) < 0)
-        return -1;
-    if (found.status != 0 || found.out.length < 2)
-        return error_missing(err, "%s has no %s", path, tag);
-    *device = arena_printf(arena, "%s%.*s", prefix, (int)strcspn(found.out.data, "\n"), found.out.data);
-    return 0;
-}
-
 static int check_fstab_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
     struct work *work = work_new(args, plan);
-    if (name_device(host, plan->arena, args->mount_by, &work->wanted.device, err) < 0 ||
+    if (mount_name_device(plan->arena, host, args->mount_by, &work->wanted.device, err) < 0 ||
         fstab_open(host, args->config, plan, &work->fstab, err) < 0)
         return -1;
     bool found = fstab_find(&work->fstab, &work->wanted, args->match_on) != NULL;
@@ -419,85 +338,11 @@ static int check_fstab_absent(const struct host *host, const void *bound, struct
 {
     const struct args *args = bound;
     struct work *work = work_new(args, plan);
-    if (name_device(host, plan->arena, args->mount_by, &work->wanted.device, err) < 0 ||
+    if (mount_name_device(plan->arena, host, args->mount_by, &work->wanted.device, err) < 0 ||
         fstab_open(host, args->config, plan, &work->fstab, err) < 0 ||
         fstab_plan_removal(host, &work->fstab, work->wanted.point, work->wanted.device, err) < 0)
         return -1;
     return plan_conclude(plan, "there is no such entry");
-}
-
-static int run_as(struct arena *arena, const struct host *host, const char *name, struct process process,
-                  struct error *err)
-{
-    const struct user *user;
-    struct process_user identity = { 0 };
-    if (name) {
-        if (user_require(host, name, &user, err) < 0 ||
-            user_all_groups(arena, host, user, &identity.groups, &identity.group_count, err) < 0)
-            return -1;
-        identity.uid = user->uid;
-        identity.gid = user->gid;
-    }
-    process.user = name ? &identity : NULL;
-    return tool_run(arena, process, NULL, err);
-}
-
-/* Given both device and point, mount takes no options from fstab. */
-static int run_mount(struct arena *arena, const struct host *host, const char *user, const struct work *work,
-                     struct error *err)
-{
-    const struct fstab_entry *wanted = &work->wanted;
-    /* Without bind, a remount would change the source's whole file system. Without relatime, it keeps noatime. */
-    const char *again = !work->remount                            ? ""
-                        : mount_options_are_bind(wanted->options) ? "remount,bind,"
-                                                                  : "remount,relatime,";
-    struct value *environment = value_map(arena);
-    const char *password, *shown = names_join(arena, mount_password_split(arena, wanted, &password).options);
-    if (password) /* anyone can read a command line */
-        map_set_text(environment, "PASSWD", password);
-    const char *options = arena_printf(arena, "%s%s", again, shown);
-    struct process mount = { ARGV("mount", "-t", wanted->type, "-o", options, wanted->device, work->point),
-                             .environment = environment };
-    /* Others than root may give no options, and get those of fstab. */
-    const char *const *by_fstab = ARGV("mount", work->point);
-    if (user && !streq(user, "root") && (arg_lists(wanted->options, "user") || arg_lists(wanted->options, "users")))
-        mount.argv = by_fstab;
-    return run_as(arena, host, user, mount, err);
-}
-
-/* After a mount has failed, tries to bring back the one that made way for it, and adds the outcome to err. */
-static int restore(struct arena *arena, const struct host *host, const char *user, const struct mount *old,
-                   const char *source, struct error *err)
-{
-    if (old->partial)
-        return error_wrap(err, "a part of %s was unmounted and is not mounted again", source);
-    /* The file system's rw comes after the mount's own ro, and would win. */
-    const char *options =
-        arena_printf(arena, "%s%s", names_join(arena, old->options), arg_lists(old->options, "ro") ? ",ro" : "");
-    struct process mount = { .argv = ARGV("mount", "-t", old->type, "-o", options, "--source", source, "--target",
-                                          old->point) };
-    struct error again;
-    if (run_as(arena, host, user, mount, &again) < 0)
-        return error_wrap(err, "%s was unmounted and could not be mounted again (%s)", source, again.message);
-    bool emptied = streq(old->type, "tmpfs") || streq(old->type, "ramfs");
-    return error_wrap(err, "%s was unmounted and is mounted again%s", source, emptied ? ", but empty" : "");
-}
-
-/* Mounts may be stacked. With a device, only the uppermost is known to be meant. */
-static int unmount(struct arena *arena, const struct host *host, const struct args *args, const char *point,
-                   struct error *err)
-{
-    enum { MAX_STACKED = 64 };
-    /* util-linux 2.32 takes that option only from root. */
-    const char *const *argv = args->user ? ARGV("umount", point) : ARGV("umount", "--no-canonicalize", point);
-    const struct mount *left = NULL;
-    int rounds = 0;
-    do {
-        if (run_as(arena, host, args->user, (struct process){ argv }, err) < 0 ||
-            (!args->device && mount_find(arena, point, &left, err) < 0))
-            return -1;
-    } while (left && ++rounds < MAX_STACKED);
-    return 0;
 }
 
 static int apply(struct host *host, const void *bound, struct plan *plan, struct error *err)
@@ -510,14 +355,18 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
     /* Files that wait to be synced are open, and would keep the mount busy. */
     if ((work->unmount || work->remount) && host_sync(host, err) < 0)
         return -1;
-    const char *image = work->old ? loop_image(plan->arena, work->old) : NULL; /* unmounting frees the loop device */
-    if (work->unmount && unmount(plan->arena, host, args, work->point, err) < 0)
+    const char *image =
+        work->old ? mount_loop_image(plan->arena, work->old) : NULL; /* unmounting frees the loop device */
+    /* With a device, only the uppermost mount is known to be meant. */
+    if (work->unmount && mount_detach(plan->arena, host, args->user, work->point, !args->device, err) < 0)
         return -1;
-    if ((work->mount || work->remount) && run_mount(plan->arena, host, args->user, work, err) < 0)
-        return work->old ? restore(plan->arena, host, args->user, work->old, image ? image : work->old->source, err)
-                         : -1;
+    if ((work->mount || work->remount) &&
+        mount_attach(plan->arena, host, args->user, &work->wanted, work->point, work->remount, err) < 0)
+        return work->old
+                   ? mount_restore(plan->arena, host, args->user, work->old, image ? image : work->old->source, err)
+                   : -1;
     if (work->swap_on &&
-        run_as(plan->arena, host, NULL, (struct process){ .argv = ARGV("swapon", work->wanted.device) }, err) < 0)
+        tool_run(plan->arena, (struct process){ .argv = ARGV("swapon", work->wanted.device) }, NULL, err) < 0)
         return -1;
     return fstab_apply(host, &work->fstab, err);
 }

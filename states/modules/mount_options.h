@@ -19,10 +19,3 @@ int option_hints_validate(const struct option_hints *hints, struct error *err);
 const struct value *mount_options_due(struct arena *arena, const struct host *host, const struct mount *mount,
                                       const struct fstab_entry *wanted, const struct value *recorded,
                                       const struct option_hints *hints);
-
-/* Fails for a CIFS password, among the options as they were declared, that mount_password_split cannot take out. */
-int mount_password_validate(struct arena *arena, const struct fstab_entry *entry, const struct value *declared,
-                            struct error *err);
-
-/* The entry without a CIFS password, in any of its spellings. That goes to *password, which is otherwise NULL. */
-struct fstab_entry mount_password_split(struct arena *arena, const struct fstab_entry *entry, const char **password);

@@ -22,7 +22,11 @@ struct repo_args {
     const struct value *other_settings;
     bool unused;
 };
-extern const struct arg_spec repo_settings[];
+
+/* In pkgrepo_arguments.c. */
+extern const struct arg_spec repo_managed_args[], repo_absent_args[], repo_settings[];
+int repo_managed_validate(struct arena *arena, const void *bound, struct error *err);
+int repo_absent_validate(struct arena *arena, const void *bound, struct error *err);
 
 /* A value as a repository's file has it, with 1 and 0 for booleans. NULL for anything but a scalar. */
 const char *repo_scalar(struct arena *arena, const struct value *value);

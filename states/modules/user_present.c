@@ -1,9 +1,8 @@
 /* user.present */
-#include "pki/password.h"
 #include "states/host/files.h"
 #include "states/modules/names.h"
 #include "states/modules/user_home.h"
-#include "states/texts.h"
+#include "states/modules/user_shadow.h"
 
 #include <inttypes.h>
 
@@ -13,12 +12,12 @@
 enum gecos_field { FULLNAME, ROOM, WORK_PHONE, HOME_PHONE, OTHER, GECOS_FIELDS };
 
 struct args {
-    const char *name, *gid, *home, *shell, *password, *gecos[GECOS_FIELDS], *unused;
-    struct number uid, days[SHADOW_FIELDS];
+    const char *name, *gid, *home, *shell, *gecos[GECOS_FIELDS], *unused;
+    struct number uid;
+    struct shadow_args shadow;
     const struct value *groups, *optional_groups;
-    enum maybe usergroup, password_lock;
-    bool gid_from_name, remove_groups, createhome, system, unique, allow_uid_change, allow_gid_change;
-    bool enforce_password, empty_password, hash_password, nologinit;
+    enum maybe usergroup;
+    bool gid_from_name, remove_groups, createhome, system, unique, allow_uid_change, allow_gid_change, nologinit;
 };
 
 #define FIELD(name) offsetof(struct args, name)
@@ -43,19 +42,7 @@ static const struct arg_spec table[] = {
     { "workphone", ARG_FIELD, FIELD(gecos[WORK_PHONE]), "The third." },
     { "homephone", ARG_FIELD, FIELD(gecos[HOME_PHONE]), "The fourth." },
     { "other", ARG_FIELD, FIELD(gecos[OTHER]), "The rest." },
-    { "password", ARG_TEXT, FIELD(password), "The hash of its password. It is never shown.", ARG_WITHHELD },
-    { "enforce_password", ARG_FLAG, FIELD(enforce_password), "If false, a password that is set stays.",
-      ARG_DEFAULT_ON },
-    { "empty_password", ARG_FLAG, FIELD(empty_password), "It needs no password, whatever password says." },
-    { "hash_password", ARG_FLAG, FIELD(hash_password), "password is plain text, which the node hashes with SHA-512." },
-    { "password_lock", ARG_MAYBE, FIELD(password_lock),
-      "Whether its password is locked. Unlocking never empties one." },
-    { "date", ARG_INTEGER, FIELD(days[SHADOW_DATE]), "The day of the last change of password, counted from 1970." },
-    { "mindays", ARG_INTEGER, FIELD(days[SHADOW_MIN]), "The days before it may be changed again." },
-    { "maxdays", ARG_INTEGER, FIELD(days[SHADOW_MAX]), "The days before it must be." },
-    { "warndays", ARG_INTEGER, FIELD(days[SHADOW_WARN]), "The days of warning before that." },
-    { "inactdays", ARG_INTEGER, FIELD(days[SHADOW_INACTIVE]), "The days after that until the account is locked." },
-    { "expire", ARG_INTEGER, FIELD(days[SHADOW_EXPIRE]), "The day when the account expires, or -1." },
+    { "", ARG_GROUP, FIELD(shadow), .group = shadow_args },
     { "nologinit", ARG_FLAG, FIELD(nologinit), "A new user gets no entry in lastlog and faillog." },
     { "loginclass", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
     { "win_homedrive", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
@@ -63,14 +50,6 @@ static const struct arg_spec table[] = {
     { "win_logonscript", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
     { "win_description", ARG_TEXT, FIELD(unused), "Has no effect on Linux." },
     { 0 },
-};
-
-static const struct {
-    const char *name, *option;
-} ageing[SHADOW_FIELDS] = {
-    [SHADOW_DATE] = { "date", "-d" },          [SHADOW_MIN] = { "mindays", "-m" },
-    [SHADOW_MAX] = { "maxdays", "-M" },        [SHADOW_WARN] = { "warndays", "-W" },
-    [SHADOW_INACTIVE] = { "inactdays", "-I" }, [SHADOW_EXPIRE] = { "expire", "-E" },
 };
 
 /* Each part of the check adds its options to the commands that apply will run. */
@@ -83,12 +62,10 @@ struct work {
     bool new_group;             /* of the user's name */
     struct words groupadd;      /* empty if useradd makes that group */
     struct words account;       /* options of useradd or usermod */
-    struct words chage;         /* options */
     const struct value *groups; /* all of them, if they change */
-    const char *hash;           /* if it changes */
-    const char *lock;           /* usermod's option, if only that changes */
     bool renumbered;            /* an existing user's uid or gid changes */
     bool make_home;             /* which useradd does not */
+    struct shadow_work shadow;
 };
 
 static int validate(struct arena *arena, const void *bound, struct error *err)
@@ -99,8 +76,8 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
         return -1;
     if (args->home && *args->home != '/')
         return error_set(err, "'home' must be an absolute path");
-    if (args->password && !args->hash_password && strpbrk(args->password, ":\n"))
-        return error_set(err, "'password' must be a hash, without colons or newlines");
+    if (shadow_validate(&args->shadow, err) < 0)
+        return -1;
     for (size_t i = ROOM; i < OTHER; i++)
         if (args->gecos[i] && strchr(args->gecos[i], ','))
             return error_set(err, "'roomnumber', 'workphone' and 'homephone' must hold no comma");
@@ -323,60 +300,6 @@ static int plan_home(struct work *work, struct error *err)
     return 0;
 }
 
-static bool is_password_set(const char *hash)
-{
-    return hash && !is_made_of(hash, "!*");
-}
-
-/* The hash that the user is to have, whatever its lock; NULL if it keeps its own. */
-static int declared_hash(const struct work *work, const char *have, const char **out, struct error *err)
-{
-    const struct args *args = work->args;
-    *out = args->empty_password ? "" : args->enforce_password || !is_password_set(have) ? args->password : NULL;
-    if (!*out || args->empty_password || !args->hash_password)
-        return 0;
-    return password_hash(work->plan->arena, args->password, have ? have + strspn(have, "!") : NULL, out, err);
-}
-
-/* have is NULL for a new user, who starts locked. */
-static int plan_password(struct work *work, const char *have, struct error *err)
-{
-    enum maybe lock = work->args->password_lock;
-    const char *hash, *old = have ? have : "!";
-    if (declared_hash(work, have, &hash, err) < 0)
-        return -1;
-    if (hash && lock != MAYBE_UNSET && is_password_set(hash))
-        hash += strspn(hash, "!");
-    bool relocked = hash && lock == MAYBE_YES && *hash != '!';
-    const char *compared = relocked || (lock == MAYBE_NO && is_password_set(old)) ? old + strspn(old, "!") : old;
-    if (hash && (!have || !streq(compared, hash))) {
-        plan_change_text(work->plan, "password", bytes_of(*hash ? "set" : "emptied"));
-        work->hash = relocked ? arena_printf(work->plan->arena, "!%s", hash) : hash;
-    } else if (lock == MAYBE_YES ? *old != '!' : lock == MAYBE_NO && *old == '!' && is_password_set(old)) {
-        plan_change_text(work->plan, "password", bytes_of(lock == MAYBE_YES ? "locked" : "unlocked"));
-        work->lock = lock == MAYBE_YES ? "-L" : "-U";
-    }
-    return 0;
-}
-
-static int plan_shadow(struct work *work, struct error *err)
-{
-    const struct args *args = work->args;
-    bool declared = args->password || args->empty_password || args->password_lock != MAYBE_UNSET;
-    for (size_t i = 0; i < SHADOW_FIELDS; i++)
-        declared |= args->days[i].set;
-    struct shadow have = { 0 };
-    if ((declared && work->exists && shadow_read(work->plan->arena, work->host, args->name, &have, err) < 0) ||
-        plan_password(work, have.hash, err) < 0)
-        return -1;
-    if (work->hash)
-        have.days[SHADOW_DATE].set = false; /* which the change moves */
-    for (size_t i = 0; i < SHADOW_FIELDS; i++)
-        if (plan_change_number(work->plan, ageing[i].name, have.days[i], args->days[i]))
-            WORDS_ADD(&work->chage, ageing[i].option, decimal(work, args->days[i].value));
-    return 0;
-}
-
 static int check(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
     const struct args *args = bound;
@@ -386,7 +309,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     if (user_find(host, args->name, &have, err) < 0 || (!have && accounts_home_defaults(arena, host, &homes, err) < 0))
         return -1;
     struct work *work = plan->work = NEW(arena, struct work);
-    *work = (struct work){ host, args, plan, .groupadd = { arena }, .account = { arena }, .chage = { arena } };
+    *work = (struct work){ host, args, plan, .groupadd = { arena }, .account = { arena } };
     work->exists = work->uid_known = work->gid_known = have != NULL;
     work->wanted = have ? *have
                         : (struct user){ args->name, "", arena_printf(arena, "%s/%s", homes.parent, args->name),
@@ -401,23 +324,12 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
     plan_field(work, "home", "-d", &work->wanted.home, args->home);
     plan_field(work, "shell", "-s", &work->wanted.shell, args->shell);
     plan_field(work, "comment", "-c", &work->wanted.gecos, make_gecos(work));
-    if (plan_home(work, err) < 0 || plan_shadow(work, err) < 0)
+    if (plan_home(work, err) < 0 ||
+        shadow_plan(host, &args->shadow, args->name, work->exists, plan, &work->shadow, err) < 0)
         return -1;
     if (plan->verdict == VERDICT_CHANGE && accounts_check_writable(host, err) < 0)
         return -1;
     return plan_conclude(plan, "the user is as declared");
-}
-
-static int run_tool(struct host *host, const struct work *work, const char *tool, const struct words *options,
-                    struct error *err)
-{
-    if (options->count == 0)
-        return 0;
-    struct words command = { work->plan->arena };
-    WORDS_ADD(&command, tool);
-    words_add(&command, options->words);
-    WORDS_ADD(&command, work->args->name);
-    return accounts_tool(work->plan->arena, host, command.words, NULL, err);
 }
 
 /* Given a new id, usermod walks the home to change its owner. So the user has none while that happens. */
@@ -427,7 +339,7 @@ static int renumber_without_home(struct host *host, const struct work *work, str
     struct words options = { arena };
     words_add(&options, work->account.words);
     WORDS_ADD(&options, "-d", NO_HOME);
-    if (run_tool(host, work, "usermod", &options, err) < 0)
+    if (user_tool(arena, host, "usermod", &options, work->args->name, err) < 0)
         return -1;
     return accounts_tool(arena, host, ARGV("usermod", "-d", work->wanted.home, work->args->name), NULL, err);
 }
@@ -440,13 +352,9 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
         return -1;
     if ((work->renumbered && !args->createhome
              ? renumber_without_home(host, work, err)
-             : run_tool(host, work, work->exists ? "usermod" : "useradd", &work->account, err)) < 0)
+             : user_tool(plan->arena, host, work->exists ? "usermod" : "useradd", &work->account, args->name, err)) < 0)
         return -1;
-    if (work->lock && accounts_tool(plan->arena, host, ARGV("usermod", work->lock, args->name), NULL, err) < 0)
-        return -1;
-    if (work->hash && shadow_set_hash(plan->arena, host, args->name, work->hash, err) < 0)
-        return -1;
-    if (run_tool(host, work, "chage", &work->chage, err) < 0)
+    if (shadow_apply(plan->arena, host, &work->shadow, err) < 0)
         return -1;
     if (!work->make_home)
         return 0;

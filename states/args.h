@@ -23,7 +23,7 @@ enum arg_type {
     ARG_ANY,      /* const struct value *, for the module to look into */
     ARG_COMPILED, /* no field: the compiler consumes it */
     ARG_REFUSED,  /* no field: Salt has it and Reeve does not, so anything but false is an error. help says why */
-    ARG_GROUP,    /* the table in .group, whose offsets count from .offset */
+    ARG_GROUP,    /* the table in .group, whose offsets count from .offset. The name is "" */
 };
 
 enum arg_flags {

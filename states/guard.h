@@ -1,5 +1,4 @@
-/* guard.h - onlyif, unless and check_cmd. Each is a list of shell commands and of questions, {fun: NAME, args: [...]}.
- */
+/* guard.h - onlyif, unless and check_cmd: lists of shell commands and of questions, {fun: NAME, args: [...]}. */
 #pragma once
 
 #include "states/host/commands.h"

@@ -23,9 +23,9 @@ struct account_cache {
     struct directory users, groups;
     const char *passwd, *group; /* the files' text; NULL once there is an entry from elsewhere */
     bool in_doubt;              /* the files may have changed */
-    struct file_marks {
+    struct file_stamps {
         int64_t inodes[2], changed[2];
-    } marks; /* of the files as they were read; zero if a change could leave them as they are */
+    } stamps; /* of the files as they were read; zero if a change could leave them as they are */
     uint32_t foreseen_ids;
 };
 
@@ -124,18 +124,39 @@ static int read_records(struct arena *arena, const struct host *host, const char
 }
 
 /* A file that changed a moment ago could change again within the same tick of its clock. */
-static struct file_marks take_marks(const struct host *host)
+static struct file_stamps take_stamps(const struct host *host)
 {
     static const char *const paths[] = { "/etc/passwd", "/etc/group" };
-    struct file_marks marks;
+    struct file_stamps stamps;
     for (size_t i = 0; i < COUNT(paths); i++) {
         struct stat info;
         if (host->root || stat(paths[i], &info) < 0 || SECONDS(info.st_ctime + SETTLING_SECONDS) > clock_wall())
-            return (struct file_marks){ 0 };
-        marks.inodes[i] = (int64_t)info.st_ino;
-        marks.changed[i] = info.st_ctime;
+            return (struct file_stamps){ 0 };
+        stamps.inodes[i] = (int64_t)info.st_ino;
+        stamps.changed[i] = info.st_ctime;
     }
-    return marks;
+    return stamps;
+}
+
+static void add_local_users(struct account_cache *cache, char *records)
+{
+    for (const char *field[7]; account_record_next(&records, field, COUNT(field));) {
+        struct user user = { field[0], field[4], field[5], field[6], .local = true };
+        if (parse_id(field[2], &user.uid) && parse_id(field[3], &user.gid))
+            add_user(cache, &user, false);
+    }
+}
+
+static void add_local_groups(struct account_cache *cache, char *records)
+{
+    AUTO_ARENA struct arena *scratch = arena_new();
+    for (const char *field[4]; account_record_next(&records, field, COUNT(field));) {
+        struct value *members = value_list(scratch);
+        text_split(scratch, field[3], ", ", members);
+        struct user_group group = { field[0], .members = members, .local = true };
+        if (parse_id(field[2], &group.gid))
+            add_group(cache, &group, false);
+    }
 }
 
 static int load(const struct host *host, struct error *err)
@@ -143,8 +164,8 @@ static int load(const struct host *host, struct error *err)
     struct account_cache *cache = host->accounts;
     if (cache->arena && !cache->in_doubt)
         return 0;
-    const struct file_marks marks = take_marks(host);
-    if (cache->passwd && cache->group && marks.inodes[0] && bytes_equal(BYTES(marks), BYTES(cache->marks))) {
+    const struct file_stamps stamps = take_stamps(host);
+    if (cache->passwd && cache->group && stamps.inodes[0] && bytes_equal(BYTES(stamps), BYTES(cache->stamps))) {
         cache->in_doubt = false;
         return 0;
     }
@@ -154,25 +175,15 @@ static int load(const struct host *host, struct error *err)
         read_records(scratch, host, "/etc/group", &groups, err) < 0)
         return -1;
     cache->in_doubt = false;
-    cache->marks = marks;
+    cache->stamps = stamps;
     if (cache->passwd && cache->group && streq(cache->passwd, users) && streq(cache->group, groups))
         return 0;
     cache_clear(cache);
     cache->arena = arena_new();
-    cache->marks = marks;
+    cache->stamps = stamps;
     const char *passwd_text = arena_strdup(cache->arena, users), *group_text = arena_strdup(cache->arena, groups);
-    for (const char *field[7]; account_record_next(&users, field, COUNT(field));) {
-        struct user user = { field[0], field[4], field[5], field[6], .local = true };
-        if (parse_id(field[2], &user.uid) && parse_id(field[3], &user.gid))
-            add_user(cache, &user, false);
-    }
-    for (const char *field[4]; account_record_next(&groups, field, COUNT(field));) {
-        struct value *members = value_list(scratch);
-        text_split(scratch, field[3], ", ", members);
-        struct user_group group = { field[0], .members = members, .local = true };
-        if (parse_id(field[2], &group.gid))
-            add_group(cache, &group, false);
-    }
+    add_local_users(cache, users);
+    add_local_groups(cache, groups);
     /* A root without accounts has these all the same. */
     add_user(cache, &(struct user){ "root", "", "/root", "/bin/sh" }, false);
     add_group(cache, &(struct user_group){ "root" }, false);

@@ -32,7 +32,7 @@ struct host {
     struct table foreseen_files;
     const struct extent *foreseen_source; /* the last file that was held open for a foreseen content */
     struct value *foreseen_entries;       /* a directory's path to a map whose keys are the names made in it */
-    struct value *foreseen_services;      /* unit to {active, enabled} */
+    struct value *foreseen_services;      /* a unit to the bytes of its struct service */
     struct value *foreseen_settings;      /* for host_foresee */
     bool uncertain;                       /* a command or a package would have made things that nobody can list */
 

@@ -17,8 +17,7 @@ static int write_from(int fd, struct bytes text, size_t start)
     return ftruncate(fd, (off_t)text.length) < 0 || fsync(fd) < 0 ? errno : 0;
 }
 
-/* The child of a program with threads, so it makes only system calls. It inherits the lock that the next run waits for.
- */
+/* Forked from a program with threads, so it makes only system calls. It holds the lock that the next run awaits. */
 _Noreturn static void write_or_undo(int fd, struct bytes old, struct bytes new, size_t start)
 {
     sigset_t all;

@@ -42,6 +42,8 @@ int package_find_downloaded(struct arena *arena, const struct host *host, const 
 /* Lists that are younger than valid_for will do. A failure is remembered, and told to each who asks. */
 int packages_refresh(const struct host *host, struct number valid_for, struct error *err);
 
+/* The next seven put a refresh off until it is needed, so that several repositories share one. */
+
 /* Call it before a repository changes. mention is the text by which a refresh's complaint would name it. */
 int packages_owe_refresh(struct host *host, const char *repository, const char *mention, struct error *err);
 void packages_foresee_refresh(struct host *host);

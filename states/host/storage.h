@@ -34,8 +34,7 @@ bool mount_options_are_bind(const struct value *options);
 bool device_is_tag(const char *spec);
 /* The path that a tag stands for, which fails as missing if there is none. Anything else is given back. */
 int device_resolve(struct arena *arena, const char *spec, const char **out, struct error *err);
-/* Replaces the globs in a list of paths with the devices that they match, each once. One that matches none is missing.
- */
+/* Replaces the globs in a list of paths with their devices, each once. Fails, as missing, if one matches none. */
 int devices_expand(struct arena *arena, const struct value **paths, struct error *err);
 /* Whether two paths lead to one device or file. */
 bool device_same(const char *a, const char *b);

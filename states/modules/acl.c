@@ -28,28 +28,28 @@ static const struct arg_spec granting[] = {
 };
 
 static const struct arg_spec present_table[] = {
-    { "", ARG_GROUP, 0, .group = common },
+    { "", ARG_GROUP, .group = common },
     { "acl_name", ARG_FIELD, FIELD(name), "The user or group. By default the file's own." },
-    { "", ARG_GROUP, 0, .group = granting },
+    { "", ARG_GROUP, .group = granting },
     { 0 },
 };
 
 static const struct arg_spec absent_table[] = {
-    { "", ARG_GROUP, 0, .group = common },
+    { "", ARG_GROUP, .group = common },
     { "acl_name", ARG_FIELD, FIELD(name), "The user or group.", ARG_REQUIRED },
     { "perms", ARG_TEXT, FIELD(perms), "Has no effect: the entry goes, whatever it grants." },
     { 0 },
 };
 
 static const struct arg_spec list_present_table[] = {
-    { "", ARG_GROUP, 0, .group = common },
+    { "", ARG_GROUP, .group = common },
     { "acl_names", ARG_FIELD, FIELD(names), "The users or groups.", ARG_REQUIRED | ARG_LIST },
-    { "", ARG_GROUP, 0, .group = granting },
+    { "", ARG_GROUP, .group = granting },
     { 0 },
 };
 
 static const struct arg_spec list_absent_table[] = {
-    { "", ARG_GROUP, 0, .group = common },
+    { "", ARG_GROUP, .group = common },
     { "acl_names", ARG_FIELD, FIELD(names), "The users or groups.", ARG_REQUIRED | ARG_LIST },
     { "perms", ARG_TEXT, FIELD(perms), "Has no effect: the entries go, whatever they grant." },
     { 0 },

@@ -20,12 +20,12 @@ static const struct arg_spec group_table[] = {
     { 0 },
 };
 static const struct arg_spec path_table[] = {
-    { "group", ARG_GROUP, .group = group_table },
+    { "", ARG_GROUP, .group = group_table },
     { "path", ARG_PATH, FIELD(path), "The alternative, such as /usr/bin/less.", ARG_REQUIRED },
     { 0 },
 };
 static const struct arg_spec install_table[] = {
-    { "alternative", ARG_GROUP, .group = path_table },
+    { "", ARG_GROUP, .group = path_table },
     { "link", ARG_PATH, FIELD(link), "The link that leads to the chosen one, such as /usr/bin/pager.", ARG_REQUIRED },
     { "priority", ARG_INTEGER, FIELD(priority), "In automatic mode the highest is chosen.", ARG_REQUIRED },
     { 0 },

@@ -3,6 +3,5 @@
 
 #include "states/module.h"
 
-/* Sets the plan's verdict and comment from *output, notes the other pairs as changes, and leaves the rest in *output.
- */
+/* Sets the plan's verdict and comment, notes the other pairs as changes, and cuts all that off *output. */
 int stateful_read(struct plan *plan, struct bytes *output, struct error *err);

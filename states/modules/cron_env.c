@@ -14,7 +14,7 @@ static const struct arg_spec absent_table[] = {
 };
 
 static const struct arg_spec present_table[] = {
-    { "", ARG_GROUP, 0, .group = absent_table },
+    { "", ARG_GROUP, .group = absent_table },
     { "value", ARG_ANY, FIELD(value), "Its value. Empty by default." },
     { 0 },
 };

@@ -28,7 +28,7 @@ static const struct arg_spec shared[] = {
 #define SPECIALS "@reboot, @yearly, @annually, @monthly, @weekly, @daily, @midnight, @hourly"
 
 static const struct arg_spec present_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "minute", ARG_TEXT, FIELD(times[MINUTE]),
       "As cron takes it, by default *. With random or 'LOW:HIGH', one is picked for this host, and then kept." },
     { "hour", ARG_TEXT, FIELD(times[HOUR]), "The same for the hour." },
@@ -43,7 +43,7 @@ static const struct arg_spec present_table[] = {
 
 #define LEFT_OVER "Makes no difference: it may be left over from cron.present."
 static const struct arg_spec absent_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "special", ARG_TEXT, FIELD(special), "Remove the job only if it runs then.", .choices = SPECIALS },
     { "minute", ARG_TEXT, FIELD(times[MINUTE]), LEFT_OVER },
     { "hour", ARG_TEXT, FIELD(times[HOUR]), LEFT_OVER },

@@ -20,7 +20,7 @@ static const struct arg_spec shared[] = {
 };
 
 static const struct arg_spec prepend_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "header", ARG_FLAG, FIELD(header), "The texts count only at the very start, and exactly as they are." },
     { 0 },
 };

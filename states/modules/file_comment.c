@@ -17,7 +17,7 @@ static const struct arg_spec shared[] = {
 };
 
 static const struct arg_spec comment_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "ignore_missing", ARG_FLAG, FIELD(ignore_missing), "It is no failure if no line matches, commented or not." },
     { 0 },
 };

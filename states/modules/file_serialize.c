@@ -27,9 +27,9 @@ static const struct arg_spec table[] = {
     { "formatter", ARG_TEXT, FIELD(formatter), "The same." },
     { "serializer_opts", ARG_ANY, FIELD(options),
       "For json: indent, sort_keys, separators and ensure_ascii. For yaml and yamlex: indent, sort_keys, width, "
-      "allow_unicode, "
-      "default_flow_style, explicit_start and explicit_end. For configparser: delimiters and allow_no_value. For "
-      "keyvalue: separator, line_ending and quoting. For python: indent, width and sort_dicts. For plist: sort_keys." },
+      "allow_unicode, default_flow_style, explicit_start and explicit_end. For configparser: delimiters and "
+      "allow_no_value. For keyvalue: separator, line_ending and quoting. For python: indent, width and sort_dicts. For "
+      "plist: sort_keys." },
     { "merge_if_exists", ARG_FLAG, FIELD(merge),
       "Merge the data into the file's. Maps recurse, and comments are lost. Not for python or plist." },
     { "deserializer_opts", ARG_ANY, FIELD(read_options),
@@ -110,7 +110,7 @@ static int choose_format(struct arena *arena, const struct args *args, struct fo
         return error_set(err, "'merge_if_exists' does not work with %s", serializer->name);
     const struct arg_spec reading[] = {
         { "encoding", ARG_TEXT, STYLE(encoding) },
-        { "", ARG_GROUP, 0, .group = serializer->read_options ? serializer->read_options : none },
+        { "", ARG_GROUP, .group = serializer->read_options ? serializer->read_options : none },
         { 0 },
     };
     *out = (struct format){ serializer, { .unicode = args->encoding != NULL } };

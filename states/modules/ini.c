@@ -16,7 +16,7 @@ static const struct arg_spec shared[] = {
 };
 
 static const struct arg_spec options_present_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "sections", ARG_ANY, FIELD(sections),
       "A map from sections to maps of options. An entry that is no map is an option above all sections." },
     { "strict", ARG_FLAG, FIELD(strict), "Remove the other options of those sections, and those above all sections." },
@@ -24,14 +24,14 @@ static const struct arg_spec options_present_table[] = {
 };
 
 static const struct arg_spec options_absent_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "sections", ARG_ANY, FIELD(sections),
       "A map from sections to lists of options. An entry that names no section is an option above all sections." },
     { 0 },
 };
 
 static const struct arg_spec sections_table[] = {
-    { "", ARG_GROUP, 0, .group = shared },
+    { "", ARG_GROUP, .group = shared },
     { "sections", ARG_ANY, FIELD(sections), "A list of the sections." },
     { 0 },
 };

@@ -24,7 +24,7 @@ static const struct arg_spec present_table[] = {
 };
 
 static const struct arg_spec absent_table[] = {
-    { "", ARG_GROUP, 0, .group = present_table },
+    { "", ARG_GROUP, .group = present_table },
     { "comment", ARG_FLAG, FIELD(comment), "If false, its line there is removed, not commented out.", ARG_DEFAULT_ON },
     { 0 },
 };

@@ -1,7 +1,7 @@
 /*
  * layout.h - files, directories and links that are to be at and below one path, and how to get them there.
  *
- * file.recurse, file.copy and archive.extracted each fill a layout, and leave the rest to it.
+ * A function that makes a tree, such as file.recurse or archive.extracted, fills a layout and leaves the rest to it.
  */
 #pragma once
 

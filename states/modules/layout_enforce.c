@@ -35,7 +35,7 @@ static int locate(struct arena *arena, const struct pass *pass, const struct lay
     return fits ? 0 : place_find(arena, pass->host, path, NO_FOLLOW, out, err);
 }
 
-/* NULL for a file whose bytes do not count. */
+/* Sets write's content, which is NULL for a file whose bytes do not count, and where its xattrs come from. */
 static int content_for(struct arena *arena, const struct pass *pass, const struct layout_entry *entry,
                        struct file_write *write, struct error *err)
 {

@@ -129,21 +129,21 @@ static void add_line(struct buf *ldif, const char *attribute, const char *text)
     buf_add_char(ldif, '\n');
 }
 
-struct edit {
+struct update {
     bool exists;
     struct buf *ldif;
 };
 
-static void set_values(struct edit edit, const char *attribute, const struct value *values)
+static void set_values(struct update update, const char *attribute, const struct value *values)
 {
-    if (edit.exists)
-        buf_printf(edit.ldif, "replace: %s\n", attribute);
+    if (update.exists)
+        buf_printf(update.ldif, "replace: %s\n", attribute);
     FOR_EACH_ITEM(value, values)
-        add_line(edit.ldif, attribute, value_text(value));
-    buf_add_text(edit.ldif, edit.exists ? "-\n" : "");
+        add_line(update.ldif, attribute, value_text(value));
+    buf_add_text(update.ldif, update.exists ? "-\n" : "");
 }
 
-static void plan_attributes(struct plan *plan, const char *found, const struct value *wanted, struct edit edit)
+static void plan_values(struct plan *plan, const char *found, const struct value *wanted, struct update update)
 {
     struct arena *arena = plan->arena;
     FOR_EACH_ENTRY(name, given, wanted) {
@@ -151,11 +151,11 @@ static void plan_attributes(struct plan *plan, const char *found, const struct v
         if (names_equal(arena, have, want))
             continue;
         plan_change(plan, value_text(name), found ? names_join(arena, have) : NULL, names_join(arena, want));
-        set_values(edit, value_text(name), want);
+        set_values(update, value_text(name), want);
     }
 }
 
-static int plan_password(struct plan *plan, const struct args *args, const char *found, struct edit edit,
+static int plan_password(struct plan *plan, const struct args *args, const char *found, struct update update,
                          struct error *err)
 {
     const char *stored = value_text(value_at(values_in(plan->arena, found, PASSWORD), 0)), *hash;
@@ -168,7 +168,7 @@ static int plan_password(struct plan *plan, const struct args *args, const char 
         return 0;
     plan_change_text(plan, "password", bytes_of(stored ? "changed" : "set"));
     const struct value *text = value_string(plan->arena, arena_printf(plan->arena, SCHEME "%s", hash));
-    set_values(edit, PASSWORD, arg_items(plan->arena, text));
+    set_values(update, PASSWORD, arg_items(plan->arena, text));
     return 0;
 }
 
@@ -200,15 +200,15 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
         search(plan->arena, host, search_command(plan->arena, args->name, "base"), &found, err) < 0)
         return -1;
     AUTO_BUF struct buf ldif = { 0 };
-    const struct edit edit = { found != NULL, &ldif };
+    const struct update update = { found != NULL, &ldif };
     add_line(&ldif, "dn", args->name);
     buf_printf(&ldif, "changetype: %s\n", found ? "modify" : "add");
     if (!found) {
         plan_change(plan, "entry", NULL, args->name);
-        plan_attributes(plan, NULL, args->initial, edit);
+        plan_values(plan, NULL, args->initial, update);
     }
-    plan_attributes(plan, found, args->attributes, edit);
-    if (plan_password(plan, args, found, edit, err) < 0 ||
+    plan_values(plan, found, args->attributes, update);
+    if (plan_password(plan, args, found, update, err) < 0 ||
         (!found && args->pool && plan_number(plan, host, args, &ldif, err) < 0))
         return -1;
     plan->work = arena_strdup(plan->arena, buf_text(&ldif));

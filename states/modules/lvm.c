@@ -7,88 +7,88 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#define MAX_OPTIONS 20
 #define MAX_COLUMNS 4
 
 struct args {
     const char *name, *group, *size, *extents, *snapshot;
     const struct value *devices;
     bool force, override, thin_volume, thin_pool, resize_fs;
-    union option {
+    union {
         const char *text;
         bool flag;
-    } options[MAX_OPTIONS];
+    } option; /* the tools' options are only checked here, and are read from the state's arguments */
 };
 
+#define FIELD(name) offsetof(struct args, name)
+
 /* Rows that go to the tool under their own name, when the volume is made. */
-#define OPTION(index, name, help)                                                                                      \
+#define OPTION(name, help)                                                                                             \
     {                                                                                                                  \
-        name, ARG_TEXT, (index) * sizeof(union option), help                                                           \
+        name, ARG_TEXT, FIELD(option), help                                                                            \
     }
-#define SWITCH(index, name, help)                                                                                      \
+#define SWITCH(name, help)                                                                                             \
     {                                                                                                                  \
-        name, ARG_FLAG, (index) * sizeof(union option), help                                                           \
+        name, ARG_FLAG, FIELD(option), help                                                                            \
     }
 
 static const struct arg_spec pv_options[] = {
-    OPTION(0, "metadatasize", "For pvcreate: the room for metadata."),
-    OPTION(1, "dataalignment", "For pvcreate: what the start of the data is a multiple of."),
-    OPTION(2, "dataalignmentoffset", "For pvcreate: how far it is shifted from there."),
-    OPTION(3, "pvmetadatacopies", "For pvcreate: 0, 1 or 2 copies of the metadata."),
-    OPTION(4, "metadatacopies", "The same."),
-    OPTION(5, "metadataignore", "For pvcreate: y leaves those copies unused."),
-    OPTION(6, "restorefile", "For pvcreate: a backup of the metadata to agree with."),
-    SWITCH(7, "norestorefile", "For pvcreate: no such backup is needed."),
-    OPTION(8, "labelsector", "For pvcreate: the sector of the label."),
-    OPTION(9, "setphysicalvolumesize", "For pvcreate: a size in place of the device's."),
+    OPTION("metadatasize", "For pvcreate: the room for metadata."),
+    OPTION("dataalignment", "For pvcreate: what the start of the data is a multiple of."),
+    OPTION("dataalignmentoffset", "For pvcreate: how far it is shifted from there."),
+    OPTION("pvmetadatacopies", "For pvcreate: 0, 1 or 2 copies of the metadata."),
+    OPTION("metadatacopies", "The same."),
+    OPTION("metadataignore", "For pvcreate: y leaves those copies unused."),
+    OPTION("restorefile", "For pvcreate: a backup of the metadata to agree with."),
+    SWITCH("norestorefile", "For pvcreate: no such backup is needed."),
+    OPTION("labelsector", "For pvcreate: the sector of the label."),
+    OPTION("setphysicalvolumesize", "For pvcreate: a size in place of the device's."),
     { 0 },
 };
 
 static const struct arg_spec vg_options[] = {
-    OPTION(0, "addtag", "For vgcreate: a tag."),
-    OPTION(1, "alloc", "For vgcreate: the allocation policy."),
-    OPTION(2, "autobackup", "For vgcreate: y or n, to back the metadata up."),
-    OPTION(3, "clustered", "For vgcreate: y or n."),
-    OPTION(4, "maxlogicalvolumes", "For vgcreate: the most logical volumes."),
-    OPTION(5, "maxphysicalvolumes", "For vgcreate: the most physical volumes."),
-    OPTION(6, "metadatatype", "For vgcreate: the format of the metadata."),
-    OPTION(7, "vgmetadatacopies", "For vgcreate: the copies of the metadata."),
-    OPTION(8, "metadatacopies", "The same."),
-    OPTION(9, "physicalextentsize", "For vgcreate: the size of an extent."),
-    OPTION(10, "zero", "For vgcreate: y or n, to clear the first sectors."),
+    OPTION("addtag", "For vgcreate: a tag."),
+    OPTION("alloc", "For vgcreate: the allocation policy."),
+    OPTION("autobackup", "For vgcreate: y or n, to back the metadata up."),
+    OPTION("clustered", "For vgcreate: y or n."),
+    OPTION("maxlogicalvolumes", "For vgcreate: the most logical volumes."),
+    OPTION("maxphysicalvolumes", "For vgcreate: the most physical volumes."),
+    OPTION("metadatatype", "For vgcreate: the format of the metadata."),
+    OPTION("vgmetadatacopies", "For vgcreate: the copies of the metadata."),
+    OPTION("metadatacopies", "The same."),
+    OPTION("physicalextentsize", "For vgcreate: the size of an extent."),
+    OPTION("zero", "For vgcreate: y or n, to clear the first sectors."),
     { 0 },
 };
 
 static const struct arg_spec lv_options[] = {
-    OPTION(0, "activate", "For lvcreate: y, n or ay."),
-    OPTION(1, "chunksize", "For lvcreate: the chunk of a snapshot or pool."),
-    OPTION(2, "contiguous", "For lvcreate: y or n."),
-    OPTION(3, "discards", "For lvcreate: what a pool does with discards."),
-    OPTION(4, "stripes", "For lvcreate: how many devices to stripe over."),
-    OPTION(5, "stripesize", "For lvcreate: the size of a stripe."),
-    OPTION(6, "minor", "For lvcreate: the minor device number."),
-    OPTION(7, "persistent", "For lvcreate: y keeps that number."),
-    OPTION(8, "mirrors", "For lvcreate: the copies besides the first."),
-    SWITCH(9, "nosync", "For lvcreate: skip the first copying of a mirror."),
-    SWITCH(10, "noudevsync", "For lvcreate: do not wait for udev."),
-    OPTION(11, "monitor", "For lvcreate: y or n, for dmeventd."),
-    SWITCH(12, "ignoremonitoring", "For lvcreate: leave dmeventd alone."),
-    OPTION(13, "permission", "For lvcreate: r or rw."),
-    OPTION(14, "poolmetadatasize", "For lvcreate: the size of a pool's metadata."),
-    OPTION(15, "readahead", "For lvcreate: sectors, auto or none."),
-    OPTION(16, "regionsize", "For lvcreate: the size of a mirror's regions."),
-    OPTION(17, "type", "For lvcreate: such as raid1."),
-    OPTION(18, "virtualsize", "For lvcreate: the size that a sparse volume seems to have."),
-    OPTION(19, "zero", "For lvcreate: y or n, to clear the first sectors."),
+    OPTION("activate", "For lvcreate: y, n or ay."),
+    OPTION("chunksize", "For lvcreate: the chunk of a snapshot or pool."),
+    OPTION("contiguous", "For lvcreate: y or n."),
+    OPTION("discards", "For lvcreate: what a pool does with discards."),
+    OPTION("stripes", "For lvcreate: how many devices to stripe over."),
+    OPTION("stripesize", "For lvcreate: the size of a stripe."),
+    OPTION("minor", "For lvcreate: the minor device number."),
+    OPTION("persistent", "For lvcreate: y keeps that number."),
+    OPTION("mirrors", "For lvcreate: the copies besides the first."),
+    SWITCH("nosync", "For lvcreate: skip the first copying of a mirror."),
+    SWITCH("noudevsync", "For lvcreate: do not wait for udev."),
+    OPTION("monitor", "For lvcreate: y or n, for dmeventd."),
+    SWITCH("ignoremonitoring", "For lvcreate: leave dmeventd alone."),
+    OPTION("permission", "For lvcreate: r or rw."),
+    OPTION("poolmetadatasize", "For lvcreate: the size of a pool's metadata."),
+    OPTION("readahead", "For lvcreate: sectors, auto or none."),
+    OPTION("regionsize", "For lvcreate: the size of a mirror's regions."),
+    OPTION("type", "For lvcreate: such as raid1."),
+    OPTION("virtualsize", "For lvcreate: the size that a sparse volume seems to have."),
+    OPTION("zero", "For lvcreate: y or n, to clear the first sectors."),
     { 0 },
 };
 
-#define FIELD(name) offsetof(struct args, name)
 static const struct arg_spec pv_present_table[] = {
     { "name", ARG_PATH, FIELD(name), "The device.", ARG_REQUIRED },
     { "force", ARG_FLAG, FIELD(force), "Wipe a file system or other signature that is on it." },
     { "override", ARG_FLAG, FIELD(override), "Has no effect: a physical volume that exists is left alone." },
-    { "", ARG_GROUP, FIELD(options), .group = pv_options },
+    { "", ARG_GROUP, .group = pv_options },
     { 0 },
 };
 
@@ -102,7 +102,7 @@ static const struct arg_spec vg_present_table[] = {
     { "devices", ARG_TEXT, FIELD(devices), "Devices, or globs of them, that must be in it, as a list or with commas.",
       ARG_LIST },
     { "force", ARG_FLAG, FIELD(force), "Wipe a file system or other signature that is on one of them." },
-    { "", ARG_GROUP, FIELD(options), .group = vg_options },
+    { "", ARG_GROUP, .group = vg_options },
     { 0 },
 };
 
@@ -123,7 +123,7 @@ static const struct arg_spec lv_present_table[] = {
     { "thinpool", ARG_FLAG, FIELD(thin_pool), "It is such a pool." },
     { "force", ARG_FLAG, FIELD(force), "A larger volume is shrunk, and the tools' questions get a yes." },
     { "resizefs", ARG_FLAG, FIELD(resize_fs), "Resize its file system with it." },
-    { "", ARG_GROUP, FIELD(options), .group = lv_options },
+    { "", ARG_GROUP, .group = lv_options },
     { 0 },
 };
 
@@ -240,18 +240,21 @@ static int find_lv(const struct host *host, struct arena *arena, const struct ar
     return out->extent > 0 ? 0 : error_set(err, "lvs gave no size of an extent for %s", out->path);
 }
 
+/* NULL if it is not given. */
+static const char *option_text(const struct plan *plan, const char *name)
+{
+    return arg_text(plan->arena, map_get(plan->state->args, name));
+}
+
 /* Without --yes, a tool's questions get a no, since it has no input. */
-static struct words *plan_command(struct plan *plan, const char *tool, bool yes, const struct args *args,
-                                  const struct arg_spec *options)
+static struct words *plan_command(struct plan *plan, const char *tool, bool yes, const struct arg_spec *options)
 {
     struct words *command = plan->work = words_new(plan->arena);
     WORDS_ADD(command, tool, yes ? "--yes" : NULL);
-    for (size_t i = 0; options && options[i].name; i++) {
-        const char *name = arena_printf(plan->arena, "--%s", options[i].name);
-        if (options[i].type == ARG_FLAG && args->options[i].flag)
-            WORDS_ADD(command, name);
-        else if (options[i].type == ARG_TEXT && args->options[i].text)
-            WORDS_ADD(command, name, args->options[i].text);
+    for (const struct arg_spec *row = options; row && row->name; row++) {
+        const char *text = option_text(plan, row->name);
+        if (text || map_bool(plan->state->args, row->name))
+            WORDS_ADD(command, arena_join(plan->arena, "--", row->name), text);
     }
     return command;
 }
@@ -277,7 +280,7 @@ static int check_pv_present(const struct host *host, const void *bound, struct p
     if (require_blank(plan->arena, args, args->name, err) < 0)
         return -1;
     plan_change(plan, "physical volume", NULL, args->name);
-    WORDS_ADD(plan_command(plan, "pvcreate", args->force, args, pv_options), args->name);
+    WORDS_ADD(plan_command(plan, "pvcreate", args->force, pv_options), args->name);
     return 0;
 }
 
@@ -292,7 +295,7 @@ static int check_pv_absent(const struct host *host, const void *bound, struct pl
     if (*group) /* as missing, since an earlier state might have removed the group */
         return error_missing(err, "%s is in the volume group %s", args->name, group);
     plan_change(plan, "physical volume", args->name, NULL);
-    WORDS_ADD(plan_command(plan, "pvremove", true, args, NULL), args->name);
+    WORDS_ADD(plan_command(plan, "pvremove", true, NULL), args->name);
     return 0;
 }
 
@@ -308,7 +311,7 @@ static int check_vg_present(const struct host *host, const void *bound, struct p
     if (!exists)
         plan_change(plan, "volume group", NULL, args->name);
     struct words *command =
-        plan_command(plan, exists ? "vgextend" : "vgcreate", args->force, args, exists ? NULL : vg_options);
+        plan_command(plan, exists ? "vgextend" : "vgcreate", args->force, exists ? NULL : vg_options);
     WORDS_ADD(command, args->name);
     FOR_EACH_ITEM(item, devices) {
         const char *device = value_text(item), *group;
@@ -333,7 +336,7 @@ static int check_vg_absent(const struct host *host, const void *bound, struct pl
         return -1;
     if (exists)
         plan_change(plan, "volume group", args->name, NULL);
-    WORDS_ADD(plan_command(plan, "vgremove", true, args, NULL), args->name);
+    WORDS_ADD(plan_command(plan, "vgremove", true, NULL), args->name);
     return plan_conclude(plan, "there is no such volume group");
 }
 
@@ -354,7 +357,7 @@ static int plan_new_lv(const struct host *host, const struct args *args, const s
     if (!args->size && !args->extents && !args->snapshot)
         return error_set(err, "the volume does not exist, and making it takes 'size' or 'extents'");
     plan_change(plan, "logical volume", NULL, volume->path);
-    struct words *command = plan_command(plan, "lvcreate", args->force, args, lv_options);
+    struct words *command = plan_command(plan, "lvcreate", args->force, lv_options);
     WORDS_ADD(command, args->thin_pool ? "--thinpool" : "-n", volume->name, args->thin_volume ? "--thin" : NULL);
     if (args->size)
         WORDS_ADD(command, args->thin_volume ? "-V" : "-L", size_operand(arena, parse_size(args->size)));
@@ -372,7 +375,6 @@ static int plan_new_lv(const struct host *host, const struct args *args, const s
 
 static int check_lv_present(const struct host *host, const void *bound, struct plan *plan, struct error *err)
 {
-    enum { STRIPES = 4, VIRTUAL_SIZE = 18 };
     const struct args *args = bound;
     struct volume volume;
     if (find_lv(host, plan->arena, args, &volume, err) < 0)
@@ -385,16 +387,16 @@ static int check_lv_present(const struct host *host, const void *bound, struct p
     else if (args->extents && !strchr(args->extents, '%'))
         size = strtoull(args->extents, NULL, 10) * volume.extent;
     /* LVM rounds up to a whole extent on each stripe. */
-    uint64_t stripes = args->options[STRIPES].text ? strtoull(args->options[STRIPES].text, NULL, 10) : 1;
+    uint64_t stripes = option_text(plan, "stripes") ? strtoull(option_text(plan, "stripes"), NULL, 10) : 1;
     /* Of a sparse volume LVM shows the virtual size, and the declared one is that of its store. */
-    if (args->options[VIRTUAL_SIZE].text ||
+    if (option_text(plan, "virtualsize") ||
         (volume.size >= size && volume.size - size < volume.extent * MAX(stripes, 1)))
         return plan_conclude(plan, "the logical volume is as declared");
     if (volume.size > size && !args->force)
         return error_set(err, "%s is larger than declared; force would shrink it", volume.path);
     size += (volume.extent - size % volume.extent) % volume.extent;
     plan_change(plan, "size", size_operand(plan->arena, volume.size), size_operand(plan->arena, size));
-    struct words *command = plan_command(plan, "lvresize", args->force, args, NULL);
+    struct words *command = plan_command(plan, "lvresize", args->force, NULL);
     WORDS_ADD(command, args->force ? "--force" : NULL);
     WORDS_ADD(command, args->resize_fs ? "--resizefs" : NULL);
     WORDS_ADD(command, "-L", size_operand(plan->arena, size), volume.path);
@@ -408,7 +410,7 @@ static int check_lv_absent(const struct host *host, const void *bound, struct pl
         return -1;
     if (volume.exists)
         plan_change(plan, "logical volume", volume.path, NULL);
-    WORDS_ADD(plan_command(plan, "lvremove", true, bound, NULL), volume.path);
+    WORDS_ADD(plan_command(plan, "lvremove", true, NULL), volume.path);
     return plan_conclude(plan, "there is no such logical volume");
 }
 

@@ -5,7 +5,7 @@
 
 #define FIELD(name) offsetof(struct install_args, name)
 const struct arg_spec pkg_latest_args[] = {
-    { "packages", ARG_GROUP, FIELD(packages), .group = package_name_args },
+    { "", ARG_GROUP, FIELD(packages), .group = package_name_args },
     { "refresh", ARG_MAYBE, FIELD(refresh),
       "Whether the lists must be refreshed first. By default it is tried, and for the latest version it must "
       "succeed." },
@@ -45,13 +45,13 @@ const struct arg_spec pkg_latest_args[] = {
 };
 
 const struct arg_spec pkg_installed_args[] = {
-    { "as for pkg.latest", ARG_GROUP, .group = pkg_latest_args },
+    { "", ARG_GROUP, .group = pkg_latest_args },
     { "version", ARG_TEXT, FIELD(packages.version),
       "Such as 1.2-3, 1.2*, '>=1.2, <2, !=1.5' or latest. By default any will do. No effect with sources." },
     { "sources", ARG_PAIRS, FIELD(sources),
       "Package files as NAME: SOURCE, from salt://, http(s), ftp or a path. Each must be at its file's version." },
     { "allow_updates", ARG_FLAG, FIELD(allow_updates), "A version newer than an exact one will do." },
-    { "versions", ARG_GROUP, FIELD(packages), .group = package_version_args },
+    { "", ARG_GROUP, FIELD(packages), .group = package_version_args },
     { "reinstall", ARG_FLAG, FIELD(reinstall), "Install the packages again, in every run." },
     { "pkg_verify", ARG_ANY, FIELD(pkg_verify),
       "Install a package again if its files were changed: true, or a list of the next two. Not with pacman." },

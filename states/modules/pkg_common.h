@@ -18,10 +18,10 @@ extern const struct arg_spec package_version_args[]; /* ignore_epoch and normali
 /* A map from names to versions or null. */
 const struct value *packages_declared(struct arena *arena, const struct package_args *args);
 
-/* With capabilities, a name may also be a path, or such as perl(Carp). */
 /* Replaces such a map with one whose names are plain, as the arguments say. */
 int packages_normalise(struct arena *arena, const struct host *host, const struct package_args *args,
                        const struct value **declared, struct error *err);
+/* With capabilities, a name may also be a path, or such as perl(Carp). */
 int packages_validate(const struct value *declared, bool capabilities, struct error *err);
 
 struct version_test package_version_test(const struct provider *provider, const struct package_args *args);

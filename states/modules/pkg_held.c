@@ -8,7 +8,7 @@ struct args {
 
 #define FIELD(name) offsetof(struct args, name)
 static const struct arg_spec held_table[] = {
-    { "packages", ARG_GROUP, FIELD(packages), .group = package_name_args },
+    { "", ARG_GROUP, FIELD(packages), .group = package_name_args },
     { "version", ARG_TEXT, FIELD(packages.version),
       "The state fails unless the installed version matches. It is written as for pkg.installed." },
     { "replace", ARG_FLAG, FIELD(release_others), "Release every other package." },
@@ -16,7 +16,7 @@ static const struct arg_spec held_table[] = {
 };
 
 static const struct arg_spec unheld_table[] = {
-    { "packages", ARG_GROUP, FIELD(packages), .group = package_name_args },
+    { "", ARG_GROUP, FIELD(packages), .group = package_name_args },
     { "version", ARG_TEXT, FIELD(packages.version), "No effect: a package is released whatever its version." },
     { "all", ARG_FLAG, FIELD(release_others), "Release every package." },
     { 0 },

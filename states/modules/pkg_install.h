@@ -1,5 +1,4 @@
-/* pkg_install.h - between pkg_installed.c, which finds what is to be installed, and pkg_transaction.c, which does it.
- */
+/* pkg_install.h - between the files of pkg.installed and pkg.latest. */
 #pragma once
 
 #include "states/modules/pkg_common.h"
@@ -48,10 +47,10 @@ struct installation {
     struct value *names; /* all that are declared, with a capability replaced by what provides it */
 };
 
-/* The newest of list that meets wanted, which may be NULL; or NULL. */
+/* In pkg_installed.c. The newest of list that meets wanted, which may be NULL; or NULL. */
 const struct package *package_newest(struct version_test test, struct package_list list, const char *wanted);
 
-/* Refreshes the lists as the arguments say. Unless they are needed, the old ones will do when that fails. */
+/* In pkg_transaction.c. Refreshes the lists as the arguments say. Unless they are needed, old ones will do. */
 int installation_refresh(struct host *host, const struct install_args *args, bool needed, struct error *err);
 
 /* Installs the plan's targets, and with them those of the states after it that can share the transaction. */

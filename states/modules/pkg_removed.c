@@ -2,10 +2,10 @@
 #include "states/modules/pkg_common.h"
 
 static const struct arg_spec table[] = {
-    { "packages", ARG_GROUP, .group = package_name_args },
+    { "", ARG_GROUP, .group = package_name_args },
     { "version", ARG_TEXT, offsetof(struct package_args, version),
       "Only a version that matches is removed. It is written as for pkg.installed." },
-    { "versions", ARG_GROUP, .group = package_version_args },
+    { "", ARG_GROUP, .group = package_version_args },
     { 0 },
 };
 

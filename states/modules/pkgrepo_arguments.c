@@ -68,7 +68,7 @@ static const struct arg_spec shared_table[] = {
 };
 
 const struct arg_spec repo_managed_args[] = {
-    { "shared", ARG_GROUP, .group = shared_table },
+    { "", ARG_GROUP, .group = shared_table },
     { "enabled", ARG_ANY, FIELD(enabled), "Whether it is used: true or false, 1 or 0. It is by default." },
     { "disabled", ARG_ANY, FIELD(disabled), "The opposite." },
     { "comments", ARG_TEXT, FIELD(comments), "Comments to keep with it.", ARG_LIST },
@@ -95,7 +95,7 @@ const struct arg_spec repo_managed_args[] = {
       "and loses its other text." },
     { "humanname", ARG_TEXT, FIELD(humanname), "With dnf, yum and zypper, the name that is shown." },
     { "gpgautoimport", ARG_FLAG, FIELD(gpgautoimport), "With zypper, trust its key after a change." },
-    { "settings", ARG_GROUP, .group = repo_settings },
+    { "", ARG_GROUP, .group = repo_settings },
     { OTHER_ARGS, ARG_ANY, FIELD(other_settings),
       "With dnf, yum and zypper, any other argument is the setting of its name, unless it is a near miss of a known "
       "one." },
@@ -103,7 +103,7 @@ const struct arg_spec repo_managed_args[] = {
 };
 
 const struct arg_spec repo_absent_args[] = {
-    { "shared", ARG_GROUP, .group = shared_table },
+    { "", ARG_GROUP, .group = shared_table },
     { "keyid_ppa", ARG_FLAG, FIELD(keyid_ppa),
       "The key that was fetched for the PPA goes too, and keyid is disregarded." },
     { 0 },

@@ -106,9 +106,9 @@ static void set_field_text(struct arena *arena, struct value *lines, const char 
 }
 
 /* What all the lines of a stanza have in common. */
-static struct entry common_entry(struct arena *arena, const struct value *lines)
+static struct apt_entry common_entry(struct arena *arena, const struct value *lines)
 {
-    struct entry entry = {
+    struct apt_entry entry = {
         .disabled = text_truth(text_at(find_field(arena, lines, "Enabled").words, 0)) == MAYBE_NO,
         .options = value_list(arena),
         .components = find_field(arena, lines, "Components").words,
@@ -116,7 +116,7 @@ static struct entry common_entry(struct arena *arena, const struct value *lines)
     for (size_t i = 0; i < COUNT(options); i++) {
         const char *text = names_join(arena, find_field(arena, lines, options[i].field).words);
         if (*text)
-            entry_set_option(arena, &entry, options[i].option, starts_with(text, "-----BEGIN") ? "embedded" : text);
+            apt_entry_set_option(arena, &entry, options[i].option, starts_with(text, "-----BEGIN") ? "embedded" : text);
     }
     FOR_EACH_ITEM(line, lines)
         entry.comment = *value_text(line) == '#' ? value_text(line) + 1 : entry.comment;
@@ -139,13 +139,13 @@ static void read_stanza(struct stanza_file *into, size_t start, struct value *li
     for (int axis = 0; axis < AXES; axis++)
         stanza.axes[axis] = find_field(arena, lines, axis_fields[axis]).words;
     stanza.cells = NEW_ARRAY(arena, struct repo_file, span(&stanza, TYPES));
-    struct entry entry = common_entry(arena, lines);
+    struct apt_entry entry = common_entry(arena, lines);
     const char **parts[AXES] = { &entry.type, &entry.uri, &entry.dist };
     for (size_t i = 0; i < span(&stanza, TYPES); i++) {
         for (int axis = 0; axis < AXES; axis++)
             *parts[axis] = text_at(stanza.axes[axis], i % span(&stanza, axis) / span(&stanza, axis + 1));
         stanza.cells[i] = (struct repo_file){ into->file->path, value_list(arena) };
-        list_add(stanza.cells[i].lines, value_string(arena, entry_format(arena, &entry)));
+        list_add(stanza.cells[i].lines, value_string(arena, apt_entry_format(arena, &entry)));
         PUSH(arena, sources->lists, sources->count, &stanza.cells[i]);
     }
     PUSH(arena, into->stanzas, into->count, stanza);
@@ -171,16 +171,17 @@ void stanzas_read(struct arena *arena, struct repo_file *file, struct apt_source
 /* Adds to out, for each line of list, a copy of model that stands for it. */
 static void add_entries(struct arena *arena, const struct value *model, const struct repo_file *list, struct value *out)
 {
-    struct entry old = common_entry(arena, model), entry;
+    struct apt_entry old = common_entry(arena, model), entry;
     FOR_EACH_ITEM(line, list->lines) {
         struct value *lines = value_copy(arena, model);
-        entry_parse(arena, value_text(line), &entry);
+        apt_entry_parse(arena, value_text(line), &entry);
         const char *parts[AXES] = { entry.type, entry.uri, entry.dist };
         for (int axis = 0; axis < AXES; axis++)
             set_field_text(arena, lines, axis_fields[axis], parts[axis], SPACE);
         set_field(arena, lines, "Components", entry.components);
         for (size_t i = 0; i < COUNT(options); i++) {
-            const char *before = entry_option(&old, options[i].option), *now = entry_option(&entry, options[i].option);
+            const char *before = apt_entry_option(&old, options[i].option),
+                       *now = apt_entry_option(&entry, options[i].option);
             if (!before || !now || !streq(before, now))
                 set_field_text(arena, lines, options[i].field, now, ",");
         }

@@ -10,10 +10,10 @@ static const char *take_first(struct value *list)
     return first;
 }
 
-bool entry_parse(struct arena *arena, const char *line, struct entry *out)
+bool apt_entry_parse(struct arena *arena, const char *line, struct apt_entry *out)
 {
     line += strspn(line, SPACE);
-    *out = (struct entry){ *line == '#', .options = value_list(arena), .components = value_list(arena) };
+    *out = (struct apt_entry){ *line == '#', .options = value_list(arena), .components = value_list(arena) };
     char *comment = arena_strdup(arena, line + strspn(line, "#" SPACE)), *rest = strsep(&comment, "#");
     if (comment)
         out->comment = arena_copy(arena, comment, strcspn(comment, "\r\n"));
@@ -31,7 +31,7 @@ bool entry_parse(struct arena *arena, const char *line, struct entry *out)
     return out->dist && strchr(out->uri, ':');
 }
 
-const char *entry_format(struct arena *arena, const struct entry *entry)
+const char *apt_entry_format(struct arena *arena, const struct apt_entry *entry)
 {
     AUTO_BUF struct buf line = { 0 };
     buf_printf(&line, "%s%s", entry->disabled ? "# " : "", entry->type);
@@ -51,7 +51,7 @@ static const char *option_value(const struct value *option, const char *name)
     return starts_with(text, name) && text[strlen(name)] == '=' ? text + strlen(name) + 1 : NULL;
 }
 
-const char *entry_option(const struct entry *entry, const char *name)
+const char *apt_entry_option(const struct apt_entry *entry, const char *name)
 {
     FOR_EACH_ITEM(option, entry->options)
         if (option_value(option, name))
@@ -59,7 +59,7 @@ const char *entry_option(const struct entry *entry, const char *name)
     return NULL;
 }
 
-void entry_set_option(struct arena *arena, struct entry *entry, const char *name, const char *text)
+void apt_entry_set_option(struct arena *arena, struct apt_entry *entry, const char *name, const char *text)
 {
     for (size_t i = value_count(entry->options); i-- > 0;)
         if (option_value(value_at(entry->options, i), name))
@@ -75,7 +75,7 @@ static struct bytes without_final_slashes(const char *text)
     return bytes;
 }
 
-bool entry_same_source(struct arena *arena, const struct entry *entry, const struct entry *wanted)
+bool apt_entry_same_source(struct arena *arena, const struct apt_entry *entry, const struct apt_entry *wanted)
 {
     return streq(entry->type, wanted->type) && streq(entry->dist, wanted->dist) &&
            (wanted->ppa ? ppa_is_at(arena, wanted->ppa, entry->uri)

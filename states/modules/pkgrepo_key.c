@@ -172,21 +172,21 @@ static int plan_remote_keys(const struct host *host, const struct repo_args *arg
 }
 
 /* The keyring that the entry is bound to, or NULL. */
-static const char *own_keyring(const struct entry *entry)
+static const char *own_keyring(const struct apt_entry *entry)
 {
-    const char *signed_by = entry_option(entry, SIGNED_BY);
+    const char *signed_by = apt_entry_option(entry, SIGNED_BY);
     return signed_by && *signed_by == '/' ? signed_by : NULL;
 }
 
-static const char *key_path(struct arena *arena, const struct entry *entry)
+static const char *key_path(struct arena *arena, const struct apt_entry *entry)
 {
     return own_keyring(entry)
                ? own_keyring(entry)
                : trusted_path(arena, entry->ppa ? arena_printf(arena, "ppa/%s", entry->ppa) : entry->uri);
 }
 
-int apt_plan_keys(const struct host *host, const struct repo_args *args, const struct entry *entry, struct plan *plan,
-                  struct error *err)
+int apt_plan_keys(const struct host *host, const struct repo_args *args, const struct apt_entry *entry,
+                  struct plan *plan, struct error *err)
 {
     const char *path = key_path(plan->arena, entry);
     if ((args->key_url && url_is_remote(args->key_url)) || (own_keyring(entry) && value_count(args->keyids) > 0) ||
@@ -201,7 +201,7 @@ int apt_plan_keys(const struct host *host, const struct repo_args *args, const s
     return repo_plan_removal(host, origin_path(plan->arena, path), plan, err);
 }
 
-int apt_plan_key_removal(const struct host *host, const struct repo_args *args, const struct entry *entry,
+int apt_plan_key_removal(const struct host *host, const struct repo_args *args, const struct apt_entry *entry,
                          struct plan *plan, struct error *err)
 {
     if (entry->ppa && args->keyid_ppa) {
@@ -216,7 +216,7 @@ int apt_plan_key_removal(const struct host *host, const struct repo_args *args, 
     return 0;
 }
 
-void apt_claim_keys(const struct claims *claims, const struct repo_args *args, const struct entry *entry)
+void apt_claim_keys(const struct claims *claims, const struct repo_args *args, const struct apt_entry *entry)
 {
     struct arena *arena = claims->arena;
     claim_path(claims, key_path(arena, entry));

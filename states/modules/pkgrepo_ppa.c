@@ -23,7 +23,7 @@ static int ubuntu_release(struct arena *arena, const struct host *host, const ch
     return 0;
 }
 
-int ppa_entry(struct arena *arena, const struct host *host, const struct repo_args *args, struct entry *out,
+int ppa_entry(struct arena *arena, const struct host *host, const struct repo_args *args, struct apt_entry *out,
               struct error *err)
 {
     const char *ppa = repo_ppa(args), *release;
@@ -31,13 +31,14 @@ int ppa_entry(struct arena *arena, const struct host *host, const struct repo_ar
         return 0;
     if (ubuntu_release(arena, host, &release, err) < 0)
         return -1;
-    if (!release && entry_parse(arena, args->name, out)) /* a formula's line for Debian, beside its PPA for Ubuntu */
+    if (!release &&
+        apt_entry_parse(arena, args->name, out)) /* a formula's line for Debian, beside its PPA for Ubuntu */
         return 0;
     if (!release && !args->dist)
         return error_set(err, "this system is not made from Ubuntu, so a PPA needs 'dist'");
     const char *server = args->ppa_auth ? PRIVATE_SERVER : PUBLIC_SERVER;
-    entry_parse(arena, arena_printf(arena, "deb https://%s/%s/ubuntu %s main", server, ppa, release ? release : "-"),
-                out);
+    apt_entry_parse(arena,
+                    arena_printf(arena, "deb https://%s/%s/ubuntu %s main", server, ppa, release ? release : "-"), out);
     out->ppa = ppa;
     return 1;
 }
@@ -63,18 +64,18 @@ static const char *file_stem(struct arena *arena, const char *ppa)
     return stem;
 }
 
-const char *ppa_list_path(struct arena *arena, const struct entry *entry)
+const char *ppa_list_path(struct arena *arena, const struct apt_entry *entry)
 {
     return arena_printf(arena, MORE_LISTS "/%s-%.*s.list", file_stem(arena, entry->ppa), (int)strcspn(entry->dist, "/"),
                         entry->dist);
 }
 
-const char *ppa_login_path(struct arena *arena, const struct entry *entry)
+const char *ppa_login_path(struct arena *arena, const struct apt_entry *entry)
 {
     return arena_printf(arena, "/etc/apt/auth.conf.d/reeve-%s.conf", file_stem(arena, entry->ppa));
 }
 
-int ppa_plan_login(const struct host *host, const struct entry *entry, const char *login, struct plan *plan,
+int ppa_plan_login(const struct host *host, const struct apt_entry *entry, const char *login, struct plan *plan,
                    struct error *err)
 {
     int user = (int)strcspn(login, ":");

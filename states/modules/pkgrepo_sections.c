@@ -1,11 +1,11 @@
 /* pkgrepo_sections.c - repositories as [sections] of settings: those of dnf, yum, zypper and pacman. */
 #include "states/modules/pkgrepo.h"
 
-static const struct layout {
+static const struct dialect {
     const char *file, *directory; /* one or the other */
     const char *equals;
     const char *const *places; /* the settings that say where it is, of which it has one kind */
-} layouts[] = {
+} dialects[] = {
     [REPOSITORY_YUM] = { NULL, "/etc/yum.repos.d", "=", ARGV("baseurl", "mirrorlist", "metalink") },
     [REPOSITORY_ZYPPER] = { NULL, "/etc/zypp/repos.d", "=", ARGV("baseurl", "mirrorlist", "metalink") },
     [REPOSITORY_PACMAN] = { "/etc/pacman.conf", NULL, " = ", ARGV("Server", "Include") },
@@ -55,14 +55,14 @@ static const char *repository_id(struct arena *arena, const struct provider *pro
     return id;
 }
 
-static int find_section(struct arena *arena, const struct host *host, const struct layout *layout, const char *name,
+static int find_section(struct arena *arena, const struct host *host, const struct dialect *dialect, const char *name,
                         struct section *out, struct error *err)
 {
-    if (!arg_is_word(name) || strchr(name, ']') || (layout->file && streq(name, "options")))
+    if (!arg_is_word(name) || strchr(name, ']') || (dialect->file && streq(name, "options")))
         return error_set(err, "here the name must be a repository's id, without spaces, slashes or brackets");
     struct repo_file *files;
     size_t count;
-    if (repo_files_read(arena, host, layout->file, layout->directory, ARGV(".repo"), &files, &count, err) < 0)
+    if (repo_files_read(arena, host, dialect->file, dialect->directory, ARGV(".repo"), &files, &count, err) < 0)
         return -1;
     const char *heading = arena_printf(arena, "[%s]", name);
     *out = (struct section){ arena };
@@ -102,7 +102,7 @@ static size_t find_setting(const struct section *section, const char *key, size_
 }
 
 /* NULL removes the setting. */
-static void set(const struct section *section, const struct layout *layout, const char *key, const char *text)
+static void set(const struct section *section, const struct dialect *dialect, const char *key, const char *text)
 {
     AUTO_BUF struct buf old = { 0 };
     size_t index = section_end(section), count = find_setting(section, key, &index, &old);
@@ -113,7 +113,7 @@ static void set(const struct section *section, const struct layout *layout, cons
         repo_file_delete(section->file, index);
     if (text)
         repo_file_insert(section->arena, section->file, index,
-                         arena_printf(section->arena, "%s%s%s", key, layout->equals, text));
+                         arena_printf(section->arena, "%s%s%s", key, dialect->equals, text));
 }
 
 static int add_setting(struct arena *arena, struct value *settings, const char *key, const struct value *value,
@@ -181,17 +181,17 @@ static int declared_settings(const struct provider *provider, const struct repo_
     return 0;
 }
 
-static const char *usual_path(struct arena *arena, const struct layout *layout, const char *name)
+static const char *usual_path(struct arena *arena, const struct dialect *dialect, const char *name)
 {
-    return layout->file ? layout->file : arena_printf(arena, "%s/%s.repo", layout->directory, name);
+    return dialect->file ? dialect->file : arena_printf(arena, "%s/%s.repo", dialect->directory, name);
 }
 
-static int add_section(const struct host *host, const struct layout *layout, const char *name, struct section *section,
-                       struct error *err)
+static int add_section(const struct host *host, const struct dialect *dialect, const char *name,
+                       struct section *section, struct error *err)
 {
     struct arena *arena = section->arena;
     struct repo_file *file = section->file = NEW(arena, struct repo_file);
-    if (repo_file_read(arena, host, usual_path(arena, layout, name), file, err) < 0)
+    if (repo_file_read(arena, host, usual_path(arena, dialect, name), file, err) < 0)
         return -1;
     if (value_count(file->lines) > 0 && *line_at(file, value_count(file->lines) - 1))
         repo_file_insert(arena, file, value_count(file->lines), "");
@@ -217,12 +217,12 @@ static void keep_comments(const struct section *section, const struct value *com
 int sections_plan_managed(const struct host *host, const struct provider *provider, const struct repo_args *args,
                           struct plan *plan, struct error *err)
 {
-    const struct layout *layout = &layouts[provider->format];
+    const struct dialect *dialect = &dialects[provider->format];
     struct section section;
     struct value *settings;
     struct repo_work *work = plan->work;
     const char *id = work->mention = repository_id(plan->arena, provider, args);
-    if (find_section(plan->arena, host, layout, id, &section, err) < 0 ||
+    if (find_section(plan->arena, host, dialect, id, &section, err) < 0 ||
         declared_settings(provider, args, !section.file, plan, &settings, err) < 0)
         return -1;
     if (!section.file && is_copr(provider, args)) {
@@ -231,17 +231,17 @@ int sections_plan_managed(const struct host *host, const struct provider *provid
         return 0;
     }
     bool placed = false;
-    for (const char *const *key = layout->places; *key; key++)
+    for (const char *const *key = dialect->places; *key; key++)
         placed |= map_get(settings, *key) != NULL;
     if (!section.file && !placed)
         return error_missing(err, "there is no repository %s, and a new one needs baseurl or mirrorlist", args->name);
-    if (!section.file && add_section(host, layout, args->name, &section, err) < 0)
+    if (!section.file && add_section(host, dialect, args->name, &section, err) < 0)
         return -1;
     FOR_EACH_ENTRY(key, text, settings)
-        set(&section, layout, value_text(key), value_text(text));
-    for (const char *const *key = layout->places; placed && *key; key++)
+        set(&section, dialect, value_text(key), value_text(text));
+    for (const char *const *key = dialect->places; placed && *key; key++)
         if (!map_get(settings, *key))
-            set(&section, layout, *key, NULL);
+            set(&section, dialect, *key, NULL);
     keep_comments(&section, args->comments);
     return repo_plan_file(host, section.file, plan, err);
 }
@@ -249,16 +249,16 @@ int sections_plan_managed(const struct host *host, const struct provider *provid
 int sections_plan_absent(const struct host *host, const struct provider *provider, const struct repo_args *args,
                          struct plan *plan, struct error *err)
 {
-    const struct layout *layout = &layouts[provider->format];
+    const struct dialect *dialect = &dialects[provider->format];
     struct section section;
-    if (find_section(plan->arena, host, layout, repository_id(plan->arena, provider, args), &section, err) < 0)
+    if (find_section(plan->arena, host, dialect, repository_id(plan->arena, provider, args), &section, err) < 0)
         return -1;
     struct repo_file *file = section.file;
     if (!file)
         return 0;
     for (size_t i = section_end(&section); i-- > section.start;)
         repo_file_delete(file, i);
-    file->remove = layout->directory != NULL;
+    file->remove = dialect->directory != NULL;
     for (size_t i = 0; i < value_count(file->lines); i++)
         file->remove &= *line_at(file, i) != '[';
     return repo_plan_file(host, file, plan, err);
@@ -267,10 +267,10 @@ int sections_plan_absent(const struct host *host, const struct provider *provide
 void sections_claim(const struct claims *claims, const struct provider *provider, const struct repo_args *args)
 {
     struct arena *arena = claims->arena;
-    const struct layout *layout = &layouts[provider->format];
+    const struct dialect *dialect = &dialects[provider->format];
     const char *id = repository_id(arena, provider, args);
     struct section section;
     struct error ignored;
-    if (find_section(arena, claims->host, layout, id, &section, &ignored) == 0)
-        claim_path(claims, section.file ? section.file->path : usual_path(arena, layout, id));
+    if (find_section(arena, claims->host, dialect, id, &section, &ignored) == 0)
+        claim_path(claims, section.file ? section.file->path : usual_path(arena, dialect, id));
 }

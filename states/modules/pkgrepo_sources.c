@@ -45,14 +45,14 @@ static bool is_named(const struct catalog *catalog, const char *path)
 }
 
 struct merged {
-    struct entry *entries;
+    struct apt_entry *entries;
     size_t count;
 };
 
-static void merge(struct arena *arena, struct merged *merged, struct entry entry)
+static void merge(struct arena *arena, struct merged *merged, struct apt_entry entry)
 {
-    for (struct entry *old = merged->entries; old < merged->entries + merged->count; old++) {
-        if (old->disabled != entry.disabled || !entry_same_source(arena, old, &entry) ||
+    for (struct apt_entry *old = merged->entries; old < merged->entries + merged->count; old++) {
+        if (old->disabled != entry.disabled || !apt_entry_same_source(arena, old, &entry) ||
             !names_equal(arena, old->options, entry.options))
             continue;
         old->components = names_combine(arena, old->components, entry.components, NULL);
@@ -75,9 +75,9 @@ void apt_sources_consolidate(const struct plan *plan, struct apt_sources *source
         struct repo_file *file = i == 0 ? main_list : sources->lists[i - 1];
         if (i > 0 && (file == main_list || !ends_with(file->path, ".list") || is_named(plan->catalog, file->path)))
             continue;
-        struct entry entry;
+        struct apt_entry entry;
         FOR_EACH_ITEM(line, file->lines) {
-            if (!entry_parse(arena, value_text(line), &entry))
+            if (!apt_entry_parse(arena, value_text(line), &entry))
                 continue;
             merge(arena, &merged, entry);
             file->edited = true;
@@ -86,7 +86,7 @@ void apt_sources_consolidate(const struct plan *plan, struct apt_sources *source
     }
     value_clear(main_list->lines);
     for (size_t i = 0; i < merged.count; i++)
-        repo_file_insert(arena, main_list, i, entry_format(arena, &merged.entries[i]));
+        repo_file_insert(arena, main_list, i, apt_entry_format(arena, &merged.entries[i]));
 }
 
 /* Removals come last, so that a run which is cut short loses no line that was to move. */

@@ -67,9 +67,7 @@ static bool take_escape(struct parser *p, bool multiline, struct buf *out)
 
 static struct value *take_string(struct parser *p)
 {
-    const char *triple = *p->at == '"' ? "\"\"\""
-                                       : "'"
-                                         "''";
+    const char *triple = *p->at == '"' ? "\"\"\"" : "'''";
     bool multiline = take(p, triple);
     const char *end = multiline ? triple : triple + 2;
     p->at += !multiline;

@@ -1,5 +1,4 @@
-/* The service states. Each says what it wants of a unit's masks, start at boot and activity, and one check does the
- * rest. */
+/* The service functions. Each sets a goal for a unit's masks, start at boot and activity; one check does the rest. */
 #include "states/host/services.h"
 #include "states/module.h"
 

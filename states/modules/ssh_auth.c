@@ -31,13 +31,13 @@ static const struct arg_spec shared_table[] = {
 static const struct arg_spec key_table[] = {
     { "name", ARG_TEXT, FIELD(name), "The key in base64, or a whole line. With source, that file's keys count instead.",
       ARG_REQUIRED },
-    { "", ARG_GROUP, 0, .group = shared_table },
+    { "", ARG_GROUP, .group = shared_table },
     { 0 },
 };
 
 static const struct arg_spec manage_table[] = {
     { "ssh_keys", ARG_TEXT, FIELD(keys), "The keys, each in base64 or as a whole line.", ARG_LIST | ARG_REQUIRED },
-    { "", ARG_GROUP, 0, .group = shared_table },
+    { "", ARG_GROUP, .group = shared_table },
     { 0 },
 };
 
@@ -132,10 +132,10 @@ static int validate(struct arena *arena, const void *bound, struct error *err)
     return source_validate(arena, &args->source, err);
 }
 
-enum edit { ADD, REMOVE, ADD_AND_REMOVE_OTHERS };
+enum action { ADD, REMOVE, ADD_AND_REMOVE_OTHERS };
 
 /* The first line with a declared key becomes the declared one, and any later ones go. */
-static void edit(const struct ssh_file *file, enum edit how, struct key_set *set, struct buf *out)
+static void edit(const struct ssh_file *file, enum action how, struct key_set *set, struct buf *out)
 {
     AUTO_ARENA struct arena *arena = arena_new();
     for (struct bytes text = file->text; text.length > 0;) {
@@ -160,7 +160,8 @@ static void edit(const struct ssh_file *file, enum edit how, struct key_set *set
             ssh_file_add(file, ssh_key_format(arena, &set->items[i].key), out);
 }
 
-static int check(const struct host *host, const struct args *args, enum edit how, struct plan *plan, struct error *err)
+static int check(const struct host *host, const struct args *args, enum action how, struct plan *plan,
+                 struct error *err)
 {
     struct key_set set = { 0 };
     struct ssh_file file;

@@ -28,7 +28,7 @@ static const struct arg_spec absent_table[] = {
 };
 
 static const struct arg_spec present_table[] = {
-    { "", ARG_GROUP, 0, .group = absent_table },
+    { "", ARG_GROUP, .group = absent_table },
     { "key", ARG_TEXT, FIELD(key),
       "The key in base64. Without it, a host that is not yet known is asked for its keys." },
     { "enc", ARG_WORD, FIELD(enc), "The type of the key. Required with key." },
@@ -41,14 +41,14 @@ static const struct arg_spec present_table[] = {
     { 0 },
 };
 
-struct line {
+struct known_line {
     struct bytes text;
     struct ssh_key key;
     bool of_host;
 };
 
-struct lines {
-    struct line *items;
+struct known_lines {
+    struct known_line *items;
     size_t count;
 };
 
@@ -120,12 +120,13 @@ static int keygen_find(struct arena *arena, const char *name, struct bytes text,
     return found.status > 1 ? command_failure("ssh-keygen", &found, err) : 0;
 }
 
-static int read_lines(struct arena *arena, struct bytes text, const char *name, struct lines *out, struct error *err)
+static int read_lines(struct arena *arena, struct bytes text, const char *name, struct known_lines *out,
+                      struct error *err)
 {
     char *found = NULL;
-    *out = (struct lines){ 0 };
+    *out = (struct known_lines){ 0 };
     for (struct bytes rest = text; rest.length > 0;) {
-        struct line line = { line_take(&rest) };
+        struct known_line line = { line_take(&rest) };
         bool is_key = ssh_key_parse(arena, line.text, &line.key), hashed = is_key && *line.key.prefix == '|';
         if (hashed && !found && keygen_find(arena, name, text, false, &found, err) < 0)
             return -1;
@@ -192,16 +193,16 @@ static int scan(struct arena *arena, const struct args *args, struct bytes *out,
 }
 
 /* The keys to add: the declared one, or those that the host gives and the state asks for. */
-static int find_new_keys(struct arena *arena, const struct args *args, struct lines *out, struct error *err)
+static int find_new_keys(struct arena *arena, const struct args *args, struct known_lines *out, struct error *err)
 {
     struct bytes text = { 0 };
-    *out = (struct lines){ 0 };
+    *out = (struct known_lines){ 0 };
     if (args->key)
-        PUSH(arena, out->items, out->count, (struct line){ .key = declared_key(arena, args) });
+        PUSH(arena, out->items, out->count, (struct known_line){ .key = declared_key(arena, args) });
     else if (scan(arena, args, &text, err) < 0)
         return -1;
     while (text.length > 0) {
-        struct line line = { line_take(&text) };
+        struct known_line line = { line_take(&text) };
         int wanted = ssh_key_parse(arena, line.text, &line.key) ? is_wanted(arena, args, &line.key, err) : 0;
         if (wanted < 0)
             return -1;
@@ -211,7 +212,7 @@ static int find_new_keys(struct arena *arena, const struct args *args, struct li
     return out->count > 0 ? 0 : error_set(err, "no key that %s gave is the declared one", args->name);
 }
 
-static bool has_type(const struct lines *keys, const char *type)
+static bool has_type(const struct known_lines *keys, const char *type)
 {
     for (size_t i = 0; i < keys->count; i++)
         if (streq(keys->items[i].key.type, type))
@@ -220,11 +221,11 @@ static bool has_type(const struct lines *keys, const char *type)
 }
 
 /* Takes the host off the lines with a type among replacements, or off all if that is NULL. Other hosts stay. */
-static void add_without_host(struct arena *arena, const struct ssh_file *file, const struct lines *lines,
-                             const char *name, const struct lines *replacements, struct buf *out)
+static void add_without_host(struct arena *arena, const struct ssh_file *file, const struct known_lines *lines,
+                             const char *name, const struct known_lines *replacements, struct buf *out)
 {
     for (size_t i = 0; i < lines->count; i++) {
-        struct line line = lines->items[i];
+        struct known_line line = lines->items[i];
         if (!line.of_host || (replacements && !has_type(replacements, line.key.type)))
             buf_add(out, line.text.data, line.text.length);
         else if (*line.key.prefix != '|' && *(line.key.prefix = other_hosts(arena, line.key.prefix, name)))
@@ -246,7 +247,7 @@ static int add_key(struct arena *arena, const struct args *args, const struct ss
 }
 
 static int open_file(const struct host *host, const struct args *args, struct arena *arena, struct ssh_file *file,
-                     struct lines *lines, struct error *err)
+                     struct known_lines *lines, struct error *err)
 {
     const char *config = args->config ? args->config : args->user ? USER_KNOWN_HOSTS : SYSTEM_KNOWN_HOSTS;
     if (ssh_file_open(arena, host, args->user, config, file, err) < 0)
@@ -259,7 +260,7 @@ static int check_present(const struct host *host, const void *bound, struct plan
     const struct args *args = with_plain_name(plan->arena, bound);
     struct arena *arena = plan->arena;
     struct ssh_file file;
-    struct lines lines, keys;
+    struct known_lines lines, keys;
     if (open_file(host, args, arena, &file, &lines, err) < 0)
         return -1;
     for (size_t i = 0; i < lines.count; i++) {
@@ -282,7 +283,7 @@ static int check_absent(const struct host *host, const void *bound, struct plan 
     const struct args *args = with_plain_name(plan->arena, bound);
     const struct user *user = NULL;
     struct ssh_file file;
-    struct lines lines;
+    struct known_lines lines;
     if (args->user && user_find(host, args->user, &user, err) < 0)
         return -1;
     if (args->user && !user)

@@ -1,5 +1,5 @@
 /* user.present */
-#include "states/host/files.h"
+#include "states/host/place.h"
 #include "states/modules/names.h"
 #include "states/modules/user_home.h"
 #include "states/modules/user_shadow.h"

@@ -1,5 +1,4 @@
-/* wait.port, wait.path and wait.command. Waiting changes nothing, so these are ok or failed, and a dry run does not
- * wait. */
+/* wait.port, wait.path and wait.command. They change nothing, so they are ok or failed. A dry run does not wait. */
 #include "common/fileio.h"
 #include "states/host/commands.h"
 #include "states/host/place.h"

@@ -18,7 +18,7 @@ static const struct arg_spec pair_table[] = {
 };
 
 static const struct arg_spec present_table[] = {
-    { "", ARG_GROUP, 0, .group = pair_table },
+    { "", ARG_GROUP, .group = pair_table },
     { "comment", ARG_TEXT, FIELD(comment), "The comment on its lines. By default that is left alone." },
     { "clean", ARG_FLAG, FIELD(clean), "Take the name off all other addresses." },
     { 0 },

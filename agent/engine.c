@@ -173,6 +173,7 @@ static void start_parallel(struct run *run, bool triggered)
     before_change(run);
     run->changing = false;
     stamps_let_go(run->options->stamps);
+    host_release_mounts(run->how.host);
     if (starts_with(vertex->state->function, "cmd."))
         packages_settle_refresh(run->how.host); /* or each process would do it for itself */
     if (aside_start(&run->how, vertex->state, triggered, run->patience, &parallel->aside, &err) < 0) {

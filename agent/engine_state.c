@@ -135,6 +135,8 @@ static int apply(struct task *task, struct error *err)
     struct host *host = task->how->host;
     if (task->how->before_change)
         task->how->before_change(task->how->run);
+    if (type->action)
+        host_release_mounts(host);
     int status = type->apply(host, task->bound.args, &task->plan, err);
     accounts_forget(host);
     if (task->bound.controls.reload_modules)

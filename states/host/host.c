@@ -96,6 +96,14 @@ static void sync_noted(struct host *host)
     host->unsynced_count = 0;
 }
 
+void host_release_mounts(struct host *host)
+{
+    struct stat root;
+    for (size_t i = 0; i < host->unsynced_count; i++)
+        if (fstat(host->root_fd, &root) < 0 || host->unsynced[i].device != root.st_dev)
+            sync_noted(host);
+}
+
 int host_sync(struct host *host, struct error *err)
 {
     sync_noted(host);

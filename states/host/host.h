@@ -50,6 +50,8 @@ void host_sync_later(struct host *host, int fd);
 /* The same for name in dir, which may have O_PATH. What cannot be opened for reading is passed over. */
 void host_sync_entry_later(struct host *host, int dir, const char *name);
 int host_sync(struct host *host, struct error *err);
+/* Before a command: syncs now what would keep it from unmounting a file system. host_sync tells of any failure. */
+void host_release_mounts(struct host *host);
 
 /* For a dry run: what a setting of some kind that is no file, such as a crontab, would be. NULL if it would stay. */
 void host_foresee(struct host *host, const char *kind, const char *name, const char *text);

@@ -143,6 +143,21 @@ def test_a_full_disk_leaves_the_old_file(tmp):
     contains(done.stdout, "No space left on device", "1 failed\nf\nold\n")
 
 
+def test_a_command_can_unmount_what_the_run_has_written_to(tmp):
+    need_root()
+    point = tmp / "point"
+    point.mkdir()
+    for parallel in "false", "true":
+        states = f"{point}/f: {{file.managed: [contents: x]}}\numount {point}: {{cmd.run: [parallel: {parallel}]}}\n"
+        site = write_files(tmp / "site", {"classes/it.sls": states})
+        script = 'mount -t tmpfs tmpfs "$0" || exit 77; exec "$@"'
+        command = ["unshare", "-m", "sh", "-c", script, point, BIN / "reeve", "apply", "it", "--site", site]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode != 0 and not done.stdout:
+            raise unittest.SkipTest("cannot mount a tmpfs")
+        contains(done.stdout, "2 changed")
+
+
 def test_symlink_and_absent(tmp):
     host = Host(tmp, {
         "gone": ("file.absent", {"name": "/tree"}),

@@ -94,15 +94,12 @@ static bool was_set_off(struct causes *causes, const struct vertex *vertex)
 /* With a guard, a command runs because of what it finds on the host, as any other state does. */
 static bool acts_on_every_run(const struct state *state)
 {
-    static const char *const actions[] = { "cmd.run", "cmd.script", "file.touch", "test." };
     static const char *const guards[] = { "onlyif", "unless", "creates", "stateful" };
     for (size_t i = 0; i < COUNT(guards); i++)
         if (map_get(state->args, guards[i]))
             return false;
-    for (size_t i = 0; i < COUNT(actions); i++)
-        if (starts_with(state->function, actions[i]))
-            return true;
-    return false;
+    const struct state_type *type = state_type_find(state->function);
+    return type && type->insatiable;
 }
 
 static enum cause judge(struct causes *causes, const struct vertex *vertex)

@@ -2,6 +2,7 @@
 
 #include "common/utf8.h"
 #include "states/host/place.h"
+#include "states/module.h"
 
 #include <fnmatch.h>
 
@@ -14,27 +15,9 @@
 #define WHY_WITHHELD "the details are withheld, since a secret reaches this state"
 #define WHY_UNQUOTED "what the package manager printed is withheld, since a secret reaches a repository"
 
-enum store { STORE_REPOSITORIES, STORE_MOUNTS, STORE_HOSTS, STORE_CRONTABS, STORE_SYSCTL, STORES };
-
-/* The system's files that a module's states write without naming them. */
-static const struct {
-    const char *module, *globs[4];
-} stores[STORES] = {
-    [STORE_REPOSITORIES] = { "pkgrepo.",
-                             { "/etc/apt/sources.list*", "/etc/yum.repos.d/*", "/etc/zypp/repos.d/*",
-                               "/etc/pacman.*" } },
-    [STORE_MOUNTS] = { "mount.", { "/etc/fstab" } },
-    [STORE_HOSTS] = { "host.", { "/etc/hosts" } },
-    [STORE_CRONTABS] = { "cron.", { "/var/spool/cron/*" } },
-    [STORE_SYSCTL] = { "sysctl.", { "/etc/sysctl.*" } },
-};
-
-static bool is_in_store(enum store store, const char *path)
+static bool is_among(const char *pattern, const char *path)
 {
-    for (size_t i = 0; i < COUNT(stores[store].globs) && stores[store].globs[i]; i++)
-        if (fnmatch(stores[store].globs[i], path, 0) == 0)
-            return true;
-    return false;
+    return fnmatch(pattern, path, FNM_EXTMATCH) == 0;
 }
 
 /* Where a path leads, however it is spelled. */
@@ -58,12 +41,12 @@ static bool is_secret_path(const struct results *results, const char *name)
 {
     if (name && starts_with(name, "file://"))
         name += strlen("file://");
-    if (!name || *name != '/' || (results->secret_paths.count == 0 && !results->secret_stores))
+    if (!name || *name != '/' || (results->secret_paths.count == 0 && value_count(results->secret_patterns) == 0))
         return false;
     AUTO_ARENA struct arena *scratch = arena_new();
     struct bytes path = resolve(scratch, results->host, name);
-    for (enum store store = 0; store < STORES; store++)
-        if (results->secret_stores & 1U << store && is_in_store(store, path.data))
+    FOR_EACH_ITEM(pattern, results->secret_patterns)
+        if (is_among(value_text(pattern), path.data))
             return true;
     return table_get(&results->secret_paths, path) != NULL;
 }
@@ -81,16 +64,17 @@ static bool is_withheld(const struct results *results, const struct state *state
 
 void results_start(struct results *results, struct arena *arena, const struct host *host, const struct catalog *catalog)
 {
-    *results = (struct results){ .arena = arena, .host = host };
+    *results = (struct results){ .arena = arena, .host = host, .secret_patterns = value_map(arena) };
     for (size_t i = 0; i < catalog->state_count; i++) {
         const struct state *state = &catalog->states[i];
         if (!state->secrecy)
             continue;
         mark_secret(results, state->name);
-        for (enum store store = 0; store < STORES; store++)
-            results->secret_stores |= starts_with(state->function, stores[store].module) ? 1U << store : 0;
+        const struct state_type *type = state_type_find(state->function);
+        if (type && type->writes)
+            map_set_text(results->secret_patterns, type->writes, type->writes);
         results->secret_repository |=
-            results->secret_stores & 1U << STORE_REPOSITORIES || is_in_store(STORE_REPOSITORIES, state->name);
+            map_get(results->secret_patterns, REPOSITORY_FILES) || is_among(REPOSITORY_FILES, state->name);
     }
 }
 

@@ -13,9 +13,9 @@ struct results {
     struct result *items;
     size_t count;
     size_t text_bytes;
-    struct table secret_paths; /* without links or dots: files that a secret has reached */
-    unsigned secret_stores;    /* a bit for each kind of the system's files that one has */
-    bool secret_repository;    /* whichever state wrote it */
+    struct table secret_paths;     /* without links or dots: files that a secret has reached */
+    struct value *secret_patterns; /* a set: the system's files that one has, as in state_type.writes */
+    bool secret_repository;        /* whichever state wrote it */
 };
 
 void results_start(struct results *results, struct arena *arena, const struct host *host,

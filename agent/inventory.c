@@ -3,17 +3,16 @@
 #include "common/fileio.h"
 #include "common/msgpack.h"
 #include "common/utf8.h"
+#include "states/module.h"
 
 enum { INVENTORY_FORMAT = 1 };
 #define INVENTORY_FILE "managed"
 #define INVENTORY_LIMIT MIB(128)
 
-static bool is_of_module(const struct state *state, const char *const *modules, size_t count)
+static enum subject_kind subject_of(const struct state *state)
 {
-    for (size_t i = 0; i < count; i++)
-        if (starts_with(state->function, modules[i]))
-            return true;
-    return false;
+    const struct state_type *type = state_type_find(state->function);
+    return type ? type->manages : MANAGES_NAME;
 }
 
 static const char *label(struct arena *arena, const char *text)
@@ -27,8 +26,7 @@ static const char *label(struct arena *arena, const char *text)
 static void add_thing(struct arena *arena, struct value *things, const struct state *state, const char *name,
                       bool secret)
 {
-    static const char *const per_user[] = { "cron.", "ssh_auth.", "ssh_known_hosts." };
-    const char *user = is_of_module(state, per_user, COUNT(per_user)) ? map_text(state->args, "user") : NULL;
+    const char *user = subject_of(state) == MANAGES_FOR_USER ? map_text(state->args, "user") : NULL;
     const struct bytes module = { state->function, strcspn(state->function, ".") };
     const struct bytes fields[] = { module, bytes_of(name), bytes_of(user ? user : "root") };
     struct digest key = digest_of_fields(fields, COUNT(fields));
@@ -54,15 +52,14 @@ static void add_packages(struct arena *arena, struct value *things, const struct
 
 static struct value *things_of(struct arena *arena, const struct catalog *catalog)
 {
-    static const char *const managing_nothing[] = { "cmd.", "test.", "wait." }, *const packaging[] = { "pkg.", "pip." };
     struct value *things = value_map(arena);
     for (size_t i = 0; i < catalog->state_count; i++) {
         const struct state *state = &catalog->states[i];
         const struct value *packages =
             map_get(state->args, value_count(map_get(state->args, "pkgs")) ? "pkgs" : "sources");
-        if (is_of_module(state, packaging, COUNT(packaging)) && value_count(packages) > 0)
+        if (subject_of(state) == MANAGES_PACKAGES && value_count(packages) > 0)
             add_packages(arena, things, state, packages);
-        else if (!is_of_module(state, managing_nothing, COUNT(managing_nothing)))
+        else if (subject_of(state) != MANAGES_NOTHING)
             add_thing(arena, things, state, state->name, state->secrecy & SECRET_NAME);
     }
     return things;

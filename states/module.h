@@ -53,6 +53,16 @@ void plan_change_text(struct plan *plan, const char *key, struct bytes text);
 /* Notes a change of an integer, if it is declared and differs. Returns whether it did. */
 bool plan_change_number(struct plan *plan, const char *property, struct number old, struct number new);
 
+/* What a report calls "no longer managed" once the state has left the catalog. */
+enum subject_kind {
+    MANAGES_NAME,
+    MANAGES_FOR_USER, /* its name, for its "user" */
+    MANAGES_PACKAGES, /* each of its "pkgs" or "sources", else its name */
+    MANAGES_NOTHING,
+};
+
+#define REPOSITORY_FILES "/etc/@(apt/sources.list*|yum.repos.d/*|zypp/repos.d/*|pacman.*)"
+
 struct claims;
 
 struct state_type {
@@ -61,8 +71,13 @@ struct state_type {
     const struct arg_spec *args; /* a row called name gets the state's name */
     size_t args_size;
     enum content_kind content;
+    enum subject_kind manages;
+    /* A pattern for FNM_EXTMATCH, of the system's files that it writes without naming them. A secret that reaches the
+     * state reaches them, so other states' diffs of them are withheld. */
+    const char *writes;
     bool reacts;       /* it heeds plan->triggered, so it can listen */
     bool action;       /* it does something rather than make something so: no check follows apply */
+    bool insatiable;   /* with no guard, it makes a change on every run, which is then not drift */
     bool stands_alone; /* it writes no file itself and teaches the run nothing, so it can heed parallel */
     bool shares_shell; /* its cwd, env and so on are its guards' too */
     bool takes_runas;  /* it acts on files, and can do so as another user; see runas.h */

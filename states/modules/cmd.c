@@ -270,12 +270,14 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
 #define CMD_STATE(name, table, kind, checker, text)                                                                    \
     const struct state_type state_cmd_##name = {                                                                       \
         .function = "cmd." #name,                                                                                      \
+        .manages = MANAGES_NOTHING,                                                                                    \
         .summary = (text),                                                                                             \
         .args = (table),                                                                                               \
         .args_size = sizeof(struct args),                                                                              \
         .content = (kind),                                                                                             \
         .reacts = true,                                                                                                \
         .action = true,                                                                                                \
+        .insatiable = true,                                                                                            \
         .stands_alone = true,                                                                                          \
         .validate = validate,                                                                                          \
         .check = (checker),                                                                                            \

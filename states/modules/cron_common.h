@@ -7,6 +7,8 @@
 
 #include "states/modules/edit.h"
 
+#define CRONTAB_FILES "/var/spool/cron/*"
+
 #define CRON_BACKUPS BACKUP_DIRECTORY "/crontabs"
 #define CRON_USER_HELP "Whose crontab. By default root's."
 
@@ -23,6 +25,8 @@ void cron_foresee(struct host *host, const void *args, const struct plan *plan);
         return cron_plan(host, ((const struct args *)args)->user, change, args, plan, err);                            \
     }                                                                                                                  \
     const struct state_type state_cron_##name = { .function = "cron." #name,                                           \
+                                                  .manages = MANAGES_FOR_USER,                                         \
+                                                  .writes = CRONTAB_FILES,                                             \
                                                   .summary = (text),                                                   \
                                                   .args = (table),                                                     \
                                                   .args_size = sizeof(struct args),                                    \

@@ -63,6 +63,8 @@ static int apply(struct host *host, const void *bound, struct plan *plan, struct
 
 const struct state_type state_cron_file = {
     .function = "cron.file",
+    .manages = MANAGES_FOR_USER,
+    .writes = CRONTAB_FILES,
     .summary = "A user's whole crontab is that of a source.",
     .args = table,
     .args_size = sizeof(struct args),

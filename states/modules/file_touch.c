@@ -70,6 +70,7 @@ const struct state_type state_file_touch = {
     .args = table,
     .args_size = sizeof(struct args),
     .action = true,
+    .insatiable = true,
     .takes_runas = true,
     .check = check,
     .apply = apply,

@@ -227,6 +227,7 @@ static int check_only(const struct host *host, const void *args, struct plan *pl
 
 const struct state_type state_host_present = {
     .function = "host.present",
+    .writes = "/etc/hosts",
     .summary = "/etc/hosts gives a name to some addresses.",
     .args = present_table,
     .args_size = sizeof(struct args),
@@ -238,6 +239,7 @@ const struct state_type state_host_present = {
 
 const struct state_type state_host_absent = {
     .function = "host.absent",
+    .writes = "/etc/hosts",
     .summary = "/etc/hosts does not give a name to some addresses.",
     .args = pair_table,
     .args_size = sizeof(struct args),
@@ -249,6 +251,7 @@ const struct state_type state_host_absent = {
 
 const struct state_type state_host_only = {
     .function = "host.only",
+    .writes = "/etc/hosts",
     .summary = "/etc/hosts gives an address the declared names, and no others.",
     .args = only_table,
     .args_size = sizeof(struct args),

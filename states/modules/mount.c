@@ -387,6 +387,7 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
 
 #define MOUNT_STATE(name, ...)                                                                                         \
     const struct state_type state_mount_##name = { .function = "mount." #name,                                         \
+                                                   .writes = "/etc/fstab",                                             \
                                                    .args = name##_table,                                               \
                                                    .args_size = sizeof(struct args),                                   \
                                                    .validate = validate,                                               \

@@ -402,6 +402,7 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
 
 const struct state_type state_pip_installed = {
     .function = "pip.installed",
+    .manages = MANAGES_PACKAGES,
     .summary = "Python packages are installed, by pip.",
     .args = table,
     .args_size = sizeof(struct args),

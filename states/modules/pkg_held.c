@@ -104,6 +104,7 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
 
 const struct state_type state_pkg_held = {
     .function = "pkg.held",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are held, so that an upgrade leaves them alone. dnf and yum need their versionlock plugin.",
     .args = held_table,
     .args_size = sizeof(struct args),
@@ -115,6 +116,7 @@ const struct state_type state_pkg_held = {
 
 const struct state_type state_pkg_unheld = {
     .function = "pkg.unheld",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are not held.",
     .args = unheld_table,
     .args_size = sizeof(struct args),

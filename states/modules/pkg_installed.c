@@ -327,6 +327,7 @@ static void foresee(struct host *host, const void *bound, const struct plan *pla
 
 const struct state_type state_pkg_installed = {
     .function = "pkg.installed",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are installed. One that is there is changed only to reach a declared version.",
     .args = pkg_installed_args,
     .args_size = sizeof(struct install_args),
@@ -340,6 +341,7 @@ const struct state_type state_pkg_installed = {
 
 const struct state_type state_pkg_latest = {
     .function = "pkg.latest",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are installed, at the version that the package manager would choose or a newer one.",
     .args = pkg_latest_args,
     .args_size = sizeof(struct install_args),

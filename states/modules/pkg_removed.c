@@ -102,6 +102,7 @@ static void foresee(struct host *host, const void *args, const struct plan *plan
 
 const struct state_type state_pkg_removed = {
     .function = "pkg.removed",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are not installed. What depends on them goes too, except with pacman, which refuses.",
     .args = table,
     .args_size = sizeof(struct package_args),
@@ -113,6 +114,7 @@ const struct state_type state_pkg_removed = {
 
 const struct state_type state_pkg_purged = {
     .function = "pkg.purged",
+    .manages = MANAGES_PACKAGES,
     .summary = "Packages are not installed, and with apt and pacman their configuration is gone too.",
     .args = table,
     .args_size = sizeof(struct package_args),

@@ -92,6 +92,7 @@ static void claim(const struct claims *claims, const struct state *state)
 
 const struct state_type state_pkgrepo_managed = {
     .function = "pkgrepo.managed",
+    .writes = REPOSITORY_FILES,
     .summary = "A package repository is configured. An argument for another package manager has no effect.",
     .args = repo_managed_args,
     .args_size = sizeof(struct repo_args),
@@ -106,6 +107,7 @@ const struct state_type state_pkgrepo_managed = {
 
 const struct state_type state_pkgrepo_absent = {
     .function = "pkgrepo.absent",
+    .writes = REPOSITORY_FILES,
     .summary = "A package repository is not configured. A file of repositories that is left with none is removed.",
     .args = repo_absent_args,
     .args_size = sizeof(struct repo_args),

@@ -199,6 +199,7 @@ static void claim(const struct claims *claims, const struct state *state)
 
 #define SSH_AUTH_STATE(name, table, text, ...)                                                                         \
     const struct state_type state_ssh_auth_##name = { .function = "ssh_auth." #name,                                   \
+                                                      .manages = MANAGES_FOR_USER,                                     \
                                                       .summary = (text),                                               \
                                                       .args = (table),                                                 \
                                                       .args_size = sizeof(struct args),                                \

@@ -303,6 +303,7 @@ static void claim(const struct claims *claims, const struct state *state)
 
 const struct state_type state_ssh_known_hosts_present = {
     .function = "ssh_known_hosts.present",
+    .manages = MANAGES_FOR_USER,
     .summary = "A host's key is known. When it is added, it replaces the host's other keys of that type.",
     .args = present_table,
     .args_size = sizeof(struct args),
@@ -315,6 +316,7 @@ const struct state_type state_ssh_known_hosts_present = {
 
 const struct state_type state_ssh_known_hosts_absent = {
     .function = "ssh_known_hosts.absent",
+    .manages = MANAGES_FOR_USER,
     .summary = "No line names a host. Patterns, authorities and revocations stay.",
     .args = absent_table,
     .args_size = sizeof(struct args),

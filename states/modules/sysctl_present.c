@@ -128,6 +128,7 @@ static void claim(const struct claims *claims, const struct state *state)
 
 const struct state_type state_sysctl_present = {
     .function = "sysctl.present",
+    .writes = "/etc/sysctl.*",
     .summary = "A kernel parameter has a value, now and at boot.",
     .args = table,
     .args_size = sizeof(struct args),

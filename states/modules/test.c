@@ -94,11 +94,13 @@ static int apply(struct host *host, const void *args, struct plan *plan, struct 
 #define TEST_STATE(name, table, checker, text)                                                                         \
     const struct state_type state_test_##name = {                                                                      \
         .function = "test." #name,                                                                                     \
+        .manages = MANAGES_NOTHING,                                                                                    \
         .summary = (text),                                                                                             \
         .args = (table),                                                                                               \
         .args_size = sizeof(struct args),                                                                              \
         .reacts = true,                                                                                                \
         .action = true,                                                                                                \
+        .insatiable = true,                                                                                            \
         .stands_alone = true,                                                                                          \
         .validate = validate,                                                                                          \
         .check = (checker),                                                                                            \

@@ -50,6 +50,7 @@ static int check(const struct host *host, const void *bound, struct plan *plan, 
 
 const struct state_type state_test_check_pillar = {
     .function = "test.check_pillar",
+    .manages = MANAGES_NOTHING,
     .summary = "Fails unless the node's data has certain keys, of certain types.",
     .args = table,
     .args_size = sizeof(struct args),

@@ -194,6 +194,7 @@ static int rehearse(const struct host *host, const void *args, struct plan *plan
     }                                                                                                                  \
     const struct state_type state_wait_##name = {                                                                      \
         .function = "wait." #name,                                                                                     \
+        .manages = MANAGES_NOTHING,                                                                                    \
         .summary = (text),                                                                                             \
         .args = name##_table,                                                                                          \
         .args_size = sizeof(struct args),                                                                              \

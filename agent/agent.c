@@ -3,6 +3,7 @@
 #include "agent/from_share.h"
 #include "agent/joblog.h"
 #include "agent/pauses.h"
+#include "agent/readiness.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "states/args.h"
@@ -270,6 +271,7 @@ static void tell_changed_facts(struct agent *agent, const struct report *report)
 
 int agent_finish_run(struct agent *agent, struct error *err)
 {
+    const bool ran_here = agent->runner.pid && !agent->host_root; /* any other draft may be from before the boot */
     if (agent->runner.pid && runner_finish(&agent->runner, err) < 0)
         log_error(err);
     AUTO_ARENA struct arena *arena = arena_new();
@@ -279,6 +281,8 @@ int agent_finish_run(struct agent *agent, struct error *err)
         agent->rested = false;
         agent->last_status = report_status(&report);
         log_report(&report);
+        if (ran_here && readiness_note(&report, err) < 0)
+            log_error(err);
         tell_changed_facts(agent, &report);
     }
     return filed < 0 ? -1 : 0;

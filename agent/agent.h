@@ -8,6 +8,7 @@
 #include "proto/connect.h"
 #include "proto/porter.h"
 
+#define AGENT_CONFIG "/etc/reeve/agent.yaml"
 #define DEFAULT_INTERVAL MINUTES(30)
 #define JOB_QUEUE_LENGTH (REPORT_MERGED_LIMIT + 1)
 

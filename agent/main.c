@@ -1,7 +1,9 @@
 /* reeve-agent: reads its options, opens its state and hands over to the schedule. */
 #include "agent/agent.h"
+#include "agent/enable.h"
 #include "agent/identity.h"
 #include "agent/pauses.h"
+#include "agent/readiness.h"
 #include "agent/spool.h"
 #include "common/clock.h"
 #include "common/daemon.h"
@@ -15,19 +17,21 @@
 #include <unistd.h>
 
 #define AGENT_STATE_DIR "/var/lib/reeve/agent"
-enum { EXIT_ERROR = 2 };
+enum { EXIT_NOT_READY = 1, EXIT_ERROR = 2 };
 
 struct settings {
     struct connect_settings connect;
     const char *state_dir, *root, *pause, *until, *from, *share_user, *identity, *save_identity;
-    int64_t interval, path_timeout, pause_for;
-    bool once, exec, resume, scrub;
+    int64_t interval, path_timeout, pause_for, await_ready;
+    bool enable, once, exec, resume, scrub;
 };
 
 #define AT(field) offsetof(struct settings, field)
 static const struct option_spec option_specs[] = {
     { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys, cache and spool. Default: " AGENT_STATE_DIR "." },
     { "", OPTION_GROUP, AT(connect), .group = connect_option_specs },
+    { "enable", OPTION_FLAG, AT(enable), NULL,
+      "Join if need be, have systemd run the agent now and at each boot, and exit." },
     { "root", OPTION_TEXT, AT(root), "DIR", "Confine every path to DIR. A state that cannot be confined fails." },
     { "path-timeout", OPTION_DURATION, AT(path_timeout), "20s", PATH_TIMEOUT_HELP },
     { "once", OPTION_FLAG, AT(once), NULL,
@@ -46,6 +50,8 @@ static const struct option_spec option_specs[] = {
     { "for", OPTION_DURATION, AT(pause_for), "2h", PAUSE_FOR_HELP },
     { "until", OPTION_TEXT, AT(until), "TIME", PAUSE_UNTIL_HELP },
     { "resume", OPTION_FLAG, AT(resume), NULL, "Lift a pause that was set with --pause, and exit." },
+    { "await-ready", OPTION_DURATION, AT(await_ready), "10m",
+      "Exit 0 once a whole run since boot has had no failure, or 1 after this long. " READY_FILE " says the same." },
     { "scrub", OPTION_FLAG, AT(scrub), NULL,
       "Wipe this agent's identity, cache and spool, and exit. Do it before you make an image of the host." },
     { 0 },
@@ -56,7 +62,7 @@ static const struct usage usage = {
     .operands = "",
     .summary = "Pulls this host's catalog from the master, enforces it and reports.",
     .options = option_specs,
-    .config = "/etc/reeve/agent.yaml",
+    .config = AGENT_CONFIG,
 };
 
 /* What --scrub removes besides the identity. */
@@ -128,6 +134,37 @@ static int save_identity(struct agent *agent, const char *path, struct error *er
     return 0;
 }
 
+static int await_ready(int64_t patience)
+{
+    if (readiness_await(patience))
+        return 0;
+    log_warning("this host has had no good run since it booted; see 'journalctl -b -u reeve-agent'");
+    return EXIT_NOT_READY;
+}
+
+static int open_and_work(struct arena *arena, const struct settings *settings, struct error *err)
+{
+    AUTO_CLOSE int stop = stop_signals_open(err);
+    AUTO(agent_close) struct agent agent = { .state_dir = -1, .spool = -1, .cache.objects_dir = -1 };
+    agent.uplink = (struct uplink){ &agent.enrolment, stop, agent_on_push, agent_describe, &agent };
+    if (stop < 0 || take_settings(arena, settings, &agent, err) < 0 ||
+        (agent.state_dir = state_dir_open(settings->state_dir, "agent", err)) < 0)
+        return -1;
+    if (settings->identity && identity_adopt(agent.state_dir, settings->identity, err) < 0)
+        return error_wrap(err, "--identity");
+    if (enrolment_open(agent.state_dir, &agent.enrolment, err) < 0 ||
+        cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
+        agent_finish_run(&agent, err) < 0 || exec_finish(&agent.exec, agent.spool, err) < 0)
+        return error_wrap(err, "state directory %s", settings->state_dir);
+    if (connector_adopt(&agent.connector, settings->state_dir, err) < 0)
+        return -1;
+    if (settings->save_identity)
+        return save_identity(&agent, settings->save_identity, err);
+    if (settings->enable)
+        return enable_join(&agent, err);
+    return settings->once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
+}
+
 static int run(char **argv, struct error *err)
 {
     AUTO_ARENA struct arena *arena = arena_new();
@@ -136,28 +173,15 @@ static int run(char **argv, struct error *err)
     int parsed = options_parse(arena, &usage, argv, &settings, &operands, err);
     if (parsed != OPTIONS_PARSED)
         return parsed < 0 ? -1 : 0;
+    if (settings.enable)
+        return enable_check(argv, err) < 0 || open_and_work(arena, &settings, err) < 0 ? -1 : enable_unit(err);
+    if (settings.await_ready)
+        return await_ready(settings.await_ready);
     if (settings.scrub)
         return enrolment_scrub(settings.state_dir, "agent", scrubbed, err);
     if (settings.pause || settings.resume || settings.pause_for || settings.until)
         return pause_or_resume(&settings, err);
-
-    AUTO_CLOSE int stop = stop_signals_open(err);
-    AUTO(agent_close) struct agent agent = { .state_dir = -1, .spool = -1, .cache.objects_dir = -1 };
-    agent.uplink = (struct uplink){ &agent.enrolment, stop, agent_on_push, agent_describe, &agent };
-    if (stop < 0 || take_settings(arena, &settings, &agent, err) < 0 ||
-        (agent.state_dir = state_dir_open(settings.state_dir, "agent", err)) < 0)
-        return -1;
-    if (settings.identity && identity_adopt(agent.state_dir, settings.identity, err) < 0)
-        return error_wrap(err, "--identity");
-    if (enrolment_open(agent.state_dir, &agent.enrolment, err) < 0 ||
-        cache_open(agent.state_dir, &agent.cache, err) < 0 || (agent.spool = spool_open(agent.state_dir, err)) < 0 ||
-        agent_finish_run(&agent, err) < 0 || exec_finish(&agent.exec, agent.spool, err) < 0)
-        return error_wrap(err, "state directory %s", settings.state_dir);
-    if (connector_adopt(&agent.connector, settings.state_dir, err) < 0)
-        return -1;
-    if (settings.save_identity)
-        return save_identity(&agent, settings.save_identity, err);
-    return settings.once ? agent_run_once(&agent, err) : agent_serve(&agent, err);
+    return open_and_work(arena, &settings, err);
 }
 
 static int run_supervised(char **argv, struct error *err)

@@ -11,7 +11,7 @@ struct settings {
     const char *name, *relay;
     struct value *tags, *via;
     int64_t uses, ttl, ephemeral;
-    bool approve, replace;
+    bool approve, replace, command;
 };
 
 static const struct option_spec options[] = {
@@ -28,6 +28,8 @@ static const struct option_spec options[] = {
       "Its hosts dial this relay. Name several to fail over." },
     { "relay", OPTION_TEXT, offsetof(struct settings, relay), "SCOPE",
       "Enrol a relay, which may carry the nodes whose names match this glob or range." },
+    { "command", OPTION_FLAG, offsetof(struct settings, command), NULL,
+      "Print a whole line to paste on the host. It joins, and leaves the agent running under systemd." },
     REMOTE_OPTIONS,
     { 0 },
 };
@@ -35,6 +37,8 @@ static const struct option_spec options[] = {
 static int create(const struct invocation *call, struct error *err)
 {
     const struct settings *settings = call->settings;
+    if (settings->command && (settings->relay || call->json))
+        return error_set(err, "--command and --%s exclude each other", settings->relay ? "relay" : "json");
     struct value *body = value_map(call->arena);
     map_set_text(body, "name", settings->name);
     map_set(body, "tags", tags_split(call->arena, settings->tags, 0));
@@ -51,6 +55,8 @@ static int create(const struct invocation *call, struct error *err)
         return -1;
     if (call->json)
         print_json(answer.summary);
+    else if (settings->command)
+        printf("reeve-agent --enable --join '%s'\n", map_text(answer.summary, "join"));
     else
         puts(map_text(answer.summary, "join"));
     return EXIT_OK;

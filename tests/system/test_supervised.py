@@ -1,6 +1,7 @@
 """The daemons as systemd meets them. tests/hosts/units.sh has the real one."""
 
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -54,3 +55,17 @@ def test_each_line_for_the_journal_has_its_level(tmp):
 
     same([line[:6] for line in logged(tmp / "log")], ["<3>err", "<3><0>", "<3>Try"])
     contains(logged(tmp)[0], "reeve-relay: error: ")
+
+
+def test_enable_refuses_what_would_not_reach_the_unit(tmp):
+    for option in ("--interval=5m", "--once", f"--state-dir={tmp}/state"):
+        refusal = run("reeve-agent", "--enable", "--join-file", "-", option, status=2).stderr
+        contains(refusal, f"{option.partition('=')[0]} would not reach the unit", "/etc/reeve/agent.yaml")
+
+
+def test_a_token_comes_as_a_line_to_paste(tmp):
+    with Cluster(tmp) as cluster:
+        *command, join = shlex.split(cluster.reeve("token", "create", "--command").stdout)
+        same(command, ["reeve-agent", "--enable", "--join"])
+        run("reeve-agent", "--state-dir", tmp / "state", "--join", join, "--save-identity", tmp / "identity")
+        contains(cluster.reeve("token", "create", "--command", "--relay", "*", status=2).stderr, "exclude each other")

@@ -9,12 +9,16 @@
 # make bench      the benchmark, which takes ONLY too; make bench-docs writes its figures into docs/
 # make lint       formatting and static checks; make format mends the formatting
 # make docs       writes the references in docs/, from the argument tables and the classes
-# make install    honours PREFIX and DESTDIR
+# make install    honours PREFIX and DESTDIR; PARTS picks some of agent, master and relay
+# make deb, make rpm  a package of each part, in build/packages; they take RELEASE and MAINTAINER
 #
 # SANITIZE=address,undefined builds with those sanitizers. Give it a BUILD directory of its own.
 # WERROR=-Werror makes warnings errors, as .ci/run does.
 
 PREFIX ?= /usr/local
+PARTS ?= agent master relay
+RELEASE ?= 1
+export MAINTAINER ?= Local build <nobody@build.invalid>
 BUILD ?= build
 CFLAGS ?= -O2 -g
 WERROR ?=
@@ -49,7 +53,8 @@ SHARED_SOURCES := $(filter-out %/main.c,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz*.c)
 C_FILES := $(sort $(shell find $(SOURCE_DIRS) tests -name '*.[ch]'))
-SCRIPTS := $(wildcard .ci/run packaging/*.sh packaging/*/*.bash tests/*.sh tests/*/*.sh)
+SCRIPTS := $(wildcard .ci/run packaging/*.sh packaging/*/*.bash packaging/debian/*.postinst packaging/debian/*.prerm \
+                      tests/*.sh tests/*/*.sh)
 CLASSES := $(shell find states/classes -type f)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
@@ -65,7 +70,7 @@ DAEMONS := reeve-master reeve-agent reeve-relay
 MANUALS := $(addprefix $(BUILD)/share/man/,man1/reeve.1 $(DAEMONS:%=man8/%.8) $(DAEMONS:%=man5/%.yaml.5))
 REFERENCES := $(BUILD)/state-reference.md $(BUILD)/class-reference.md
 
-.PHONY: all demo demo-stop test test-hosts test-cluster test-faults fuzz coverage bench bench-docs check docs lint format install clean
+.PHONY: all demo demo-stop test test-hosts test-cluster test-faults fuzz coverage bench bench-docs check docs lint format install deb rpm clean
 .DELETE_ON_ERROR:
 
 all: $(PROGRAMS) $(LIBRARY) $(STARTERS) $(MANUALS)
@@ -199,22 +204,13 @@ format:
 	@clang-format -i $(C_FILES)
 	@biome check --write
 
+install: export PREFIX := $(PREFIX)
 install: all
-	install -D -m 755 -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
-	for page in $(MANUALS:$(BUILD)/%=%); do install -D -m 644 $(BUILD)/$$page $(DESTDIR)$(PREFIX)/$$page || exit; done
-	for name in $(notdir $(PROGRAMS)); do \
-	    install -D -m 644 packaging/completion/reeve.bash $(DESTDIR)$(PREFIX)/share/bash-completion/completions/$$name || exit; \
-	done
-	install -D -m 644 packaging/systemd/reeve.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/reeve.conf
-	for unit in $(DAEMONS:=.service); do \
-	    sed 's|/usr/bin/reeve|$(PREFIX)/bin/reeve|' packaging/systemd/$$unit | \
-	    install -D -m 644 /dev/stdin $(DESTDIR)$(PREFIX)/lib/systemd/system/$$unit || exit; \
-	done
-	install -D -m 644 packaging/prometheus/alerts.yaml $(DESTDIR)$(PREFIX)/share/reeve/prometheus-alerts.yaml
-	install -D -m 644 packaging/completion/reeve.zsh $(DESTDIR)$(PREFIX)/share/zsh/site-functions/_reeve
-	rm -rf $(addprefix $(DESTDIR)$(PREFIX)/share/reeve/,classes site cluster)
-	cd packaging && find site cluster -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
-	cd states && find classes -type f -exec install -D -m 644 {} $(abspath $(DESTDIR)$(PREFIX))/share/reeve/{} \;
+	@packaging/install.sh $(BUILD) $(PARTS)
+
+deb rpm:
+	@packaging/install-deps.sh build $@
+	@packaging/package.sh $@ $(BUILD) $(RELEASE) "$$MAINTAINER"
 
 clean: demo-stop
 	rm -rf $(BUILD)

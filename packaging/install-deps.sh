@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the missing Debian packages of the named groups: build, test, bench, fuzz, lint, and tools, without
-# which the tests of the states that call them are skipped.
+# Installs the missing Debian packages of the named groups: build, test, bench, fuzz, lint, deb, rpm, audit, and tools,
+# without which the tests of the states that call them are skipped.
 # Without root, or on another distribution, it says what to install instead.
 set -eu
 
@@ -46,6 +46,9 @@ bench ip           iproute2       iproute
 lint  clang-format clang-format   clang-tools-extra
 lint  clang-tidy   clang-tidy     clang-tools-extra
 lint  shellcheck   shellcheck     ShellCheck
+deb   dh           debhelper      debhelper
+rpm   rpmbuild     rpm            rpm-build
+audit lintian      lintian        lintian
 TABLE
 }
 

@@ -3,7 +3,7 @@
 # Most call on_test_host at once. One that needs several hosts, or a device, stays outside and uses offer, boot and th.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
-libraries=(libzmq5 libsodium23 libyaml-0-2 libjansson4 libsqlite3-0 libssl3)
+libraries=(libzmq5 libsodium23 libyaml-0-2 libjansson4 libsqlite3-0 libssl3 libmicrohttpd12)
 
 th() { "$here/../test-hosts.sh" "$@"; }
 
@@ -22,6 +22,24 @@ boot() {
     done
 }
 
+# boot_empty FORMAT HOST...: starts hosts without Reeve. /root has its packages, deb or rpm, and the page on installing.
+boot_empty() {
+    local format=$1 top=$here/../.. host built
+    shift
+    built=("$REEVE_BUILD"/packages/*."$format")
+    if [ ! -e "${built[0]}" ] ||
+        [ -n "$(find "$top"/{Makefile,common,pki,proto,states,agent,master,packaging} -newer "${built[0]}")" ]; then
+        make -C "$top" "$format" BUILD="$REEVE_BUILD" >"$REEVE_BUILD/$format.log" 2>&1 || fail "see $REEVE_BUILD/$format.log"
+    fi
+    th up "$@"
+    for host; do
+        th exec "$host" apt-get -qq update 2>/dev/null
+        tar -c -C "$REEVE_BUILD/packages" . -C "$top/docs" install.md | th exec "$host" tar -C /root --no-overwrite-dir -x
+        th exec "$host" mkdir /root/tests
+        tar -C "$here" -c . | th exec "$host" tar -C /root/tests -x
+    done
+}
+
 inside() { [ "$here" = /root/tests ] && [ "$(systemd-detect-virt -c)" = systemd-nspawn ]; }
 
 # on_test_host PACKAGE...: the rest of the script runs on a new host, node1, which can install those packages.
@@ -29,6 +47,15 @@ on_test_host() {
     if inside; then return; fi
     offer "$@"
     boot node1
+    th exec node1 bash "/root/tests/$(basename "$0")"
+    exit
+}
+
+# on_empty_host FORMAT PACKAGE...: the same, in /root of a host that boot_empty has started.
+on_empty_host() {
+    if inside; then cd /root && return; fi
+    offer "${@:2}"
+    boot_empty "$1" node1
     th exec node1 bash "/root/tests/$(basename "$0")"
     exit
 }
@@ -79,7 +106,17 @@ site=/srv/site
 fail() { echo "FAIL: $*" >&2; exit 1; }
 same() { [ "$1" = "$2" ] || fail "got '$1', want '$2'"; }
 apply() { reeve apply --site $site "$@"; }
+sql() { reeve sql "$1" --csv | tail -n +2 | tr -d '\r' | xargs; }
+answers() { [ "$(sql "$1")" = "$2" ]; }
+property() { systemctl show --value -p "$1" "$2"; }
+quietly() { local out; out=$("$@" 2>&1) || fail "$*: $out"; }
 etc_state() { find /etc /var/lib/dpkg/status -printf '%p %T@ %m\n' | cksum; }
+
+# example PAGE HEADING: the first block of code below that heading.
+example() { sed -n "/^## $2/,\$p" "$1" | awk '/^```/ { if (open++) exit; next } open'; }
+
+# runs_installed UNIT: its process is the program that is on the disk now.
+runs_installed() { [ "/proc/$(property MainPID "$1")/exe" -ef "$(command -v "$1")" ]; }
 
 # converge CHANGES CLASS...: a dry run changes nothing and predicts the run, and a second run changes nothing.
 converge() {

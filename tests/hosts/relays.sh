@@ -37,7 +37,6 @@ UNIT
     th exec "$host" systemctl start "reeve-$role"
 }
 reeve() { th exec mgmt reeve "$@"; }
-sql() { reeve sql "$1" --csv | tail -n +2 | tr -d '\r' | xargs; }
 on_nodes() { th exec node1 "$@" && th exec node2 "$@"; }
 both_behind() { [ "$(reeve ping "R@$1" --json | grep -c '"status": "ok"')" = 2 ]; }
 enrolled() { [ -n "$(sql "SELECT 1 FROM relays WHERE relay = '$1'")" ]; }

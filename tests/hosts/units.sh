@@ -14,10 +14,8 @@ if ! inside; then
 fi
 
 units=(reeve-master reeve-relay reeve-agent)
-property() { systemctl show --value -p "$1" "$2"; }
 logged() { journalctl -q -o cat -u "$1" "${@:3}" | grep -c -- "$2"; }
 has_logged() { [ "$(logged "$1" "$2")" -ge "${3:-1}" ]; }
-sql() { reeve sql "$1" --csv | tail -n +2 | tr -d '\r' | xargs; }
 has_a_run() { [ -n "$(sql "SELECT 1 FROM runs WHERE status = '$1'")" ]; }
 
 systemd-sysusers

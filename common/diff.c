@@ -193,14 +193,3 @@ size_t diff_edits(struct arena *arena, struct bytes before, struct bytes after, 
     }
     return count;
 }
-
-struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other, const char *field)
-{
-    struct value *known = value_map(arena), *items = value_list(arena);
-    FOR_EACH_ITEM(item, other)
-        map_put(known, field ? map_get(item, field) : item, item);
-    FOR_EACH_ITEM(item, list)
-        if (!map_find(known, field ? map_get(item, field) : item))
-            list_add(items, field ? map_get(item, field) : item);
-    return items;
-}

@@ -26,7 +26,3 @@ struct diff_edit {
 
 /* The same difference without context, for texts that can be shown. It points into them. Returns the count. */
 size_t diff_edits(struct arena *arena, struct bytes before, struct bytes after, struct diff_edit **out);
-
-/* The items of list that other lacks. With a field the items are maps, and what they have under it stands for them. */
-struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other,
-                            const char *field);

@@ -51,3 +51,14 @@ struct value *list_without_runs(struct arena *arena, const struct value *list)
             list_add(kept, value_at(list, i));
     return kept;
 }
+
+struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other, const char *field)
+{
+    struct value *known = value_map(arena), *items = value_list(arena);
+    FOR_EACH_ITEM(item, other)
+        map_put(known, field ? map_get(item, field) : item, item);
+    FOR_EACH_ITEM(item, list)
+        if (!map_find(known, field ? map_get(item, field) : item))
+            list_add(items, field ? map_get(item, field) : item);
+    return items;
+}

@@ -14,6 +14,10 @@ void list_sort_texts(struct value *list);
 /* A new list of the same items, less each that is equal to the one before it. */
 struct value *list_without_runs(struct arena *arena, const struct value *list);
 
+/* The items of list that other lacks. With a field the items are maps, and what they have under it stands for them. */
+struct value *items_lacking(struct arena *arena, const struct value *list, const struct value *other,
+                            const char *field);
+
 /* For what may be one value or a list of them: anything but a list is its own only item. */
 static inline size_t as_list_count(const struct value *value)
 {

@@ -154,9 +154,7 @@ static void print_text(struct arena *arena, const struct route *route, const str
 static int report_missing(struct lookup *lookup, const struct node *node, const char *key, struct error *err)
 {
     struct suggestion suggestion = { .word = key };
-    const struct value *keys;
-    if (lookup_pillar_keys(lookup, &keys, err) < 0)
-        return -1;
+    const struct value *keys = lookup_pillar_keys(lookup);
     FOR_EACH_ENTRY(known, nothing, keys)
         if (value_text(known) && !strchr(key, '.'))
             suggest_offer(&suggestion, value_text(known));

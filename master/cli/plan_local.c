@@ -50,11 +50,6 @@ static void *plan_nodes(void *context)
     return NULL;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const struct plan_node *)a)->name, ((const struct plan_node *)b)->name);
-}
-
 /* Adds to without_facts the names of those that get this host's facts on either side. */
 static int make_nodes(struct arena *arena, const struct local_plan *plan, const struct value *names,
                       struct plan_node *nodes, struct value *without_facts, struct error *err)
@@ -79,7 +74,7 @@ static int make_nodes(struct arena *arena, const struct local_plan *plan, const 
         if (borrows)
             list_add(without_facts, name);
     }
-    qsort(nodes, value_count(names), sizeof(*nodes), by_name);
+    plan_sort_nodes(nodes, value_count(names));
     return 0;
 }
 

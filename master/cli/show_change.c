@@ -3,6 +3,7 @@
 #include "common/diff.h"
 #include "common/hostrange.h"
 #include "common/json.h"
+#include "common/lists.h"
 #include "master/cli/terminal.h"
 #include "proto/catalog.h"
 

@@ -91,13 +91,17 @@ static int make_from_file(void *context, struct draft *draft, struct error *err)
 static int fetch_parts(const struct job *job, struct recorder *recorder, const struct value *keys, struct value *parts,
                        struct error *err)
 {
-    const char *name = value_text(job->argument), *delimiter = value_text(job_argument(job, "contents_delimiter"));
+    const char *name = value_text(job->argument);
+    const struct value *given = job_argument(job, "contents_delimiter");
+    const char *delimiter = given ? value_text(given) : ":";
+    if (!delimiter)
+        return error_at(err, given->pos, "'contents_delimiter' must be a string, not %s", value_type_name(given->type));
     for (size_t i = 0; i < as_list_count(keys); i++) {
         const struct value *key = as_list_at(keys, i);
         struct value *found;
         if (key->type != VALUE_STRING)
             return error_at(err, key->pos, "'%s' takes a key, or a list of keys", name);
-        if (fetch_path(recorder, streq(name, "contents_grains"), key, delimiter ? delimiter : ":", &found, err) < 0)
+        if (fetch_path(recorder, streq(name, "contents_grains"), key, delimiter, &found, err) < 0)
             return -1;
         if (!found || found->type == VALUE_NULL)
             return error_at(err, key->pos, "%s: '%s' is not set for this node", name, shown(key));

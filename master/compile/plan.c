@@ -298,3 +298,13 @@ size_t plan_thread_count(void)
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct plan_node *)a)->name, ((const struct plan_node *)b)->name);
+}
+
+void plan_sort_nodes(struct plan_node *nodes, size_t count)
+{
+    qsort(nodes, count, sizeof(*nodes), by_name);
+}

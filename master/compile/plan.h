@@ -17,6 +17,8 @@ struct plan_node {
     struct compile_request requests[SIDES];
 };
 
+void plan_sort_nodes(struct plan_node *nodes, size_t count);
+
 struct planner;
 
 /* It lives in arena, which it does not allocate from again, and borrows the nodes. All have one compiler for NEW. */

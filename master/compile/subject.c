@@ -51,7 +51,8 @@ int subject_answer(struct subject *subject, const struct query *query, const str
         *out = has_class(subject, value_text(query->key));
         break;
     case QUERY_PILLAR_KEYS:
-        return lookup_pillar_keys(subject->lookup, out, err);
+        *out = lookup_pillar_keys(subject->lookup);
+        return 0;
     case QUERY_PILLAR:
         return lookup_pillar(subject->lookup, query->key, out, err);
     case QUERY_LOOKUP:

@@ -314,7 +314,7 @@ int lookup_pillar(struct lookup *lookup, const struct value *key, const struct v
     return result;
 }
 
-int lookup_pillar_keys(struct lookup *lookup, const struct value **out, __attribute__((unused)) struct error *err)
+const struct value *lookup_pillar_keys(struct lookup *lookup)
 {
     if (!lookup->pillar_keys) {
         struct value *keys = value_map(lookup->arena);
@@ -326,8 +326,7 @@ int lookup_pillar_keys(struct lookup *lookup, const struct value **out, __attrib
                         map_put(keys, key, nothing);
         lookup->pillar_keys = value_freeze(keys);
     }
-    *out = lookup->pillar_keys;
-    return 0;
+    return lookup->pillar_keys;
 }
 
 int lookup_terraform_tags(struct lookup *lookup, const struct value **out, struct error *err)

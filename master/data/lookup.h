@@ -16,7 +16,7 @@ int lookup_key(struct lookup *lookup, const char *key, enum merge merge, const s
 int lookup_pillar(struct lookup *lookup, const struct value *key, const struct value **out, struct error *err);
 
 /* A map whose keys are the top-level keys of all the node's levels. Its items mean nothing. */
-int lookup_pillar_keys(struct lookup *lookup, const struct value **out, struct error *err);
+const struct value *lookup_pillar_keys(struct lookup *lookup);
 
 /* terraform.self.tags, or NULL. It reads nothing else under terraform, so it needs no private key. */
 int lookup_terraform_tags(struct lookup *lookup, const struct value **out, struct error *err);

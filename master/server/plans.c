@@ -78,11 +78,6 @@ static void shift_done(struct task *task)
         submit(task->master, plan, finish_work, finish_done);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const struct plan_node *)a)->name, ((const struct plan_node *)b)->name);
-}
-
 static int open_new_side(struct fleet_plan *plan, const struct tree *tree, const struct site_options *options,
                          struct error *err)
 {
@@ -125,7 +120,7 @@ static int prepare_work(struct task *task, struct error *err)
         return -1;
     if (value_count(plan->missing) > 0 || upload_is_check(plan->body))
         return 0;
-    qsort(plan->nodes, plan->count, sizeof(*plan->nodes), by_name);
+    plan_sort_nodes(plan->nodes, plan->count);
     if (open_new_side(plan, tree, &master->site, err) < 0)
         return -1;
     struct value *without_facts = value_list(plan->arena);

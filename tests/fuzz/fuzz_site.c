@@ -67,9 +67,9 @@ FUZZ(hiera)
     const struct node *node;
     struct lookup *lookup;
     const struct value *keys, *value;
-    if (!site || node_resolve(own, site, &node_input, &node, err) < 0 || lookup_new(own, node, &lookup, err) < 0 ||
-        lookup_pillar_keys(lookup, &keys, err) < 0)
+    if (!site || node_resolve(own, site, &node_input, &node, err) < 0 || lookup_new(own, node, &lookup, err) < 0)
         return;
+    keys = lookup_pillar_keys(lookup);
     FOR_EACH_ENTRY(key, unused, keys)
         for (enum merge merge = MERGE_DEFAULT; merge <= MERGE_DEEP && value_text(key); merge++)
             REQUIRE(lookup_key(lookup, value_text(key), merge, &value, err) < 0 || !value || value->frozen);

@@ -341,6 +341,7 @@ ERRORS = {
     "source-outside": (managed("source: salt://../data/common.yaml"), "does not exist"),
     "two-contents": (managed("source: salt://a.sls", "contents: x"), "'source' and 'contents'"),
     "missing-pillar": (managed("contents_pillar: no:key"), "'no:key' is not set for this node"),
+    "number-as-delimiter": (managed("contents_pillar: a", "contents_delimiter: 1"), "a.sls:4:", "must be a string"),
     "number-as-dataset-key": (
         "/f:\n  file.serialize:\n    - serializer: json\n    - dataset_pillar: 5",
         "a.sls:4:",

@@ -250,7 +250,7 @@ TEST(pillar_levels_merge_as_salt_does)
     CHECK_OK(lookup_new(arena, resolve(arena, site, NODE("n1")), &lookup, err));
     CHECK_OK(lookup_pillar(lookup, value_string(arena, "a.b"), &value, err));
     CHECK_JSON(value, "{\"l\": [2], \"m\": {\"y\": \"%{x}\", \"x\": 644}}");
-    CHECK_OK(lookup_pillar_keys(lookup, &value, err));
+    value = lookup_pillar_keys(lookup);
     CHECK_JSON(value, "{\"z\": null, \"a.b\": null}");
 }
 

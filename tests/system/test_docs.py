@@ -4,8 +4,9 @@ import functools
 import re
 
 from examples import fits, has_examples, run_page
+from mentions import faults
 from pages import BLOCK, PAGES, Page
-from support import ROOT, contains, write_files
+from support import ROOT, contains, same, write_files
 
 
 def cases():
@@ -26,6 +27,7 @@ def test_a_rotten_example_fails(tmp):
         "```yaml\nk: 1\n```\n```console\n$ true\n```\n": "name this block's file",
         "```sql\nSELECT 1\n```\n": "needs a page with a fleet",
         "<!-- fleet -->\n```sql\nSELECT 1\n\nSELECT * FROM failing\n```\n": "no rows from\nSELECT * FROM failing",
+        "```yaml\n# /etc/reeve/agent.yaml\nintervall: 1h\n```\n": "unknown setting",
         data: "its files do nothing",
     }
     for number, (text, complaint) in enumerate(rotten.items()):
@@ -44,6 +46,38 @@ def test_only_times_ids_users_and_gaps_may_differ(tmp):
     assert fits(printed, shown)
     for old, new in ("node1", "node2"), ("ok", "failed"), ("fedcba9876543210", "-"), ("  node1", "node1"), ("Z", ""):
         assert not fits(printed.replace(old, new), shown), new
+
+
+def test_all_that_the_pages_name_exists(tmp):
+    same([fault for path in PAGES for fault in faults(Page(path))], [])
+
+
+def test_a_rotten_name_is_found(tmp):
+    sound = [
+        "[a](#a-reeve-run) [b](page.md#a-reeve-run-1) [c](https://example.org/)",
+        "`common/value.h` `survey.c` `master/template/builtin_*.c` `tests/unit/` `make test ONLY=x`",
+        "`reeve key` `reeve deploy resume --skip` `reeve exec n1 -- ls --all` `reeve-master --no-auto-deploy`",
+        "| `--keep-size 4G` | |",
+    ]
+    rotten = {
+        "[a](#nowhere)": "#nowhere",
+        "[a](gone.md)": "gone.md",
+        "`common/gone.h`": "common/gone.h",
+        "`gone.c`": "gone.c",
+        "`make gone`": "make gone",
+        "`reeve key gone`": "reeve key gone",
+        "`reeve deploy --skip`": "reeve deploy --skip",
+        "```sh\nreeve nodes | reeve-agent --gone    # it's a comment\n```": "reeve-agent --gone",
+        "| `--gone N` | |": "--gone",
+    }
+    for line, names in [*((line, []) for line in sound), *((line, [name]) for line, name in rotten.items())]:
+        write_files(tmp, {"page.md": f"# A `reeve run`\n## A `reeve run`\n{line}\n"})
+        same([fault.split(": ")[2] for fault in faults(Page(tmp / "page.md"))], names)
+
+
+def test_the_index_lists_each_page_once(tmp):
+    pages = sorted(path.name for path in ROOT.glob("docs/*.md") if path.name != "README.md")
+    same(sorted(Page(ROOT / "docs/README.md").links()), pages)
 
 
 def test_the_c_in_the_guide_for_contributors_is_in_the_files_that_it_names(tmp):

@@ -134,8 +134,11 @@ static int save_identity(struct agent *agent, const char *path, struct error *er
     return 0;
 }
 
-static int await_ready(int64_t patience)
+static int await_ready(char **argv, int64_t patience, struct error *err)
 {
+    for (; *argv; argv++)
+        if (**argv == '-' && !strstr(*argv, "-await-ready"))
+            return error_set(err, "--await-ready only waits for the agent that runs, and takes no other option");
     if (readiness_await(patience))
         return 0;
     log_warning("this host has had no good run since it booted; see 'journalctl -b -u reeve-agent'");
@@ -176,7 +179,7 @@ static int run(char **argv, struct error *err)
     if (settings.enable)
         return enable_check(argv, err) < 0 || open_and_work(arena, &settings, err) < 0 ? -1 : enable_unit(err);
     if (settings.await_ready)
-        return await_ready(settings.await_ready);
+        return await_ready(argv, settings.await_ready, err);
     if (settings.scrub)
         return enrolment_scrub(settings.state_dir, "agent", scrubbed, err);
     if (settings.pause || settings.resume || settings.pause_for || settings.until)

@@ -51,6 +51,7 @@ its agents fetch. It can read neither.
 %install
 make install PREFIX=%{_prefix} DESTDIR=%{buildroot}
 install -D -m 644 -t %{buildroot}%{_sysconfdir}/reeve packaging/config/*.yaml
+gzip -9n %{buildroot}%{_mandir}/man?/*
 install -d %{buildroot}/var/lib/reeve
 
 # A run may be doing the upgrade or the removal, so neither waits for the agent. On a reload it ends its run, reports

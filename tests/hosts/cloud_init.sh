@@ -12,7 +12,7 @@ seed=/var/lib/cloud/seed/nocloud
 quietly th exec node1 bash -e <<END
 mkdir -p /etc/cloud/cloud.cfg.d $seed /srv/ours
 printf '%s\n' 'datasource_list: [NoCloud]' 'network: {config: disabled}' 'apt: {preserve_sources_list: true}' \
-    'growpart: {mode: "off"}' 'resize_rootfs: false' 'ssh_genkeytypes: [ed25519]' >/etc/cloud/cloud.cfg.d/99-test.cfg
+    'growpart: {mode: "off"}' 'resize_rootfs: false' 'locale: false' >/etc/cloud/cloud.cfg.d/99-test.cfg
 echo '{instance-id: one, local-hostname: node1}' >$seed/meta-data
 apt-get install -y cloud-init dpkg-dev </dev/null
 cd /srv/ours && cp /root/reeve-agent_*.deb . && dpkg-scanpackages . >Packages

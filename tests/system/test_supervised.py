@@ -63,6 +63,10 @@ def test_enable_refuses_what_would_not_reach_the_unit(tmp):
         contains(refusal, f"{option.partition('=')[0]} would not reach the unit", "/etc/reeve/agent.yaml")
 
 
+def test_awaiting_readiness_starts_no_run(tmp):
+    contains(run("reeve-agent", "--await-ready=1s", "--once", status=2).stderr, "takes no other option")
+
+
 def test_a_token_comes_as_a_line_to_paste(tmp):
     with Cluster(tmp) as cluster:
         *command, join = shlex.split(cluster.reeve("token", "create", "--command").stdout)

@@ -3,7 +3,7 @@
 # shellcheck source=tests/hosts/prelude.sh
 . "$(dirname "$0")/prelude.sh"
 if ! inside; then
-    offer
+    offer curl
     boot node1
     stage=$(mktemp -dp "$TEST_HOSTS_DIR")
     make -s -C "$here/../.." -o all install BUILD="$REEVE_BUILD" DESTDIR="$stage"
@@ -23,7 +23,7 @@ useradd --user-group olga
 mkdir /etc/reeve
 echo 'site::all: [greeting]' >$site/data/common.yaml
 echo '/etc/greeting: {file.managed: [contents: hello]}' >$site/classes/greeting.sls
-printf '%s\n' "site: $site" 'listen: 127.0.0.1:7460' 'operator_group: olga' >/etc/reeve/master.yaml
+printf '%s\n' "site: $site" 'listen: 127.0.0.1:7460' 'operator_group: olga' 'web: 127.0.0.1:7470' >/etc/reeve/master.yaml
 for unit in "${units[@]}"; do
     mkdir "/etc/systemd/system/$unit.service.d"
     printf '[Service]\nWatchdogSec=6s\nRestartSec=0\n' >"/etc/systemd/system/$unit.service.d/quick.conf"
@@ -44,6 +44,8 @@ same "$(stat -c %U:%G /var/lib/reeve/{master,relay,agent} | xargs)" \
     'reeve-master:reeve-master reeve-relay:reeve-relay root:root'
 runuser -u olga -- reeve run node1
 reeve backup /root/backup
+quietly apt-get install -y curl
+quietly curl -f "$(reeve web)"
 same "$(sql "SELECT count(*) FROM audit WHERE operator LIKE '%olga%'")" 1
 for unit in reeve-master reeve-relay; do
     systemd-analyze security --threshold=19 $unit | tail -1

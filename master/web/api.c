@@ -204,10 +204,13 @@ static int read_flag(const struct value *parameters, const char *name, bool *out
 static int read_query(const struct visit *visit, const struct route *route, struct query *out, struct error *err)
 {
     const struct value *parameters = visit->parameters;
-    FOR_EACH_ENTRY(name, unused, parameters)
+    FOR_EACH_ENTRY(name, given, parameters) {
         if (strchr(value_text(name), ' ') ||
             !strstr(route->parameters, arena_printf(visit->arena, " %s ", value_text(name))))
             return error_set(err, "%s takes no parameter '%s'", visit->path, value_text(name));
+        if (!value_text(given))
+            return error_set(err, "%s is given more than once", value_text(name));
+    }
     const char *since = map_text(parameters, "since"), *limit = map_text(parameters, "limit");
     char *end;
     *out = (struct query){ visit->path + strlen(API_PREFIX) + strlen(route->path), map_text(parameters, "target") };

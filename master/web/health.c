@@ -22,7 +22,7 @@ const char *health_of(const struct value *node)
     for (enum health health = 0; health < HEALTHS; health++)
         if (holds[health])
             return names[health];
-    return names[FAILING]; /* its last run has failed, and is being stored */
+    return names[FAILING]; /* by its status, which was noted just before the database had its recovery */
 }
 
 struct value *health_counts(struct arena *arena, const struct value *nodes)
@@ -71,9 +71,10 @@ static void note_failure(struct arena *arena, struct value *causes, const struct
     map_put(map_get(cause, "nodes"), map_get(node, "node"), map_get(node, "node"));
 }
 
+/* A report's counts may say that it failed though it lists no such state. That node too must have a cause. */
 static void note_node(struct arena *arena, struct value *causes, const struct value *node)
 {
-    if (!map_text(node, "error")) {
+    if (!map_text(node, "error") && value_count(map_get(node, "failing")) > 0) {
         FOR_EACH_ITEM(state, map_get(node, "failing"))
             note_failure(arena, causes, node, state);
         return;

@@ -9,7 +9,7 @@ struct visit {
     struct arena *arena;
     const char *state_dir;
     const char *path;
-    const struct value *parameters; /* of the URL: a map of strings */
+    const struct value *parameters; /* of the URL: a map of strings, with null for one that is repeated */
     struct value *notices;          /* the master's, as a map's keys */
     enum http_status failure;       /* whose fault it is, if the request fails */
 };

@@ -84,11 +84,18 @@ static struct reply refusal(unsigned status, const char *reason)
     return reply;
 }
 
+/* A NUL would cut a path or a target short, and so name other nodes. Left as "%00", it matches nothing. */
+static size_t unescape(void *unused, struct MHD_Connection *connection, char *text)
+{
+    (void)unused, (void)connection;
+    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
 static enum MHD_Result add_parameter(void *parameters, enum MHD_ValueKind kind, const char *name, const char *value)
 {
     (void)kind;
     if (*name)
-        map_set_text(parameters, name, value ? value : "");
+        map_set_text(parameters, name, map_get(parameters, name) ? NULL : value ? value : "");
     return MHD_YES;
 }
 
@@ -226,6 +233,7 @@ int web_open(const struct web_settings *settings, struct web **out, struct error
         { MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS },
         { MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS },
         { MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, web },
+        { MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)unescape },
         { MHD_OPTION_END },
     };
     web->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,

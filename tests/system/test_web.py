@@ -3,9 +3,12 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import shutil
+import signal
 import socket
+import sqlite3
 import subprocess
 import unittest
 from urllib.parse import quote, urlsplit
@@ -24,10 +27,11 @@ BROKEN = {
 class Web:
     def __init__(self, cluster):
         self.link = cluster.json("web")
-        self.port = int(re.findall(r"page is at http://[^/]+:(\d+)/", cluster.master.log())[-1])
+        url = urlsplit(re.findall(r"page is at (http://[^/]+)/", cluster.master.log())[-1])
+        self.host, self.port = url.hostname, url.port
 
     def request(self, path, method="GET", **headers):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(self.host, self.port, timeout=60)) as connection:
             headers = {"Authorization": f"Bearer {self.link['token']}", **headers}
             connection.request(method, path, headers={name: text for name, text in headers.items() if text})
             response = connection.getresponse()
@@ -71,6 +75,40 @@ def test_it_is_off_until_configured_and_then_on_loopback(tmp):
         cluster.master.start(*WEB)
         same((before, listening(cluster.master.process.pid)), (["0100007F"], ["0100007F"] * 2))
         assert "plain HTTP" not in cluster.master.log()
+
+
+def test_the_configuration_in_the_manual_works(tmp):
+    (example,) = re.findall(r"# /etc/reeve/master.yaml\n(.*?)```", (ROOT / "docs/web.md").read_text(), re.S)
+    write_files(tmp, {"master.yaml": example.replace("7461", "0")})
+    with Cluster(tmp, master_args=["--config", tmp / "master.yaml"]) as cluster:
+        same(Web(cluster).api("status")["nodes"], 0)
+
+
+def test_it_serves_on_ipv6(tmp):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        raise unittest.SkipTest("needs IPv6") from None
+    with Cluster(tmp, master_args=["--web", "[::1]:0"]) as cluster:
+        web = Web(cluster)
+        same((web.link["url"], web.api("status")["nodes"]), (f"http://[::1]:{web.port}/", 0))
+        assert "plain HTTP" not in cluster.master.log()
+
+
+def test_a_reload_does_not_wait_for_clients(tmp):
+    with Cluster(tmp, master_args=WEB) as cluster, contextlib.ExitStack() as stack:
+        cluster.agent("node1").once()
+        web = Web(cluster)
+        cluster.master.stop()
+        cluster.master.start("--web", web.port, env={**os.environ, "NOTIFY_SOCKET": str(tmp / "notify")})
+        headers = f"Host: localhost\r\nAuthorization: Bearer {web.link['token']}\r\n\r\n"
+        clients = [stack.enter_context(socket.create_connection((web.host, web.port))) for _ in ROUTES]
+        for client, route in zip(clients, ROUTES, strict=True):
+            client.sendall(f"GET /api/v1/{route} HTTP/1.1\r\n{headers}".encode() * 50)
+        contains(clients[0].recv(100).decode(), " 200 ")
+        cluster.master.process.send_signal(signal.SIGHUP)
+        eventually(lambda: cluster.master.log().count("serving revision") == 3, "it serves again")
+        same(web.health(), {"node1": "offline"})
 
 
 def test_bad_options_are_named(tmp):
@@ -159,6 +197,12 @@ def test_bad_requests_are_named(tmp):
             (f"fleet?target={quote('(node1')}", 400, "'(' is not closed"),
             ("nodes?traget=x", 400, "takes no parameter 'traget'"),
             ("relays?target=x", 400, "takes no parameter 'target'"),
+            ("nodes?target=node2&target=node1", 400, "target is given more than once"),
+            ("nodes?target=%00node2", 400, "bad target"),
+            ("nodes?target=node1%00", 400, "bad target"),
+            ("nodes?target=%ff", 400, "bad target"),
+            ("nodes/node1%00", 404, "bad target"),
+            ("status%00", 404, "nothing at /api/v1/status%00"),
             ("runs?since=soon", 400, "since: "),
             ("runs?limit=0", 400, "limit is a number from 1 to 1000"),
             ("runs?failed=maybe", 400, "failed is true or false"),
@@ -231,6 +275,17 @@ def test_failures_are_grouped_by_cause(tmp):
         same((compile_error["function"], compile_error["nodes"]), (None, "login1"))
         contains(compile_error["comment"], "motd::text")
         same(sum(bucket["failed"] for bucket in web.api("activity")["buckets"]), 4)
+
+
+def test_a_failing_node_has_a_cause_though_no_state_is_named(tmp):
+    with Cluster(tmp, BROKEN, WEB) as cluster:
+        cluster.agent("node1").once(status=1)
+        cluster.master.stop()
+        with contextlib.closing(sqlite3.connect(cluster.master.state / "reeve.db")) as database:
+            database.executescript("DELETE FROM streak; DELETE FROM result")
+        cluster.master.start(*WEB)
+        (cause,) = Web(cluster).api("fleet")["failures"]
+        same([cause[key] for key in ("function", "comment", "nodes")], [None, None, "node1"])
 
 
 def test_a_deploy_and_a_refused_revision_show(tmp):

@@ -1,12 +1,15 @@
 """The fleet page, in real Chromium against a real master."""
 
 import contextlib
+import http.client
+import http.server
 import json
+import threading
 from urllib.parse import parse_qs, urlsplit
 
 from browser import chromium, in_browser_namespace
 from cluster import SLOW, Cluster, eventually
-from support import run, same, write_files
+from support import contains, run, same, write_files
 
 WEB = ["--web", "0"]
 MARKUP = """<img id=planted src=x onerror="document.title='planted'"><script>document.title='planted'</script>"""
@@ -55,6 +58,31 @@ def page_of(cluster, address="link"):
     with chromium(cluster.tmp / "profile") as driver:
         driver.get(cluster.json("web")[address])
         yield Page(driver)
+
+
+@contextlib.contextmanager
+def proxy(port, to):
+    """Serves under /reeve. It yields a map from a part of an address to the (status, body) to answer that with."""
+    answers = {}
+
+    class Forward(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", to)) as master:
+                master.request("GET", self.path.removeprefix("/reeve"), headers=dict(self.headers))
+                response = master.getresponse()
+                own = [answer for part, answer in list(answers.items()) if part in self.path]
+                status, body = own[0] if own else (response.status, response.read())
+            self.send_response_only(status if self.path.startswith("/reeve/") else 404)
+            self.send_header("Content-Type", response.headers["Content-Type"])
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", port), Forward) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield answers
+        finally:
+            server.shutdown()
 
 
 @in_browser_namespace
@@ -118,6 +146,7 @@ def test_the_keyboard_is_enough(tmp):
         agents[6].write("/etc/motd", "by hand\n")
         cluster.reeve("run", "node7")
         eventually(lambda: page.each(":focus", "e.ariaLabel") == ["node7: changed"], "focus outlasts an update")
+        same(page.each("#tip"), ["node7: changed"])
 
         page.press("ENTER")
         page.shows("Standing", "-by hand", "+hello node7", "drift", "scratch", "kernel")
@@ -172,17 +201,78 @@ def test_it_asks_for_a_token_and_admits_when_it_is_old(tmp):
         assert "needs a token" not in page.text()
 
         cluster.master.stop()
-        page.shows("The master gives no answer", "may be out of date", "Last updated")
+        page.shows("The master gives no answer", "may be out of date", "Last updated · 20")
+        same(page.driver.title, "(old) Fleet · Reeve")
         cluster.master.start(*cluster.master_args)
         page.shows("Live")
         cluster.edit({"data/common.yaml": "site::all: [\n"})
         page.shows("data/common.yaml")
 
         cluster.reeve("web", "rotate")
-        page.shows("This page needs a token")
+        page.shows("This page needs a token", "does not accept this browser's token")
         assert "node1" not in page.text()
         page.driver.get(cluster.json("web")["link"])
         page.shows("node1")
+
+
+@in_browser_namespace
+def test_behind_a_proxy_that_has_its_own_faults(tmp):
+    options = ["--web", "7461", "--web-url", "http://localhost:8080/reeve"]
+    with Cluster(tmp, master_args=options) as cluster, proxy(8080, 7461) as answers, page_of(cluster) as page:
+        cluster.agent("node1").once()
+        page.has_cells("node1: offline")
+        page.click(".grid a")
+        page.shows("Standing", "+hello node1")
+        same((page.driver.current_url, page.complaints()), ("http://localhost:8080/reeve/?node=node1", []))
+
+        answers["changed=true"] = 400, b'{"error": "the answer is larger than 32 MiB"}'
+        page.shows("Only the last run is shown", "larger than 32 MiB", "+hello node1", "Live")
+        answers["status"] = 502, b"<h1>Bad Gateway</h1>"
+        page.shows("(HTTP 502 Bad Gateway)", "Last updated")
+
+        # What cannot be drawn is asked for again, and the runs that are still on the screen never pass for current.
+        answers["last=true"] = 200, b'{"runs": [{}]}'
+        del answers["status"]
+        eventually(lambda: "HTTP 502" not in page.text(), "it has tried to draw that")
+        asked = "return performance.getEntriesByType('resource').filter(each => /last=true/.test(each.name)).length"
+        before = page.driver.execute_script(asked)
+        eventually(lambda: page.driver.execute_script(asked) >= before + 2, "it has tried again")
+        contains(page.text(), "Last updated")
+
+
+@in_browser_namespace
+def test_a_halted_deploy_is_not_forgotten_when_it_is_aborted(tmp):
+    with Cluster(tmp, master_args=[*WEB, "--no-auto-deploy"]) as cluster, page_of(cluster) as page:
+        cluster.start_agents("node1", "node2", "node3")
+        cluster.edit(GATED)
+        cluster.reeve("deploy", "--canary", "node1", status=1)
+        page.shows("halted, wave 1", "1 failed", "2 to go")
+        cluster.reeve("deploy", "abort")
+        page.shows("aborted", "It stays on 1 node")
+        cluster.reeve("deploy", status=1)
+        page.shows("done", "3 failed")
+        same(page.each(".legend strong .mark", "e.dataset.status"), ["failing"])
+
+
+@in_browser_namespace
+def test_long_text_fits_a_phone(tmp):
+    word = "long" * 15
+    site = {
+        "data/common.yaml": f"site::all: [{word}]\n",
+        f"classes/{word}.sls": f"{word}: {{cmd.run: [name: 'seq -s_ 5000; exit 1']}}\n",
+    }
+    with Cluster(tmp, site, WEB) as cluster, page_of(cluster) as page:
+        join = cluster.token("--tags", word)
+        run("reeve-agent", "--state-dir", tmp / "agent", "--name", f"{word}.{word}", "--join", join, "--once", status=1)
+        phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+        page.has_cells(f"{word}.{word}: failing")
+        eventually(lambda: page.press("TAB") == [f"{word}.{word}: failing"], "Tab reaches the grid")
+        same(page.each("html", "e.scrollWidth - e.clientWidth"), [0])
+        page.press("ENTER")
+        page.shows("Standing", "_5000")
+        same(page.each("html", "e.scrollWidth - e.clientWidth"), [0])
+        assert max(page.each(".causes dd", "e.offsetHeight")) < phone["height"]
 
 
 @in_browser_namespace

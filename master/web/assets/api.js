@@ -11,6 +11,8 @@ export class Refusal extends Error {
   }
 }
 
+export const hasToken = () => Boolean(localStorage.getItem(TOKEN_KEY));
+
 /** Takes a link from `reeve web`, or the token alone. */
 export function keepToken(text) {
   localStorage.setItem(TOKEN_KEY, text.replace(/.*#token=/, "").replace(/[^\w-]/g, ""));
@@ -22,7 +24,8 @@ export async function ask(route, parameters = {}) {
     headers: { Authorization: `Bearer ${localStorage.getItem(TOKEN_KEY) ?? ""}` },
     signal: AbortSignal.timeout(PATIENCE_MS),
   });
-  const body = await response.json();
-  if (!response.ok) throw new Refusal(response.status, body.error);
-  return body;
+  if (response.ok) return response.json();
+  // A proxy's errors, and the one for an address that is too long, are not JSON.
+  const body = await response.json().catch(() => null);
+  throw new Refusal(response.status, body?.error ?? `HTTP ${response.status} ${response.statusText}`.trim());
 }

@@ -1,6 +1,6 @@
 // The page's frame: which view is shown, keeping it fresh, and saying so when it is not.
 
-import { ask, keepToken, Refusal } from "./api.js";
+import { ask, hasToken, keepToken, Refusal } from "./api.js";
 import { h, tellTimes, update } from "./dom.js";
 import { fleetView } from "./fleet.js";
 import { nodeView } from "./node.js";
@@ -8,6 +8,7 @@ import { here, linkToTarget } from "./place.js";
 
 const LEAST_REST_MS = 2000;
 const LONGEST_REST_MS = 60000;
+const OVERDUE_MS = 10000;
 /** The page rests this many times as long as the master took, so that a large fleet is asked about less often. */
 const REST_FACTOR = 10;
 const THEMES = ["auto", "light", "dark"];
@@ -16,15 +17,22 @@ const byId = (id) => document.getElementById(id);
 const views = { fleet: fleetView(), node: nodeView() };
 let turn = 0;
 let timer;
+let tookBefore = 0;
 let shownAt = null;
+let shownTitle;
+let tipped;
 
+/** A message of several lines may point at a column. */
 function say(messages) {
-  update(byId("alerts"), messages, () => messages.map((text) => h("p", { class: "alert" }, text)));
+  const paragraph = (text) => h("p", { class: text.includes("\n") ? "alert lines" : "alert" }, text);
+  update(byId("alerts"), messages, () => messages.map(paragraph));
 }
 
 function setLive(live) {
   document.body.classList.toggle("outdated", !live);
-  byId("pulse").textContent = shownAt ? `${live ? "Live" : "Last updated"} · ${shownAt.slice(11, 19)} UTC` : "";
+  document.title = shownAt ? `${live ? "" : "(old) "}${shownTitle}` : "Reeve";
+  const [word, from] = live ? ["Live", 11] : ["Last updated", 0];
+  byId("pulse").textContent = shownAt ? `${word} · ${shownAt.slice(from, 19)} UTC` : "";
 }
 
 function present(view, place, status, data) {
@@ -36,29 +44,32 @@ function present(view, place, status, data) {
     if (moved) main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
-  document.title = `${title} · Reeve`;
+  shownTitle = `${title} · Reeve`;
   shownAt = status.time;
   say([...new Set([status.refusal, ...notices].filter(Boolean))]);
   tellTimes(status.time);
+  if (!byId("tip").hidden) showTip(tipped);
+}
+
+function admitSilence(why) {
+  say([`The master gives no answer (${why}).${shownAt ? " What is shown may be out of date." : ""}`]);
+  setLive(false);
 }
 
 /** What is on the screen stays only while the master is silent, and is then marked as old. */
 function complain(problem) {
-  document.title = "Reeve";
-  if (problem instanceof Refusal && problem.status < 500) {
-    byId("view").replaceChildren();
-    shownAt = null;
-    say(problem.status === 401 ? [] : [problem.message]);
-  } else {
-    say([`The master gives no answer (${problem.message}).${shownAt ? " What is shown may be out of date." : ""}`]);
-  }
+  if (!(problem instanceof Refusal) || problem.status >= 500) return admitSilence(problem.message);
+  byId("view").replaceChildren();
+  shownAt = null;
+  if (problem.status !== 401) say([problem.message]);
+  else say(hasToken() ? ["The master does not accept this browser's token. It may have been rotated."] : []);
 }
 
 async function refresh() {
   const [mine, place, started] = [++turn, here(), performance.now()];
   const view = place.node ? views.node : views.fleet;
   clearTimeout(timer);
-  const overdue = setTimeout(() => mine === turn && setLive(false), 5 * LEAST_REST_MS);
+  const overdue = setTimeout(() => mine === turn && admitSilence("still waiting"), OVERDUE_MS);
   let problem = null;
   try {
     const [status, data] = await Promise.all([ask("status"), view.load(place)]);
@@ -71,7 +82,10 @@ async function refresh() {
   if (problem) complain(problem);
   setLive(!problem);
   byId("gate").hidden = problem?.status !== 401;
-  const rest = Math.min(Math.max(REST_FACTOR * (performance.now() - started), LEAST_REST_MS), LONGEST_REST_MS);
+  // One slow answer, as after a hiccup, must not leave the page standing as "live" for a minute.
+  const took = performance.now() - started;
+  const rest = Math.min(Math.max(REST_FACTOR * Math.min(took, tookBefore), LEAST_REST_MS), LONGEST_REST_MS);
+  tookBefore = took;
   timer = setTimeout(() => (document.hidden ? setLive(false) : refresh()), rest);
 }
 
@@ -90,11 +104,11 @@ function go(href) {
   arrive();
 }
 
-function showTip({ target }) {
+function showTip(cell) {
   const tip = byId("tip");
-  const cell = target.closest("[data-tip]");
-  tip.hidden = !cell;
-  if (!cell) return;
+  tipped = cell;
+  tip.hidden = !cell?.isConnected;
+  if (tip.hidden) return;
   const box = cell.getBoundingClientRect();
   tip.textContent = cell.ariaLabel;
   const left = Math.min(box.left + (box.width - tip.offsetWidth) / 2, document.body.clientWidth - tip.offsetWidth - 8);
@@ -119,8 +133,9 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   byId("target").select();
 });
-document.addEventListener("pointerover", showTip);
-document.addEventListener("focusin", showTip);
+for (const type of ["pointerover", "focusin"]) {
+  document.addEventListener(type, ({ target }) => showTip(target.closest("[data-tip]")));
+}
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("popstate", arrive);
 

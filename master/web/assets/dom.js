@@ -18,11 +18,11 @@ const shown = new WeakMap();
 export function update(part, data, build) {
   const signature = JSON.stringify(data);
   if (shown.get(part) === signature) return;
-  shown.set(part, signature);
   const focused = part.contains(document.activeElement) && document.activeElement.dataset.key;
   const folds = () => [...part.querySelectorAll("details")];
   const wasOpen = new Map(folds().map((fold) => [fold.firstChild.dataset.key, fold.open]));
   part.replaceChildren(...h("div", {}, build(data)).childNodes);
+  shown.set(part, signature); // only now, so that a part that could not be built does not pass for current
   for (const fold of folds()) fold.open = wasOpen.get(fold.firstChild.dataset.key) ?? fold.open;
   if (focused) part.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }

@@ -37,7 +37,7 @@ function tiles([counts, place]) {
 function failure(cause) {
   const href = cause.count === 1 ? link({ node: cause.example }) : linkToTarget(cause.nodes);
   const key = `${cause.function} ${cause.id} ${cause.example}`;
-  const what = cause.function ? [h("span", { class: "dim" }, cause.function), " ", cause.id] : "No run was completed";
+  const what = cause.function ? [h("span", { class: "dim" }, cause.function), " ", cause.id] : "The run as a whole";
   return h(
     "li",
     {},
@@ -84,12 +84,13 @@ const headline = (status, title, kind, revision) =>
 const isOpen = (deploy) => deploy.status === "running" || deploy.status === "halted";
 
 /** A staged deploy counts only the nodes of its waves so far. */
-function deployProgress(deploy, fleetSize) {
+function deployProgress(deploy, fleetSize, stranded) {
   const staged = deploy.waves || deploy.canary;
   const total = staged && isOpen(deploy) ? Math.max(fleetSize, deploy.nodes) : deploy.nodes;
   const title = staged && isOpen(deploy) ? `${deploy.status}, wave ${deploy.wave}` : deploy.status;
+  const status = deploy.status === "done" && deploy.failed > 0 ? "failing" : DEPLOY_MARKS[deploy.status];
   return [
-    headline(DEPLOY_MARKS[deploy.status], title, `${deploy.kind} of`, deploy.revision),
+    headline(status, title, `${deploy.kind} of`, deploy.revision),
     meter([
       ["ok", deploy.succeeded, "succeeded"],
       ["failing", deploy.failed, "failed"],
@@ -97,13 +98,15 @@ function deployProgress(deploy, fleetSize) {
       ["new", total - deploy.succeeded - deploy.failed - deploy.no_result, "to go"],
     ]),
     deploy.reason && h("pre", {}, deploy.reason),
+    stranded > 0 && h("p", {}, `It stays on ${count(stranded, "node")} until the next deploy or a rollback.`),
     h("p", { class: "dim" }, `Started by ${deploy.operator}, `, ago(deploy.started)),
   ];
 }
 
 /** A revision that the master took up by itself has no deploy, and spreads as the nodes run. */
-function progress({ deploy, revision, fleetSize, shown, behind }) {
-  if (deploy && (isOpen(deploy) || deploy.revision === revision)) return deployProgress(deploy, fleetSize);
+function progress({ deploy, stranded, revision, fleetSize, shown, behind }) {
+  const matters = deploy && (isOpen(deploy) || deploy.revision === revision || stranded > 0);
+  if (matters) return deployProgress(deploy, fleetSize, stranded);
   return [
     headline(behind ? "changed" : "ok", "in service", "revision", revision),
     meter([
@@ -111,6 +114,13 @@ function progress({ deploy, revision, fleetSize, shown, behind }) {
       ["new", behind, "yet to run it"],
     ]),
   ];
+}
+
+/** An abort undoes nothing, so it may leave nodes stranded on a revision that is not the base. */
+async function latestDeploy() {
+  const [deploy] = (await ask("deploys", { limit: 1 })).deploys;
+  const { revisions } = deploy?.status === "aborted" ? await ask("revisions") : { revisions: [] };
+  return { deploy, stranded: revisions.find((each) => each.revision === deploy.revision && !each.base)?.nodes ?? 0 };
 }
 
 function summary([revision, behind, pending]) {
@@ -139,21 +149,17 @@ export function fleetView() {
     Promise.all([
       ask("fleet", { target: place.target }),
       ask("activity", { target: place.target, since: place.since }),
-      ask("deploys", { limit: 1 }),
+      latestDeploy(),
     ]);
 
-  function show([fleet, history, { deploys }], place, status) {
+  function show([fleet, history, latest], place, status) {
     const [{ revision }, { behind }] = [status, fleet];
     update(heading, place.target, (target) => (target ? h("code", {}, target) : "Fleet"));
     update(subtitle, [revision, behind, status.pending_keys], summary);
     update(counts, [fleet.counts, place], tiles);
     update(grouping, place, () => choice("Grouping", GROUPS, place.group, (group) => link({ group })));
     update(span, place, () => choice("Time span", SPANS, place.since, (since) => link({ since })));
-    update(
-      deploy,
-      { deploy: deploys[0], revision, fleetSize: status.nodes, shown: fleet.nodes.length, behind },
-      progress,
-    );
+    update(deploy, { ...latest, revision, fleetSize: status.nodes, shown: fleet.nodes.length, behind }, progress);
     update(activity, history, chart);
     update(causes, [fleet.failures, fleet.causes, place], failures);
     showGrid(grid, fleet.nodes, place);

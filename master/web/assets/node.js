@@ -1,11 +1,12 @@
 // The view of one node. A node's reports and facts may hold anything, in any shape.
 
-import { ask } from "./api.js";
-import { ago, badge, card, duration, empty, h, update } from "./dom.js";
+import { ask, Refusal } from "./api.js";
+import { ago, badge, card, count, duration, empty, h, update } from "./dom.js";
 import { HEALTHS } from "./grid.js";
 import { link, linkToTarget } from "./place.js";
 
 const RUNS_SHOWN = 30;
+const LONGEST_UNBOXED = 200;
 const ALL_TIME = "3650d";
 const MARKS = { ok: "ok", changed: "changed", failed: "failing", error: "failing", skipped: "offline" };
 const DIFF_LINES = { "+": "added", "-": "removed", "@": "dim" };
@@ -37,8 +38,9 @@ function diff(text) {
 }
 
 function change(value) {
-  if (isMap(value) && ("old" in value || "new" in value)) return `${plain(value.old)} → ${plain(value.new)}`;
-  return plain(value).includes("\n") ? h("pre", { tabindex: 0 }, plain(value)) : plain(value);
+  const isPair = isMap(value) && ("old" in value || "new" in value);
+  const text = isPair ? `${plain(value.old)} → ${plain(value.new)}` : plain(value);
+  return text.includes("\n") || text.length > LONGEST_UNBOXED ? h("pre", { tabindex: 0 }, text) : text;
 }
 
 function state(result) {
@@ -66,6 +68,7 @@ function run(each, index) {
   const counts = ["failed", "skipped", "changed", "ok"]
     .filter((kind) => each[kind] > 0)
     .map((kind) => `${each[kind]} ${each.test && kind === "changed" ? "would change" : kind}`);
+  const unlisted = each.failed + each.skipped + each.changed - each.states.length;
   const notes = [each.test && "dry run", each.cached && "from the cache", each.from_share && "from a share"];
   return h(
     "details",
@@ -80,7 +83,8 @@ function run(each, index) {
     ),
     each.error && h("pre", { tabindex: 0 }, each.error),
     each.states.length > 0 && h("ul", { class: "causes" }, each.states.map(state)),
-    !each.error && each.states.length === 0 && empty("Every state was as declared."),
+    each.status === "ok" && empty("Every state was as declared."),
+    unlisted > 0 && empty(`The report has no details of ${count(unlisted, "state")}.`),
   );
 }
 
@@ -113,12 +117,19 @@ function leaves(value, path) {
   return Object.entries(value).flatMap(([key, inner]) => leaves(inner, path ? `${path}.${key}` : key));
 }
 
+/** They may be too large for one answer, which is no reason to show nothing of the node. */
+const eventfulRuns = (target) =>
+  ask("runs", { target, failed: true, changed: true, since: ALL_TIME, limit: RUNS_SHOWN }).catch((problem) => {
+    if (!(problem instanceof Refusal) || problem.status !== 400) throw problem;
+    return { runs: [], problem: `Only the last run is shown. Ask 'reeve results' for the others: ${problem.message}` };
+  });
+
 export function nodeView() {
   const heading = h("header", { class: "title" });
   const [runs, about, classes] = Array.from({ length: 3 }, () => h("div"));
   const facts = h("div", { class: "facts", tabindex: 0, role: "group", "aria-label": "Facts" });
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the facts" });
-  const hint = h("span", { class: "dim" }, "The last, and those that changed or failed something");
+  const hint = h("span", { class: "dim" }, `The last, and the latest ${RUNS_SHOWN} that changed or failed something`);
   const side = [card("Standing", null, about), card("Classes", null, classes), card("Facts", filter, facts)];
   const element = h("div", {}, heading, h("div", { class: "columns" }, card("Runs", hint, runs), h("div", {}, side)));
   let known = [];
@@ -132,8 +143,7 @@ export function nodeView() {
 
   async function load({ node: target }) {
     const node = await ask(`nodes/${encodeURIComponent(target)}`);
-    const eventful = { target, failed: true, changed: true, since: ALL_TIME, limit: RUNS_SHOWN };
-    return [node, ...(await Promise.all([ask("runs", { target, last: true }), ask("runs", eventful)]))];
+    return [node, ...(await Promise.all([ask("runs", { target, last: true }), eventfulRuns(target)]))];
   }
 
   function show([node, last, eventful], place) {
@@ -147,7 +157,7 @@ export function nodeView() {
     update(classes, node.classes, (names) => chips(names, "C@"));
     known = leaves(node.facts, "");
     showFacts();
-    return { title: node.node, notices: [node.warning, node.problem].filter(Boolean) };
+    return { title: node.node, notices: [node.warning, node.problem, eventful.problem].filter(Boolean) };
   }
 
   return { element, load, show };

@@ -153,6 +153,8 @@ static int parse_flag(const char *text, bool *out, struct error *err)
 static int assign(struct parser *parser, const struct bound *option, const char *text, struct error *err)
 {
     struct value **list = option->field;
+    if (option->spec->check && option->spec->check(text, err) < 0)
+        return -1;
     switch (option->spec->kind) {
     case OPTION_FLAG:
         return parse_flag(text, option->field, err);
@@ -207,7 +209,8 @@ static int assign_setting(struct parser *parser, const struct bound *option, con
 {
     if (value_is_container(value) || value->type == VALUE_NULL)
         return error_set(err, "it needs one value, not %s", value_type_name(value->type));
-    if (value->type != VALUE_STRING && (option->spec->kind == OPTION_TEXT || option->spec->kind == OPTION_TEXTS))
+    const bool is_text = option->spec->kind == OPTION_TEXT || option->spec->kind == OPTION_TEXTS;
+    if (value->type != VALUE_STRING && is_text && !option->spec->check)
         return error_set(err, "YAML reads this as %s; put it in quotes", value_type_name(value->type));
     AUTO_BUF struct buf word = { 0 };
     if (value->type == VALUE_STRING)

@@ -28,6 +28,8 @@ struct option_spec {
     const char *placeholder; /* "DIR" */
     const char *help;
     const struct option_spec *group;
+    /* Optional, for text. It lets --check-config find a bad value, and a file give a bare number. */
+    int (*check)(const char *text, struct error *err);
 };
 
 struct usage {

@@ -19,6 +19,11 @@ int address_parse(const char *text, struct address *out, struct error *err)
     return 0;
 }
 
+int address_check(const char *text, struct error *err)
+{
+    return address_parse(text, &(struct address){ 0 }, err);
+}
+
 struct address_text address_format(const struct address *address)
 {
     struct address_text out;

@@ -11,6 +11,8 @@ struct address {
 };
 
 int address_parse(const char *text, struct address *out, struct error *err);
+/* The same, for a table of options. */
+int address_check(const char *text, struct error *err);
 struct address_text {
     char text[272];
 };

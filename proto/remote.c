@@ -91,8 +91,8 @@ int remote_ask(struct arena *arena, const struct question *question, struct answ
             list_add(answer.items, got);
         else
             list_add(answer.notices, map_get(got, "text"));
-        if (question->watch)
-            question->watch(question->context, event, got);
+        if (event == REMOTE_NOTICE && question->on_notice)
+            question->on_notice(got);
     }
     if (event < 0)
         return REMOTE_REFUSED;

@@ -31,9 +31,7 @@ struct question {
     const char *state_dir;
     enum message_type type;
     const struct value *body;
-    /* Sees each item and notice as it arrives, unless it is NULL. */
-    void (*watch)(const void *context, enum remote_event event, const struct value *body);
-    const void *context;
+    void (*on_notice)(const struct value *body); /* sees each as it arrives; may be NULL */
 };
 
 struct answer {

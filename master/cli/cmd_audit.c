@@ -45,7 +45,7 @@ static int audit(const struct invocation *call, struct error *err)
     map_set_text(body, "action", settings->action);
     map_set_bool(body, "refused", settings->refused);
     struct answer answer;
-    if (remote_call(call, MSG_AUDIT, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_AUDIT, body, &answer, err) < 0)
         return -1;
     if (is_for_people(call))
         FOR_EACH_ITEM(entry, answer.items)

@@ -140,7 +140,7 @@ const struct command command_deploy_resume = {
 static int abort_deploy(const struct invocation *call, struct error *err)
 {
     struct answer answer;
-    if (remote_call(call, MSG_DEPLOY_ABORT, NULL, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_DEPLOY_ABORT, NULL, &answer, err) < 0)
         return -1;
     const char *revision = map_text(answer.summary, "revision");
     if (call->json)
@@ -169,7 +169,7 @@ static int list_deploys(const struct invocation *call, struct error *err)
     static const char *const columns[] = { "deploy",    "kind",   "revision",  "operator", "started", "status",
                                            "succeeded", "failed", "no_result", "reason",   NULL };
     struct answer answer;
-    if (remote_call(call, MSG_DEPLOY_LIST, NULL, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_DEPLOY_LIST, NULL, &answer, err) < 0)
         return -1;
     return print_table(call, answer.items, columns, "there has been no deploy", err);
 }
@@ -204,7 +204,7 @@ static int list_revisions(const struct invocation *call, struct error *err)
 {
     static const char *const columns[] = { "revision", "deployed", "nodes", "base", "git_commit", NULL };
     struct answer answer;
-    if (remote_call(call, MSG_REVISION_LIST, NULL, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_REVISION_LIST, NULL, &answer, err) < 0)
         return -1;
     bool from_git = false;
     FOR_EACH_ITEM(row, answer.items)

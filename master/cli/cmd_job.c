@@ -47,7 +47,7 @@ static int list(const struct invocation *call, struct error *err)
     struct answer answer;
     map_set_int(body, "limit", settings->limit ? settings->limit : DEFAULT_LIMIT);
     map_set_bool(body, "open", settings->open);
-    if (remote_call(call, MSG_JOB_LIST, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_JOB_LIST, body, &answer, err) < 0)
         return -1;
     if (!call->json)
         FOR_EACH_ITEM(job, answer.items)

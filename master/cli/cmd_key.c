@@ -113,7 +113,7 @@ static int rotate(const struct invocation *call, struct error *err)
             return error_wrap(err, "--root-key");
         map_set_binary(body, "root_key", BYTES(seed));
     }
-    if (remote_call(call, MSG_KEY_ROTATE, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_KEY_ROTATE, body, &answer, err) < 0)
         return -1;
     if (call->json)
         print_json(answer.summary);

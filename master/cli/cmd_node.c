@@ -105,7 +105,7 @@ static void print_node(struct arena *arena, const struct value *node)
 static int show(const struct invocation *call, struct error *err)
 {
     struct answer answer;
-    if (remote_call(call, MSG_NODE_SHOW, targeted_body(call), NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_NODE_SHOW, targeted_body(call), &answer, err) < 0)
         return -1;
     if (call->json)
         print_json(value_at(answer.items, 0));

@@ -162,7 +162,7 @@ static int list_nodes(const struct invocation *call, struct error *err)
     struct value *body = targeted_body(call), *nodes = value_list(call->arena);
     struct answer answer;
     map_set_int(body, "age", settings->age);
-    if (remote_call(call, MSG_NODE_LIST, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_NODE_LIST, body, &answer, err) < 0)
         return -1;
     FOR_EACH_ITEM(node, answer.items) {
         if (is_wanted(settings, node))

@@ -47,7 +47,7 @@ static int pause_nodes(const struct invocation *call, struct error *err)
     if (pause.until != NEVER)
         map_set_int(body, "for", pause.until - pause.since);
     struct answer answer;
-    if (remote_call(call, MSG_PAUSE, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_PAUSE, body, &answer, err) < 0)
         return -1;
 
     struct value *groups = value_map(call->arena), *unaware = value_list(call->arena);
@@ -86,7 +86,7 @@ const struct command command_pause = {
 static int resume_nodes(const struct invocation *call, struct error *err)
 {
     struct answer answer;
-    if (remote_call(call, MSG_RESUME, targeted_body(call), NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_RESUME, targeted_body(call), &answer, err) < 0)
         return -1;
     struct value *groups = value_map(call->arena), *held = value_list(call->arena);
     FOR_EACH_ITEM(item, answer.items) {

@@ -93,7 +93,7 @@ static int ask_master(const struct invocation *call, const struct value **record
     for (int round = 0; round < MAX_ROUNDS; round++) {
         struct answer answer;
         map_set_bool(body, "only_check", round == 0 && !is_small(&tree));
-        if (remote_call(call, MSG_PLAN, body, NULL, &answer, err) < 0)
+        if (remote_call(call, MSG_PLAN, body, &answer, err) < 0)
             return -1;
         const struct value *missing = map_get(value_at(answer.items, 0), "missing");
         if (!missing) {

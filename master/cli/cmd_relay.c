@@ -42,7 +42,7 @@ static int list(const struct invocation *call, struct error *err)
     };
     struct arena *arena = call->arena;
     struct answer answer;
-    if (remote_call(call, MSG_RELAY_LIST, NULL, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_RELAY_LIST, NULL, &answer, err) < 0)
         return -1;
     struct tree tree = { arena, NEW_ARRAY(arena, struct value *, value_count(answer.items)), 0, value_list(arena),
                          value_list(arena) };

@@ -164,7 +164,7 @@ static int results(const struct invocation *call, struct error *err)
     map_set_text(body, "state", settings->state);
     map_set_int(body, "since", settings->since || unbounded ? settings->since : HOURS(24));
     struct answer answer;
-    if (check_options(settings, err) < 0 || remote_call(call, MSG_RESULTS, body, NULL, &answer, err) < 0)
+    if (check_options(settings, err) < 0 || remote_call(call, MSG_RESULTS, body, &answer, err) < 0)
         return -1;
     if (settings->slow || settings->repeating)
         return print_states(call, answer.items, err);

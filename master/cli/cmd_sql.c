@@ -18,7 +18,7 @@ static int query(const struct invocation *call, struct error *err)
     struct value *body = query_body(call->arena, settings->timeout);
     struct answer answer;
     map_set(body, "query", value_at(call->operands, 0));
-    if (remote_call(call, MSG_SQL, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_SQL, body, &answer, err) < 0)
         return -1;
     return print_table(call, answer.items, NULL, "no rows", err);
 }

@@ -51,7 +51,7 @@ static int create(const struct invocation *call, struct error *err)
     if (settings->ephemeral)
         map_set_int(body, "ephemeral", settings->ephemeral);
     struct answer answer;
-    if (remote_call(call, MSG_TOKEN_CREATE, body, NULL, &answer, err) < 0)
+    if (remote_call(call, MSG_TOKEN_CREATE, body, &answer, err) < 0)
         return -1;
     if (call->json)
         print_json(answer.summary);

@@ -6,7 +6,7 @@
 static int print_link(const struct invocation *call, enum message_type type, struct error *err)
 {
     struct answer answer;
-    if (remote_call(call, type, NULL, NULL, &answer, err) < 0)
+    if (remote_call(call, type, NULL, &answer, err) < 0)
         return -1;
     if (call->json)
         print_json(value_at(answer.items, 0));

@@ -189,8 +189,7 @@ int follow_deploy(const struct invocation *call, const char *id, struct error *e
     if (watch_to_end(&view, &summary, err) < 0)
         return -1;
     struct answer leftovers = { 0 };
-    if (streq(map_text(summary, "kind"), "rollback") &&
-        remote_call(call, MSG_LEFTOVERS, body, NULL, &leftovers, err) < 0)
+    if (streq(map_text(summary, "kind"), "rollback") && remote_call(call, MSG_LEFTOVERS, body, &leftovers, err) < 0)
         return -1;
     if (call->json) {
         struct value *document = value_copy(call->arena, summary), *nodes = value_list(call->arena);

@@ -44,7 +44,7 @@ int job_fetch(const struct invocation *call, enum message_type type, const struc
               struct error *err)
 {
     struct answer answer;
-    if (remote_call(call, type, body, NULL, &answer, err) < 0)
+    if (remote_call(call, type, body, &answer, err) < 0)
         return -1;
     *out = job_view_new(call->arena);
     out->warnings = answer.notices;

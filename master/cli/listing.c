@@ -13,7 +13,7 @@ int print_listing(const struct invocation *call, enum message_type type, const c
     struct value *body = value_map(call->arena);
     struct answer answer;
     map_set_bool(body, "all", settings->all);
-    if (remote_call(call, type, body, NULL, &answer, err) < 0)
+    if (remote_call(call, type, body, &answer, err) < 0)
         return -1;
     return print_table(call, answer.items, columns, if_empty, err);
 }

@@ -47,23 +47,9 @@ int remote_next(struct arena *arena, struct remote *remote, int64_t deadline, in
     return event;
 }
 
-struct onlooker {
-    const struct invocation *call;
-    item_watcher *watch;
-};
-
-static void look_on(const void *context, enum remote_event event, const struct value *body)
+int remote_call(const struct invocation *call, enum message_type type, const struct value *body, struct answer *out,
+                struct error *err)
 {
-    const struct onlooker *onlooker = context;
-    if (event == REMOTE_NOTICE)
-        log_notice(body);
-    else if (onlooker->watch)
-        onlooker->watch(onlooker->call, body);
-}
-
-int remote_call(const struct invocation *call, enum message_type type, const struct value *body, item_watcher *watch,
-                struct answer *out, struct error *err)
-{
-    const struct question question = { remote_state_dir(call), type, body, look_on, &(struct onlooker){ call, watch } };
+    const struct question question = { remote_state_dir(call), type, body, log_notice };
     return remote_ask(call->arena, &question, out, err) == 0 ? 0 : -1;
 }

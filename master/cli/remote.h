@@ -14,12 +14,9 @@ extern const struct option_spec remote_option_specs[];
         "", OPTION_GROUP, 0, .group = remote_option_specs                                                              \
     }
 
-/* Sees each item as it arrives. */
-typedef void item_watcher(const struct invocation *call, const struct value *item);
-
-/* watch may be NULL. The master's notices go to standard error. */
-int remote_call(const struct invocation *call, enum message_type type, const struct value *body, item_watcher *watch,
-                struct answer *out, struct error *err);
+/* The master's notices go to standard error. */
+int remote_call(const struct invocation *call, enum message_type type, const struct value *body, struct answer *out,
+                struct error *err);
 
 /* A request whose "target" is the command's operand, if it has one. */
 struct value *targeted_body(const struct invocation *call);

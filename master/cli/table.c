@@ -25,8 +25,7 @@ int print_answer(const struct invocation *call, enum message_type type, const st
                  const char *const *columns, const char *if_empty, struct error *err)
 {
     struct answer answer;
-    return remote_call(call, type, body, NULL, &answer, err) < 0 ? -1
-                                                                 : print_rows(call, answer.items, columns, if_empty);
+    return remote_call(call, type, body, &answer, err) < 0 ? -1 : print_rows(call, answer.items, columns, if_empty);
 }
 
 int print_table(const struct invocation *call, const struct value *rows, const char *const *columns,

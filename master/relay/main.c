@@ -21,9 +21,10 @@ struct settings {
 static const struct option_spec option_specs[] = {
     { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys and cache. Default: " RELAY_STATE_DIR "." },
     { "", OPTION_GROUP, AT(connect), .group = connect_option_specs },
-    { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where its peers connect, such as 0.0.0.0:7461. Required." },
+    { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where its peers connect, such as 0.0.0.0:7461. Required.",
+      .check = address_check },
     { "advertise", OPTION_TEXT, AT(advertise), "HOST:PORT",
-      "The address in join strings. Default: --listen, or this host's name." },
+      "The address in join strings. Default: --listen, or this host's name.", .check = address_check },
     { "cache-size", OPTION_SIZE, AT(cache_size), "SIZE", "The most that cached objects may take. Default: 1G." },
     { "scrub", OPTION_FLAG, AT(scrub), NULL, "Wipe this relay's identity and cache, and exit." },
     { 0 },

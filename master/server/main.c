@@ -27,9 +27,10 @@ struct settings {
 static const struct option_spec option_specs[] = {
     { "site", OPTION_TEXT, AT(site), "DIR", "The site to serve. Required." },
     { "state-dir", OPTION_TEXT, AT(state_dir), "DIR", "Keys, revisions and results. Default: " MASTER_STATE_DIR "." },
-    { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where agents connect, such as 0.0.0.0:7460. Required." },
+    { "listen", OPTION_TEXT, AT(listen), "HOST:PORT", "Where agents connect, such as 0.0.0.0:7460. Required.",
+      .check = address_check },
     { "advertise", OPTION_TEXT, AT(advertise), "HOST:PORT",
-      "The address in join strings. Default: --listen, or this host's name." },
+      "The address in join strings. Default: --listen, or this host's name.", .check = address_check },
     { "secret-key", OPTION_TEXTS, AT(key_files), "FILE", "A private key for sealed values. May be repeated." },
     { "pkcs7-key", OPTION_TEXTS, AT(key_files), "FILE", "A private key for eyaml values. May be repeated." },
     { "environment", OPTION_TEXT, AT(environment), "NAME", "What %{environment} is in the hierarchy." },

@@ -22,11 +22,23 @@ struct website {
     struct web_token token;
 };
 
+static int parse_listen(const char *text, struct address *out, struct error *err)
+{
+    const bool only_port = *text && !text[strspn(text, "0123456789")];
+    AUTO_FREE char *whole = xprintf("%s%s", only_port ? "127.0.0.1:" : "", text);
+    return address_parse(whole, out, err);
+}
+
+static int check_listen(const char *text, struct error *err)
+{
+    return parse_listen(text, &(struct address){ 0 }, err);
+}
+
 static const struct option_spec options[] = {
     { "web", OPTION_TEXT, offsetof(struct website, listen), "[HOST:]PORT",
-      "Serve the fleet page, /api/v1 and /metrics there; on loopback unless HOST is given." },
+      "Serve the fleet page, /api/v1 and /metrics there; on loopback unless HOST is given.", .check = check_listen },
     { "web-url", OPTION_TEXT, offsetof(struct website, url), "URL",
-      "The page's address behind a proxy, such as https://reeve.example.org/." },
+      "The page's address behind a proxy, such as https://reeve.example.org/.", .check = web_check_url },
     { 0 },
 };
 
@@ -61,12 +73,8 @@ static int website_start(struct master *master, struct error *err)
     struct website *self = master->service_state[SERVICE_WEBSITE];
     if (!self->listen)
         return self->url ? error_set(err, "--web-url goes with --web") : 0;
-    if (self->url && web_check_url(self->url, err) < 0)
-        return error_wrap(err, "--web-url");
-    const bool only_port = *self->listen && !self->listen[strspn(self->listen, "0123456789")];
-    AUTO_FREE char *listen = xprintf("%s%s", only_port ? "127.0.0.1:" : "", self->listen);
     struct web_settings settings = { .url = self->url, self->advertised.host, master->state_path };
-    if (address_parse(listen, &settings.listen, err) < 0 ||
+    if (parse_listen(self->listen, &settings.listen, err) < 0 ||
         address_parse(master->advertised.text, &self->advertised, err) < 0 ||
         load_token(master->state_dir, &self->token, err) < 0 || web_open(&settings, &self->web, err) < 0)
         return error_wrap(err, "--web");
@@ -93,7 +101,7 @@ const struct service website_service = {
 static int check_on(const struct master *master, struct error *err)
 {
     const struct website *self = master->service_state[SERVICE_WEBSITE];
-    return self->web ? 0 : error_set(err, "the fleet page is off; start reeve-master with --web 7461");
+    return self->web ? 0 : error_set(err, "the fleet page is off; start reeve-master with --web 7480");
 }
 
 /* A browser sends no server what follows the "#", so the token stays out of proxies' logs. */

@@ -63,10 +63,10 @@ static void add_nodes(struct page *page, struct arena *arena, const struct value
     FOR_EACH_ENTRY(health, count, counts)
         sample(page, "health", value_text(health), count->integer);
     single(page, "nodes_online", "Nodes that are connected.", count_with(nodes, "online"));
-    single(page, "nodes_stale", "Nodes that have missed a whole turn, whatever else holds.",
+    single(page, "nodes_stale", "Nodes with no run in twice their interval, whatever else holds.",
            count_with(nodes, "stale"));
     single(page, "nodes_behind", "Nodes that have yet to run their assigned catalog.", count_with(nodes, "behind"));
-    begin(page, "node_stale", "1 for each node that has missed a whole turn.");
+    begin(page, "node_stale", "1 for each node with no run in twice its interval.");
     FOR_EACH_ITEM(node, nodes)
         if (map_bool(node, "stale"))
             sample(page, "node", map_text(node, "node"), 1);

@@ -14,7 +14,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.node }} has missed a whole turn. See 'reeve nodes --stale'."
+          summary: "{{ $labels.node }} has not reported a run in twice its interval. See 'reeve nodes --stale'."
 
       - alert: ReeveNodeFailing
         expr: time() - reeve_node_failing_since_timestamp_seconds > 3600

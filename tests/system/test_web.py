@@ -126,6 +126,17 @@ def test_bad_options_are_named(tmp):
         contains(run("reeve-master", *start, *WEB, status=2).stderr, "web-token", "damaged")
 
 
+def test_a_settings_file_is_checked_before_a_reload(tmp):
+    config = tmp / "master.yaml"
+    for line, status in ("web: 7480", 0), ("web: page", 2), ("web: true", 2), ("web-url: 7", 2), ("listen: 7460", 2):
+        config.write_text(f"{line}\n")
+        done = run("reeve-master", "--config", config, "--check-config", status=status)
+        contains(done.stderr, *(["master.yaml:1", "is not"] if status else []))
+    config.write_text("web: 0\n")
+    with Cluster(tmp, master_args=["--config", config]) as cluster:
+        contains(cluster.reeve("web").stdout, "http://127.0.0.1:")
+
+
 def test_all_data_needs_the_token(tmp):
     with Cluster(tmp, master_args=WEB) as cluster:
         cluster.agent("node1").once()

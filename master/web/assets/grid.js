@@ -5,7 +5,7 @@ import { link, linkToTarget } from "./place.js";
 
 export const HEALTHS = {
   failing: "Its last run failed, or its catalog does not compile",
-  stale: "It has missed a whole turn",
+  stale: "No run has arrived for twice its interval",
   offline: "It is not connected",
   paused: "Reeve may not change it",
   new: "It has yet to run",

@@ -38,6 +38,12 @@ def test_each_promise_names_tests_that_exist(tmp):
     same((len(cited) > 20, [glob for glob in cited if not fnmatch.filter(known, glob)]), (True, []))
 
 
+def test_the_architecture_names_functions_where_they_are(tmp):
+    steps = re.findall(r"^\| \d+\. .*? \| `(\w+)` \| `(\S+)` \|", (ROOT / "docs/architecture.md").read_text(), re.M)
+    moved = [name for name, path in steps if not re.search(rf"^\w.*\b{name}\(", (ROOT / path).read_text(), re.M)]
+    same((len(steps) > 10, moved), (True, []))
+
+
 def test_installed_programs_find_their_library(tmp):
     shell("make", "-C", ROOT, "-o", "all", "install", f"BUILD={BIN.parent}", f"DESTDIR={tmp}", "PREFIX=/opt/r")
     (tmp / "site").mkdir()

@@ -128,8 +128,7 @@ static void stop(struct task *task, struct rollout *rollout, enum rollout_status
 static void enter_wave(struct task *task, struct rollout *rollout)
 {
     rollout->job = (struct id){ 0 };
-    FOR_EACH_IN_WAVE(participant, rollout)
-    {
+    FOR_EACH_IN_WAVE(participant, rollout) {
         if (participant->settled)
             continue;
         save_participant(task, participant);
@@ -204,8 +203,7 @@ void rollout_begin(struct task *task, const struct value *terms, struct stored_r
 void rollout_resume(struct task *task, bool skip)
 {
     struct rollout *rollout = rollout_of(task->master);
-    FOR_EACH_IN_WAVE(participant, rollout)
-    {
+    FOR_EACH_IN_WAVE(participant, rollout) {
         bool succeeded = participant->status == STATUS_OK || participant->status == STATUS_CHANGED;
         if (participant->settled && !succeeded && (!skip || participant->status == STATUS_CANCELLED) &&
             fleet_find(&task->master->fleet, participant->node))
@@ -224,8 +222,7 @@ void rollout_resume(struct task *task, bool skip)
 static void interrupt(struct task *task, struct rollout *rollout)
 {
     const struct job *job = job_find(task->master, rollout->job.text);
-    FOR_EACH_IN_WAVE(participant, rollout)
-    {
+    FOR_EACH_IN_WAVE(participant, rollout) {
         if (participant->settled)
             continue;
         const struct member *member = fleet_find(&task->master->fleet, participant->node);
@@ -302,8 +299,7 @@ static const char *reason_to_halt(struct arena *arena, const struct master *mast
     if (budget_left(rollout) <= 0)
         return arena_printf(arena, "%zu %s or ran out of time", fresh_faults,
                             fresh_faults == 1 ? "node failed" : "nodes failed");
-    FOR_EACH_IN_WAVE(participant, rollout)
-    {
+    FOR_EACH_IN_WAVE(participant, rollout) {
         size++;
         silent += never_began(participant) || participant->status == STATUS_RUNNING;
         cancelled += participant->status == STATUS_CANCELLED && fleet_find(&master->fleet, participant->node);

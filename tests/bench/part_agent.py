@@ -136,7 +136,7 @@ def bench_idle(bench: Bench) -> None:
                     cluster.reeve("run", NODE)
             title = f"No-change W1000 run of an agent that stays connected: CPU, as the mean of {RESIDENT_RUNS}"
             bench.record("idle", title, "ms", 1000 * cost.cpu / RESIDENT_RUNS)
-            time.sleep(1)
+            time.sleep(65)  # those runs wore its connection, and the next one has other threads
             before, seconds = wake_ups(agent), 125 * bench.scale
             time.sleep(seconds)
             for who, daemon in daemons.items():

@@ -188,7 +188,7 @@ lint: $(REFERENCES) $(patsubst %.c,$(BUILD)/lint/%.ok,$(filter %.c,$(C_FILES)))
 	@$(PYTHON) -B packaging/layout.py $(filter-out tests/%,$(C_FILES))
 	shellcheck $(SCRIPTS)
 	ruff check --no-cache .
-	biome ci --error-on-warnings
+	biome ci --error-on-warnings master/web/assets
 	@for page in $(notdir $(REFERENCES)); do \
 	    cmp -s $(BUILD)/$$page docs/$$page || { echo "docs/$$page is out of date: run 'make docs'"; exit 1; }; \
 	done
@@ -202,7 +202,7 @@ $(BUILD)/lint/%.ok: %.c .clang-tidy
 
 format:
 	@clang-format -i $(C_FILES)
-	@biome check --write
+	@biome check --write master/web/assets
 
 install: export PREFIX := $(PREFIX)
 install: all

@@ -30,7 +30,7 @@ struct agent {
     struct exec *exec;
     struct job jobs[JOB_QUEUE_LENGTH]; /* taken, but not started */
     size_t job_count;
-    bool rested;              /* it has shed its memory since it last filed a report */
+    bool rested;              /* it has shed its memory since it last filed a report or dialled */
     bool probed;              /* the master wants a sign of life */
     bool pause_unsaved;       /* the master has ordered a pause that could not be written down */
     int64_t told_pause;       /* the stamp of the host's own pause, as the master was last told */

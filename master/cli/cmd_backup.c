@@ -107,7 +107,6 @@ const struct command command_backup = {
     .summary = "Write all that a new master needs to one file, while this one goes on serving.",
     .details =
         "That is its keys, its database, its revisions of the site, and the private keys for the site's secrets.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = backup,
 };

@@ -112,8 +112,7 @@ static int follow(const struct invocation *call, struct error *err)
 const struct command command_deploy_follow = {
     .name = "deploy follow",
     .summary = "Show the latest deploy or rollback, and wait until it ends or halts.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = follow,
 };
 
@@ -159,8 +158,7 @@ static int abort_deploy(const struct invocation *call, struct error *err)
 const struct command command_deploy_abort = {
     .name = "deploy abort",
     .summary = "End a running or halted deploy, and leave the nodes that it reached as they are.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = abort_deploy,
 };
 

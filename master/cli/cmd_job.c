@@ -97,8 +97,7 @@ const struct command command_job_show = {
     .name = "job show",
     ABOUT_ONE_JOB,
     .summary = "Show what has become of a job so far, and exit as it would.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = show,
 };
 
@@ -113,8 +112,7 @@ const struct command command_job_follow = {
     .name = "job follow",
     ABOUT_ONE_JOB,
     .summary = "Watch a job to its end.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = follow,
 };
 
@@ -134,8 +132,7 @@ const struct command command_job_cancel = {
     .name = "job cancel",
     ABOUT_ONE_JOB,
     .summary = "Start no more of a job's nodes. Those that have begun go on.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = cancel,
 };
 

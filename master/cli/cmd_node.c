@@ -114,7 +114,6 @@ static int show(const struct invocation *call, struct error *err)
     return EXIT_OK;
 }
 
-#define PLAIN_OPTIONS .options = remote_option_specs, .settings_size = sizeof(struct remote_settings)
 #define ONE_OPERAND(name) .operands = (name), .min_operands = 1, .max_operands = 1
 #define TARGET_AND_TAGS .operands = "TARGET TAG...", .min_operands = 2, .max_operands = SIZE_MAX
 
@@ -122,7 +121,7 @@ const struct command command_node_show = {
     .name = "node show",
     ONE_OPERAND("NAME"),
     .summary = "Show one node: its key, tags, classes, revision, last run and main facts.",
-    PLAIN_OPTIONS,
+    ONLY_REMOTE_OPTIONS,
     .run = show,
 };
 
@@ -150,7 +149,7 @@ const struct command command_node_tag = {
     TARGET_AND_TAGS,
     .summary = "Give nodes more tags.",
     .details = "They come after those of the inventory and the join token.",
-    PLAIN_OPTIONS,
+    ONLY_REMOTE_OPTIONS,
     .run = tag,
 };
 
@@ -158,7 +157,7 @@ const struct command command_node_untag = {
     .name = "node untag",
     TARGET_AND_TAGS,
     .summary = "Take away tags that 'node tag' or a join token gave.",
-    PLAIN_OPTIONS,
+    ONLY_REMOTE_OPTIONS,
     .run = untag,
 };
 
@@ -172,7 +171,7 @@ const struct command command_node_repin = {
     ONE_OPERAND("TARGET"),
     .summary = "Let the facts that choose a node's data levels take their present values.",
     .details = "They are pinned at a node's first pull, so that it cannot reach other data by changing them.",
-    PLAIN_OPTIONS,
+    ONLY_REMOTE_OPTIONS,
     .run = repin,
 };
 

@@ -113,7 +113,6 @@ const struct command command_resume = {
     .max_operands = 1,
     .summary = "Lift the pause of nodes.",
     .details = TARGET_HELP,
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = resume_nodes,
 };

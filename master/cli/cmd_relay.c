@@ -84,7 +84,6 @@ const struct command command_relay_remove = {
     .max_operands = 1,
     .summary = "Cut a relay off, and free its name.",
     .details = "Its nodes stay enrolled. 'reeve key revoke' does the same, but holds the name.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = remove_relay,
 };

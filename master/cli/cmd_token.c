@@ -121,7 +121,6 @@ const struct command command_token_revoke = {
     .max_operands = 1,
     .summary = "Let no more hosts join with a token.",
     .details = "Name it by its id or its join string. Hosts that have joined with it, or wait for approval, stay.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = revoke_token,
 };

@@ -25,8 +25,7 @@ const struct command command_web = {
     .operands = "",
     .summary = "Print a link to the fleet page, with its token.",
     .details = "The master needs --web. Whoever has the token can read what a viewer can, and change nothing.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = show,
 };
 
@@ -40,7 +39,6 @@ const struct command command_web_rotate = {
     .operands = "",
     .summary = "Give the fleet page a new token, and print the new link.",
     .details = "The old token stops working at once, for Prometheus too.",
-    .options = remote_option_specs,
-    .settings_size = sizeof(struct remote_settings),
+    ONLY_REMOTE_OPTIONS,
     .run = rotate,
 };

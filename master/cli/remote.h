@@ -14,6 +14,9 @@ extern const struct option_spec remote_option_specs[];
         "", OPTION_GROUP, 0, .group = remote_option_specs                                                              \
     }
 
+/* In a struct command that has no options of its own. */
+#define ONLY_REMOTE_OPTIONS .options = remote_option_specs, .settings_size = sizeof(struct remote_settings)
+
 /* The master's notices go to standard error. */
 int remote_call(const struct invocation *call, enum message_type type, const struct value *body, struct answer *out,
                 struct error *err);

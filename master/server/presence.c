@@ -9,12 +9,6 @@
 #include "master/server/routes.h"
 #include "master/server/sessions.h"
 
-/*
- * libzmq's queues for a connection become resident as messages pass through them, to 64 KiB in the end, and only a new
- * connection starts afresh. This many fill a page each way.
- */
-enum { WORN_MESSAGES = 128 };
-
 /* The facts view lists no more than this of one node. Catalogs still see all. */
 enum { MAX_FACT_ROWS = 10000, MAX_FACT_PATH = 512 };
 
@@ -98,6 +92,12 @@ int on_facts(struct master *master, const struct peer *peer, const struct value 
     member_save(master, peer->member);
     return 0;
 }
+
+/*
+ * libzmq's queues for a connection become resident as messages pass through them, to 64 KiB in the end, and only a new
+ * connection starts afresh. This many fill a page each way.
+ */
+enum { WORN_MESSAGES = 128 };
 
 static bool is_worn(const struct link *link)
 {

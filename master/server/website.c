@@ -42,14 +42,22 @@ static const struct option_spec options[] = {
     { 0 },
 };
 
+static struct web_token token_of(struct bytes random)
+{
+    AUTO(buf_wipe) struct buf text = { 0 };
+    struct web_token token;
+    base64_encode(random, BASE64_URL, &text);
+    memcpy(token.text, text.data, sizeof token.text);
+    return token;
+}
+
 static int make_token(int state_dir, struct web_token *out, struct error *err)
 {
     AUTO(buf_wipe) struct buf line = { 0 };
     uint8_t random[TOKEN_BYTES];
     random_fill(random, sizeof random);
-    base64_encode(BYTES(random), BASE64_URL, &line);
-    memcpy(out->text, line.data, sizeof out->text);
-    buf_add_char(&line, '\n');
+    *out = token_of(BYTES(random));
+    buf_printf(&line, "%s\n", out->text);
     return file_replace(state_dir, TOKEN_FILE, buf_bytes(&line), err);
 }
 
@@ -62,9 +70,7 @@ static int load_token(int state_dir, struct web_token *out, struct error *err)
         return err->errnum == ENOENT ? make_token(state_dir, out, err) : -1;
     if (!base64_decode(buf_bytes(&line), BASE64_URL, &random) || random.length != TOKEN_BYTES)
         return error_set(err, "the file " TOKEN_FILE " in the state directory is damaged; remove it for a new token");
-    buf_truncate(&line, 0);
-    base64_encode(buf_bytes(&random), BASE64_URL, &line);
-    memcpy(out->text, line.data, sizeof out->text);
+    *out = token_of(buf_bytes(&random));
     return 0;
 }
 

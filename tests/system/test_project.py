@@ -44,6 +44,14 @@ def test_the_architecture_names_functions_where_they_are(tmp):
     same((len(steps) > 10, moved), (True, []))
 
 
+def test_the_readme_has_the_five_commands_that_the_hosts_try(tmp):
+    """tests/hosts/trial.sh reads them from docs/install.md."""
+    readme, page = (ROOT / name for name in ("README.md", "docs/install.md"))
+    commands = re.search(r"five commands\n.*?```sh\n(.*?)```", page.read_text(), re.S)[1]
+    same(len(commands.splitlines()), 5)
+    contains(readme.read_text(), f"```sh\n{commands}```")
+
+
 def test_installed_programs_find_their_library(tmp):
     shell("make", "-C", ROOT, "-o", "all", "install", f"BUILD={BIN.parent}", f"DESTDIR={tmp}", "PREFIX=/opt/r")
     (tmp / "site").mkdir()
